@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.18)
+project(mindvec LANGUAGES CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wall> $<$<COMPILE_LANGUAGE:CXX>:-Wextra>)
+find_package(Threads REQUIRED)
+
+set(CSRC ${CMAKE_CURRENT_SOURCE_DIR}/src/mindvec/kernels/csrc)
+add_library(mindvec_cpu SHARED
+  ${CSRC}/counter.cc ${CSRC}/instruction_sets.cc ${CSRC}/operator.cc ${CSRC}/sampler.cc ${CSRC}/train.cc)
+target_link_libraries(mindvec_cpu PRIVATE Threads::Threads)
+
+# One source, compiled for each instruction set. instruction_sets.cc picks one at run time.
+function(add_update name)
+  add_library(${name} OBJECT ${CSRC}/update.cc)
+  target_compile_definitions(${name} PRIVATE MINDVEC_UPDATE=${name})
+  target_compile_options(${name} PRIVATE -ffp-contract=fast ${ARGN})
+  target_link_libraries(mindvec_cpu PRIVATE ${name})
+endfunction()
+
+add_update(update_baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_update(update_avx2 -mavx2 -mfma -mprfchw)
+  add_update(update_avx512 -mavx512f -mfma -mprfchw)
+endif()
+
+install(TARGETS mindvec_cpu LIBRARY DESTINATION mindvec/kernels)

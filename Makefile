@@ -1,0 +1,34 @@
+# MindSpore 2.10 needs Python 3.12 or older. `make PYTHON=/path/to/python ...` overrides the search.
+PYTHON ?= $(shell scripts/find_python.sh)
+VENV ?= .venv
+BIN := $(VENV)/bin
+BUILD_INPUTS := pyproject.toml CMakeLists.txt $(wildcard src/mindvec/kernels/csrc/*)
+
+.PHONY: demo test lint install
+
+demo: $(VENV)/.installed
+	$(BIN)/python train.py --output_dir output/demo
+	$(BIN)/mindvec query --vectors output/demo --topn 6 file matrix thread gaussian
+
+test: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: $(VENV)/.installed-dev
+
+$(BIN)/pip:
+	@test -n "$(PYTHON)" || { echo "mindvec needs Python 3.10, 3.11 or 3.12" >&2; exit 2; }
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: $(BUILD_INPUTS) | $(BIN)/pip
+	$(BIN)/pip install --editable .
+	touch $@
+
+$(VENV)/.installed-dev: $(BUILD_INPUTS) | $(BIN)/pip
+	$(BIN)/pip install --editable '.[dev]'
+	touch $@ $(VENV)/.installed

@@ -1,0 +1,48 @@
+"""word2vec on MindSpore. Each name loads on first use, so using vectors never imports MindSpore."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mindvec.api import train
+    from mindvec.config import Config
+    from mindvec.data.controller import DataController
+    from mindvec.errors import InputError, MindvecError
+    from mindvec.model.skipgram import SkipGram
+    from mindvec.training.schedule import poly_decay_lr
+    from mindvec.vectors.loading import load
+    from mindvec.vectors.word_vectors import WordVectors
+
+__all__ = [
+    "Config",
+    "DataController",
+    "InputError",
+    "MindvecError",
+    "SkipGram",
+    "WordVectors",
+    "load",
+    "poly_decay_lr",
+    "train",
+]
+
+_HOMES = {
+    "Config": "config",
+    "DataController": "data.controller",
+    "InputError": "errors",
+    "MindvecError": "errors",
+    "SkipGram": "model.skipgram",
+    "WordVectors": "vectors.word_vectors",
+    "load": "vectors.loading",
+    "poly_decay_lr": "training.schedule",
+    "train": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mindvec' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"mindvec.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

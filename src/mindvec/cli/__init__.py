@@ -1,0 +1,29 @@
+"""The command line: parsing, wiring and printing."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+
+from mindvec.cli.arguments import parse
+from mindvec.errors import InputError, MindvecError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns the exit status: 2 for a bad setting or input, 1 for a failure during the run."""
+    os.environ.setdefault("GLOG_v", "4")  # MindSpore's own log would repeat or bury our messages
+    try:
+        arguments = parse(sys.argv[1:] if argv is None else argv)
+        from mindvec.cli import commands
+
+        getattr(commands, arguments.command)(arguments)
+    except BrokenPipeError:  # such as `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (MindvecError, OSError, MemoryError) as error:
+        print(f"mindvec: error: {str(error) or 'out of memory'}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        print("mindvec: interrupted", file=sys.stderr)
+        return 130
+    return 0

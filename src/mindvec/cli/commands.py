@@ -1,0 +1,78 @@
+"""What each command does. Results go to standard output, and all else to standard error."""
+
+from __future__ import annotations
+
+import json
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from mindvec import api, files
+from mindvec.cli.arguments import config_from
+from mindvec.errors import InputError
+from mindvec.training.run_folder import RunFolder
+from mindvec.vectors.loading import load
+from mindvec.vectors.text_format import write_text_vectors
+from mindvec.vectors.word_vectors import WordVectors
+
+
+def train(arguments: Namespace) -> None:
+    config = config_from(arguments)
+    api.run(config)
+    print(RunFolder(config).vectors)
+
+
+def prepare(arguments: Namespace) -> None:
+    print(api.prepare(config_from(arguments)).folder)
+
+
+def export(arguments: Namespace) -> None:
+    if (arguments.checkpoint is None) == (arguments.checkpoint_path is None):
+        raise InputError("name one checkpoint or run folder to export")
+    output = arguments.output or arguments.w2v_emb_save_dir / "vectors.txt"
+    if output.is_dir() or output.suffix == ".ckpt":
+        raise InputError(f"--output must name the text file to write, not {output}")
+    vectors = api.checkpoint_vectors(arguments.checkpoint or arguments.checkpoint_path)
+    files.make_folder(output.parent)
+    write_text_vectors(vectors, output)
+    print(output)
+
+
+def evaluate(arguments: Namespace) -> None:
+    from mindvec.evaluation import evaluate  # scipy.stats takes half a second to import
+    from mindvec.evaluation.lexicon import Lexicon
+
+    test_sets = evaluate.read_test_sets(arguments.eval_data_dir)
+    results = evaluate.evaluate(Lexicon(_vectors(arguments), arguments.restrict_vocab), test_sets)
+    if arguments.json:
+        print(json.dumps({"results": results}, indent=2))
+        return
+    rows = [("file", "kind", "score", "covered")]
+    for result in results:
+        rows.append((result["file"], result["kind"], *_score_cells(result)))
+        rows += [(f"  {s['section']}", "", *_score_cells(s)) for s in result.get("sections", [])]
+    width = max(len(row[0]) for row in rows)
+    for name, kind, score, covered in rows:
+        print(f"{name:{width}}  {kind:10}  {score:>7}  {covered:>15}")
+
+
+def query(arguments: Namespace) -> None:
+    vectors = _vectors(arguments)
+    if unknown := [word for word in arguments.words if word not in vectors]:
+        raise InputError(f"no vector for {', '.join(map(repr, unknown))}")
+    for word in arguments.words:
+        neighbours = vectors.most_similar(word, topn=arguments.topn)
+        print(f"{word}:", ", ".join(f"{other} {cosine:.2f}" for other, cosine in neighbours))
+
+
+def _vectors(arguments: Namespace) -> WordVectors:
+    if arguments.vectors and arguments.checkpoint_path:
+        raise InputError("give --vectors or --checkpoint_path, not both")
+    if arguments.checkpoint_path:
+        return api.checkpoint_vectors(arguments.checkpoint_path)
+    return load(arguments.vectors or Path("output"))
+
+
+def _score_cells(result: dict[str, Any]) -> tuple[str, str]:
+    score = "none" if result["score"] is None else f"{result['score']:.4f}"
+    return score, f"{result['covered']} of {result['total']}"

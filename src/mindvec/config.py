@@ -1,0 +1,169 @@
+"""The settings. Each is a field of `Config`, a YAML key and a flag."""
+
+from __future__ import annotations
+
+import difflib
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import pydantic
+import yaml
+from pydantic import BeforeValidator, Field
+
+from mindvec.errors import InputError
+from mindvec.files import read_text
+
+CONFIG_VERSION = 1
+
+
+def _not_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("input should be a number")
+    return value
+
+
+def _path_text(value: object) -> object:
+    if value == "":
+        raise ValueError("input should be a path")
+    return str(Path(value).expanduser()) if isinstance(value, str | os.PathLike) else value
+
+
+def _any_case(*choices: str) -> BeforeValidator:
+    spelling = {choice.lower(): choice for choice in choices}
+    return BeforeValidator(lambda value: spelling.get(str(value).lower(), value))
+
+
+Integer = Annotated[int, BeforeValidator(_not_boolean)]
+Real = Annotated[float, BeforeValidator(_not_boolean)]
+PathText = Annotated[str, BeforeValidator(_path_text)]
+Device = Annotated[Literal["auto", "CPU"], _any_case("auto", "CPU")]
+
+
+def _setting(default: Any, meaning: str, **bounds: Any) -> Any:
+    return Field(default, description=meaning, **bounds)
+
+
+class Config(pydantic.BaseModel):
+    """Every setting of a run, validated and frozen. None stands for a default that the run picks."""
+
+    model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    train_data_dir: PathText = _setting("data/train_data", "the text: a file, a folder or a glob")
+    encoding: str = _setting("utf-8", "the encoding of the text")
+    output_dir: PathText = _setting("output", "the run folder")
+    ms_dir: PathText | None = _setting(None, "where prepared data goes (OUTPUT_DIR/records)")
+    ckpt_dir: PathText | None = _setting(None, "where checkpoints go (OUTPUT_DIR/checkpoints)")
+    w2v_emb_save_dir: PathText | None = _setting(None, "where vectors.txt goes (OUTPUT_DIR)")
+
+    emb_size: Integer = _setting(128, "dimensions of a vector", ge=1, le=8192)
+    window_size: Integer = _setting(5, "farthest context on either side", ge=1, le=512)
+    neg_sample_num: Integer = _setting(5, "negatives for each pair", ge=1, le=255)
+    min_count: Integer = _setting(5, "words seen fewer times are dropped", ge=1)
+    sample: Real = _setting(
+        1e-4, "frequency above which words are thinned; 0 keeps all", ge=0, lt=1
+    )
+    ns_exponent: Real = _setting(
+        0.75, "negatives follow the word counts to this power", ge=-100, le=100
+    )
+
+    train_epoch: Integer = _setting(5, "passes over the text, times data_epoch", ge=1, le=10_000)
+    data_epoch: Integer = _setting(1, "passes over the text, times train_epoch", ge=1, le=10_000)
+    lr: Real | None = _setting(None, "the first learning rate (0.05)", gt=0)
+    end_lr: Real | None = _setting(None, "the last learning rate (lr / 500)", ge=0)
+    power: Real = _setting(1.0, "power of the polynomial decay from lr to end_lr", gt=0)
+    decay_step: Integer | None = _setting(None, "steps until end_lr (the whole run)", ge=1)
+    batch_size: Integer | None = _setting(None, "blocks of text in a step (chosen)", ge=1)
+
+    device_target: Device = _setting("auto", "the kind of device")
+    threads: Integer | None = _setting(
+        None, "threads of the CPU kernel (usable cores)", ge=1, le=1024
+    )
+    seed: Integer = _setting(1, "seed of every random choice", ge=0, lt=2**63)
+    deterministic: bool = _setting(False, "repeat bit for bit, by training on one thread")
+
+    print_interval: Integer | None = _setting(
+        None, "steps between progress lines (every 5 s)", ge=1
+    )
+    save_checkpoint_steps: Integer | None = _setting(
+        None, "steps between checkpoints, besides the one after each epoch", ge=1
+    )
+    keep_checkpoint_max: Integer = _setting(3, "how many of the newest checkpoints stay", ge=1)
+
+    def __init__(self, **settings: Any) -> None:
+        try:
+            super().__init__(**settings)
+        except pydantic.ValidationError as error:
+            raise InputError("; ".join(map(_describe, error.errors()))) from None
+
+    @pydantic.field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            "a".encode(name)
+        except LookupError:
+            raise ValueError("input should be a text encoding, such as utf-16 or gbk") from None
+        return name
+
+    @property
+    def passes(self) -> int:
+        """How many times the text is trained. Logs and metrics call each pass an epoch."""
+        return self.train_epoch * self.data_epoch
+
+    def replace(self, **changes: Any) -> Config:
+        """A validated copy with some settings changed."""
+        return Config(**{**self.model_dump(exclude_unset=True), **changes})
+
+    @classmethod
+    def from_yaml(cls, path: str | os.PathLike[str], **overrides: Any) -> Config:
+        settings = _read_settings(Path(path))
+        try:
+            cls(**{name: value for name, value in settings.items() if name not in overrides})
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        return cls(**{**settings, **overrides})
+
+    def to_yaml(self) -> str:
+        settings = {"config_version": CONFIG_VERSION, **self.model_dump()}
+        return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
+
+
+def suggestion(name: str, known: list[str]) -> str:
+    """A clause that names the nearest known name, or nothing if none is near."""
+    nearest = difflib.get_close_matches(name.lower(), known, n=1)
+    return f"; did you mean {nearest[0]}?" if nearest else ""
+
+
+def _describe(problem: Mapping[str, Any]) -> str:
+    name = str(problem["loc"][0])
+    if problem["type"] == "extra_forbidden":
+        return f"unknown setting {name}{suggestion(name, list(Config.model_fields))}"
+    reason = problem["msg"].removeprefix("Value error, ")
+    reason = reason.replace("Input should", f"{name} must").replace("input should", f"{name} must")
+    return f"{reason.split(', unable to')[0]}, not {problem['input']!r}"
+
+
+def _read_settings(path: Path) -> dict[str, Any]:
+    """Values stay text, as flags are, so `1e-4` is a number and the folder `007` keeps its name."""
+    try:
+        document = yaml.compose(read_text(path))
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    if document is not None and not isinstance(document, yaml.MappingNode):
+        raise InputError(f"{path} must hold lines of the form `setting: value`")
+    settings: dict[str, Any] = {}
+    for key, node in document.value if document else []:
+        name, place = str(key.value).replace("-", "_"), f"{path}, line {key.start_mark.line + 1}"
+        if name in settings:
+            raise InputError(f"{place}: {name} is set twice")
+        if not isinstance(node, yaml.ScalarNode):
+            raise InputError(f"{place}: {name} must be a single value")
+        settings[name] = None if node.tag.endswith(":null") else node.value
+    if settings.pop("config_version", None) not in (None, str(CONFIG_VERSION)):
+        raise InputError(f"{path} has a config_version that needs a newer mindvec")
+    return {
+        name: value
+        for name, value in settings.items()
+        if value is not None or name not in Config.model_fields
+    }

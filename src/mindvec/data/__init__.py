@@ -1,0 +1,1 @@
+"""From word ids to MindRecord, and back to blocks and samples."""

@@ -1,0 +1,101 @@
+"""A MindRecord file whose rows are arrays of int32, written in order and read by number."""
+
+from __future__ import annotations
+
+import itertools
+import zlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from mindspore.dataset import MindDataset
+from mindspore.mindrecord import FileWriter
+
+from mindvec.errors import InputError
+from mindvec.kernels.layout import Ids
+
+MAX_ROW_BYTES = 1 << 27
+"""Half of MindRecord's largest page."""
+
+_MAX_HEADER_BYTES = 1 << 27
+_HEADER_BYTES_A_PAGE = 256
+
+
+def write_rows(
+    path: Path,
+    columns: Sequence[str],
+    rows: Iterable[Sequence[Ids]],
+    row_bytes: int,
+    most_rows: int,
+) -> int:
+    """Writes rows of at most `row_bytes` each, and returns how many there were.
+
+    The columns are of type bytes. MindRecord packs an int32 column a number at a time, which makes
+    it several times slower to write and to read.
+    """
+    # The header lists the pages. With the default sizes even an empty file takes 48 MiB.
+    page_bytes = _power_of_two(
+        max(2 * row_bytes, min(row_bytes * most_rows // 16, 1 << 25), 1 << 15)
+    )
+    rows_a_page = page_bytes // row_bytes - 1
+    pages = 4 + 2 * most_rows // rows_a_page
+    writer = FileWriter(str(path))
+    writer.set_header_size(
+        min(_power_of_two((1 << 14) + pages * _HEADER_BYTES_A_PAGE), _MAX_HEADER_BYTES)
+    )
+    writer.set_page_size(page_bytes)
+    writer.add_schema({"crc32": {"type": "int64"}} | {name: {"type": "bytes"} for name in columns})
+
+    records = (
+        {"crc32": _checksum(row)}
+        | {name: ids.tobytes() for name, ids in zip(columns, row, strict=True)}
+        for row in rows
+    )
+    count = 0
+    while batch := list(itertools.islice(records, min(rows_a_page, 64))):
+        writer.write_raw_data(batch)
+        count += len(batch)
+    writer.commit()
+    for file in path.parent.glob(f"{path.name}*"):  # MindRecord makes them private to their owner
+        file.chmod(path.parent.stat().st_mode & 0o666)
+    return count
+
+
+class RowReader:
+    """Random access to the rows, through a MindDataset.
+
+    MindDataset's own samplers cannot give a run's order of blocks, in which rows recur and pads
+    fall between them.
+    """
+
+    def __init__(self, path: Path, columns: Sequence[str]) -> None:
+        self._path = path
+        names = ["crc32", *columns]
+        try:
+            self._dataset = MindDataset(str(path), names, num_parallel_workers=1, shuffle=False)
+        except (RuntimeError, ValueError):
+            raise self._damaged() from None
+
+    def __getitem__(self, index: int) -> list[Ids]:
+        try:
+            checksum, *blobs = self._dataset[index]
+            row = [blob.view(np.int32) for blob in blobs]
+        except (RuntimeError, ValueError):
+            raise self._damaged() from None
+        if _checksum(row) != checksum:
+            raise self._damaged()
+        return row
+
+    def _damaged(self) -> InputError:
+        return InputError(f"{self._path} is damaged. Delete its folder, and it is prepared again")
+
+
+def _checksum(row: Sequence[Ids]) -> int:
+    checksum = 0
+    for ids in row:
+        checksum = zlib.crc32(np.ascontiguousarray(ids).reshape(-1).data, checksum)
+    return checksum
+
+
+def _power_of_two(at_least: int) -> int:
+    return 1 << (at_least - 1).bit_length()

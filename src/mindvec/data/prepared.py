@@ -1,0 +1,136 @@
+"""A prepared corpus on disk: its blocks in MindRecord, its vocabulary and a manifest.
+
+Importing this does not import MindSpore, so that bad text is refused without the wait.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mindvec import files
+from mindvec.data.blocks import BLOCK_TOKENS, HALO_TOKENS, cut_blocks
+from mindvec.errors import InputError
+from mindvec.kernels.layout import NO_WORD, Blocks, Ids
+from mindvec.progress import Progress, notice
+from mindvec.text.scan import ScannedText
+from mindvec.text.sources import Source
+from mindvec.text.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from mindvec.data.mindrecord import RowReader
+
+RECORDS_VERSION = 1
+_BLOCKS, _MANIFEST, _VOCABULARY = "blocks.mindrecord", "manifest.json", "vocab.tsv"
+
+
+class PreparedCorpus:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        try:
+            manifest = json.loads((folder / _MANIFEST).read_bytes())
+            if manifest["version"] != RECORDS_VERSION:
+                raise ValueError(f"format version {manifest['version']} needs a newer mindvec")
+            vocabulary = (folder / _VOCABULARY).read_bytes()
+            if hashlib.sha256(vocabulary).hexdigest() != manifest["vocabulary_sha256"]:
+                raise ValueError(f"{_VOCABULARY} has changed")
+            self.vocabulary = Vocabulary.from_tsv(vocabulary.decode())
+            self.identity: str = manifest["ids_sha256"]
+            self.tokens_read: int = manifest["tokens_read"]
+            self.block_count: int = manifest["blocks"]
+            self.block_tokens: int = manifest["block_tokens"]
+            self.halo: int = manifest["halo_tokens"]
+        except (OSError, ValueError, KeyError) as error:
+            raise InputError(
+                f"cannot use the prepared data in {folder} ({error}). Delete that folder, and it "
+                "is prepared again"
+            ) from None
+
+    def read_blocks(self, indices: Sequence[int], pad_to: int = 0) -> Blocks:
+        """The blocks, followed by blank ones if there are fewer than `pad_to`."""
+        count = max(len(indices), pad_to)
+        tokens = np.empty((count, self.block_tokens + 2 * self.halo), np.int32)
+        for row, index in enumerate(indices):
+            tokens[row] = self._rows[int(index)][0]
+        tokens[len(indices) :] = NO_WORD
+        places = np.zeros(count, np.int32)
+        places[: len(indices)] = indices
+        return Blocks(tokens, places, self.halo)
+
+    @cached_property
+    def _rows(self) -> RowReader:
+        from mindvec.data.mindrecord import RowReader
+
+        return RowReader(self.folder / _BLOCKS, ["tokens"])
+
+
+def prepare(source: Source, min_count: int, records: Path) -> PreparedCorpus:
+    """Prepares the text in a folder of `records`, unless it is there already."""
+    fingerprint = source.fingerprint()
+    if not (fingerprint and (folder := _folder_for(records, fingerprint, min_count)).exists()):
+        with exclusive_writer(records), tempfile.TemporaryFile(dir=records) as spool:
+            # Another process may have prepared it while this one waited for its turn.
+            if not (fingerprint and folder.exists()):
+                text = ScannedText(source, min_count, spool)
+                folder = _folder_for(records, fingerprint or text.fingerprint, min_count)
+                if not folder.exists():
+                    _write(text, folder)
+                return PreparedCorpus(folder)
+    notice(f"Reusing the prepared data in {folder}")
+    return PreparedCorpus(folder)
+
+
+def exclusive_writer(records: Path) -> AbstractContextManager[None]:
+    """Makes writers take turns in a records folder."""
+    files.make_folder(records)
+    return files.locked(
+        records / ".lock", lambda: notice(f"Waiting for another writer in {records}")
+    )
+
+
+def _folder_for(records: Path, fingerprint: str, min_count: int) -> Path:
+    key = hashlib.sha256(f"{fingerprint} {min_count}".encode()).hexdigest()
+    return records / f"blocks-{key[:16]}"
+
+
+def _write(text: ScannedText, folder: Path) -> None:
+    from mindvec.data.mindrecord import write_rows
+
+    for leftover in files.unfinished_writes(folder.parent):
+        shutil.rmtree(leftover)
+    vocabulary = text.vocabulary.tsv.encode()
+    tokens_kept = int(text.vocabulary.counts.sum())
+    digest = hashlib.sha256(vocabulary)
+
+    with files.publishing(folder) as draft, Progress("writing", tokens_kept, "tokens") as progress:
+
+        def rows() -> Iterator[list[Ids]]:
+            for block in cut_blocks(text.ids(), BLOCK_TOKENS, HALO_TOKENS):
+                digest.update(block.data)
+                progress.advance(np.count_nonzero(block[HALO_TOKENS:-HALO_TOKENS] != NO_WORD))
+                yield [block]
+
+        draft.mkdir()
+        row_bytes = 4 * (BLOCK_TOKENS + 2 * HALO_TOKENS)
+        most_rows = 2 * tokens_kept // BLOCK_TOKENS + 1  # a line end after every word
+        block_count = write_rows(draft / _BLOCKS, ["tokens"], rows(), row_bytes, most_rows)
+        manifest = {
+            "version": RECORDS_VERSION,
+            "blocks": block_count,
+            "block_tokens": BLOCK_TOKENS,
+            "halo_tokens": HALO_TOKENS,
+            "tokens_read": text.tokens_read,
+            "vocabulary_sha256": hashlib.sha256(vocabulary).hexdigest(),
+            "ids_sha256": digest.hexdigest(),
+        }
+        (draft / _VOCABULARY).write_bytes(vocabulary)
+        (draft / _MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")

@@ -1,0 +1,13 @@
+"""The errors that mindvec raises on purpose. The command line prints them without a traceback."""
+
+
+class MindvecError(Exception):
+    """A failure during a run. The command exits with status 1."""
+
+
+class InputError(MindvecError, ValueError):
+    """A bad setting or input file. The command exits with status 2."""
+
+
+class DivergedError(MindvecError):
+    """Training blew up, so there are no vectors worth keeping."""

@@ -1,0 +1,1 @@
+"""Scoring vectors against human judgements. Nothing here imports MindSpore."""

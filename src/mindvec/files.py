@@ -1,0 +1,132 @@
+"""Reading users' text, and writing so that nothing half-written is ever taken for whole."""
+
+from __future__ import annotations
+
+import bz2
+import codecs
+import contextlib
+import fcntl
+import gzip
+import io
+import lzma
+import os
+import tempfile
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from mindvec.errors import InputError
+
+_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_PARTIAL = ".partial-"
+CHUNK_BYTES = 1 << 20
+
+
+def read_chunks(
+    path: Path,
+    encoding: str = "utf-8",
+    remedy: str = "Save it as UTF-8",
+    on_bytes: Callable[[int], object] = lambda count: None,
+) -> Iterator[str]:
+    """A plain or compressed text file in pieces, with line feeds only and no byte-order mark.
+
+    `on_bytes` is told how many more bytes of the file on disk have been read.
+    """
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
+    line, position = 1, 0
+    try:
+        with path.open("rb") as raw:
+            file = _OPENERS.get(path.suffix.lower(), lambda plain: plain)(raw)
+            while True:
+                data = file.read(CHUNK_BYTES)
+                text = decoder.decode(data, final=not data)
+                if "\0" in text:  # a binary file, or UTF-16 read as a narrower encoding
+                    line += text.count("\n", 0, text.index("\0"))
+                    raise UnicodeError
+                if raw.seekable():
+                    on_bytes(raw.tell() - position)
+                    position = raw.tell()
+                line += text.count("\n")
+                yield text.replace("\ufeff", "")
+                if not data:
+                    return
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):
+            line += error.object.count(b"\n", 0, error.start)
+        raise InputError(f"{path}, line {line}, is not {encoding} text. {remedy}") from None
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', '') or error}") from None
+
+
+def read_text(path: Path) -> str:
+    return "".join(read_chunks(path))
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    """The lines, without their ends."""
+    rest = ""
+    for chunk in read_chunks(path):
+        *lines, rest = (rest + chunk).split("\n")
+        yield from lines
+    if rest:
+        yield rest
+
+
+def files_under(folder: Path) -> list[Path]:
+    """The files of a folder and its subfolders in a fixed order, without the hidden ones."""
+    found = []
+    for path in sorted(folder.iterdir()):
+        if not path.name.startswith("."):
+            found += files_under(path) if path.is_dir() else [path]
+    return found
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"cannot write to the folder {folder}: {error.strerror}") from None
+
+
+@contextlib.contextmanager
+def publishing(path: Path) -> Iterator[Path]:
+    """Gives a place to write a file or folder, which becomes `path` once it is safely on disk."""
+    with tempfile.TemporaryDirectory(prefix=_PARTIAL, dir=path.parent) as staging:
+        draft = Path(staging, path.name)
+        yield draft
+        for part in [*draft.rglob("*"), draft]:
+            _sync(part)
+        draft.replace(path)
+    _sync(path.parent)
+
+
+def write_text(path: Path, text: str) -> None:
+    with publishing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
+def unfinished_writes(folder: Path) -> list[Path]:
+    """What `publishing` left in a folder when its process was killed."""
+    return list(folder.glob(f"{_PARTIAL}*"))
+
+
+@contextlib.contextmanager
+def locked(lock_file: Path, when_busy: Callable[[], object]) -> Iterator[None]:
+    """Holds a lock that ends with its process. If it is taken, calls `when_busy` and then waits."""
+    with lock_file.open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            when_busy()
+            fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,1 @@
+"""The native kernels, their binding, and the numpy reference that specifies them."""

@@ -1,0 +1,47 @@
+"""The native token counter of csrc/counter.cc."""
+
+from __future__ import annotations
+
+import ctypes
+import weakref
+from collections.abc import Iterable
+from ctypes import byref, c_int64, c_void_p
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mindvec.kernels.layout import Ids
+from mindvec.kernels.library import check, library
+
+
+class TokenCounter:
+    """Numbers distinct tokens in the order in which they first appear, and counts them."""
+
+    def __init__(self) -> None:
+        self._native = native = library()
+        native.mindvec_counter_new.restype = c_void_p
+        native.mindvec_counter_counts.restype = c_void_p
+        native.mindvec_counter_spelling.restype = c_void_p
+        self._handle = c_void_p(native.mindvec_counter_new())
+        weakref.finalize(self, native.mindvec_counter_free, self._handle)
+
+    def add(self, text: bytes) -> Ids:
+        """Splits UTF-8 at ASCII whitespace: an id for each token, NO_WORD for each line feed."""
+        ids, written = np.empty(len(text), np.int32), c_int64()
+        arguments = text, c_int64(len(text)), c_void_p(ids.ctypes.data), byref(written)
+        check(self._native.mindvec_counter_add(self._handle, *arguments))
+        return ids[: written.value]
+
+    def counts(self) -> NDArray[np.int64]:
+        size = c_int64()
+        address = self._native.mindvec_counter_counts(self._handle, byref(size))
+        if not size.value:
+            return np.zeros(0, np.int64)
+        return np.array((c_int64 * size.value).from_address(address), np.int64)
+
+    def spellings(self, ids: Iterable[int]) -> list[str]:
+        size, words = c_int64(), []
+        for token in ids:
+            start = self._native.mindvec_counter_spelling(self._handle, c_int64(token), byref(size))
+            words.append(ctypes.string_at(start, size.value).decode())
+        return words

@@ -1,0 +1,123 @@
+"""The CPU kernel through ctypes. Each structure mirrors one in csrc/mindvec.h."""
+
+from __future__ import annotations
+
+import ctypes
+import itertools
+from ctypes import byref, c_float, c_int64, c_void_p
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mindvec.kernels.layout import NO_WORD, Blocks, Floats, Samples, Tally
+from mindvec.kernels.library import check, library
+from mindvec.kernels.sampling import Sampling
+
+
+def instruction_sets() -> list[str]:
+    """The builds of the kernel that this processor can run, fastest first."""
+    name_at = library().mindvec_instruction_set
+    name_at.restype = ctypes.c_char_p
+    names = (name_at(c_int64(index)) for index in itertools.count())
+    return [name.decode() for name in itertools.takewhile(bool, names)]
+
+
+def count_samples(sampling: Sampling, blocks: Blocks, epoch: int) -> NDArray[np.int64]:
+    """How many samples each block gives."""
+    return _draw_into(_empty_samples(sampling, 0), sampling, blocks, epoch)
+
+
+def draw_samples(sampling: Sampling, blocks: Blocks, epoch: int) -> Samples:
+    samples = _empty_samples(sampling, int(count_samples(sampling, blocks, epoch).sum()))
+    _draw_into(samples, sampling, blocks, epoch)
+    return samples
+
+
+def update(
+    input_table: Floats,
+    output_table: Floats,
+    samples: Samples,
+    rate: float,
+    instruction_set: int = 0,
+) -> Tally:
+    """One gradient step for each sample in turn, in place."""
+    for ids, lowest in zip(samples, (NO_WORD, 0, 0), strict=True):
+        if ids.size and not lowest <= ids.min() <= ids.max() < len(input_table):
+            raise ValueError("a sample's id is outside the tables")
+    tally = (ctypes.c_double * 3)()
+    tables = _tables(input_table, output_table)
+    check(
+        library().mindvec_update(
+            tables, _samples(samples), c_float(rate), c_int64(instruction_set), tally
+        )
+    )
+    return Tally(*tally)
+
+
+def train(
+    input_table: Floats,
+    output_table: Floats,
+    sampling: Sampling,
+    blocks: Blocks,
+    epoch: int,
+    rates: tuple[float, float],
+    threads: int = 1,
+    instruction_set: int = 0,
+) -> Tally:
+    """The fused step: draws and updates, while the rate moves from one of `rates` to the other."""
+    if len(input_table) != len(sampling.keep):
+        raise ValueError("the tables need a row for each word")
+    tally = (ctypes.c_double * 3)()
+    check(
+        library().mindvec_train(
+            _tables(input_table, output_table),
+            _sampling(sampling),
+            _blocks(blocks),
+            c_int64(epoch),
+            (c_float * 2)(*rates),
+            c_int64(threads),
+            c_int64(instruction_set),
+            tally,
+        )
+    )
+    return Tally(*tally)
+
+
+def _empty_samples(sampling: Sampling, count: int) -> Samples:
+    shapes = (count, sampling.slots), (count,), (count, sampling.negatives)
+    return Samples(*(np.empty(shape, np.int32) for shape in shapes))
+
+
+def _draw_into(out: Samples, sampling: Sampling, blocks: Blocks, epoch: int) -> NDArray[np.int64]:
+    counts = np.empty(len(blocks.indices), np.int64)
+    arguments = _sampling(sampling), _blocks(blocks), c_int64(epoch), _samples(out)
+    check(library().mindvec_draw(*arguments, c_void_p(counts.ctypes.data)))
+    return counts
+
+
+def _structure(dtype: type, arrays: tuple[NDArray[Any], ...], *numbers: int) -> Any:
+    """Every structure is some pointers and then some int64s, so it is a row of 64-bit words."""
+    if any(array.dtype != dtype or not array.flags.c_contiguous for array in arrays):
+        raise ValueError(f"the kernel needs contiguous {dtype.__name__} arrays")
+    words = [array.ctypes.data for array in arrays] + list(numbers)
+    return byref((c_int64 * len(words))(*words))
+
+
+def _tables(input_table: Floats, output_table: Floats) -> Any:
+    if input_table.shape != output_table.shape:
+        raise ValueError("the two tables differ in shape")
+    return _structure(np.float32, (input_table, output_table), input_table.shape[1])
+
+
+def _sampling(s: Sampling) -> Any:
+    numbers = len(s.keep), len(s.noise), s.seed, s.window, s.negatives, s.slots
+    return _structure(np.uint32, (s.keep, s.noise), *numbers)
+
+
+def _blocks(blocks: Blocks) -> Any:
+    return _structure(np.int32, (blocks.tokens, blocks.indices), *blocks.tokens.shape, blocks.halo)
+
+
+def _samples(samples: Samples) -> Any:
+    return _structure(np.int32, samples, *samples.contexts.shape, samples.negatives.shape[1])

@@ -1,0 +1,88 @@
+// The C interface of the kernel library. It uses no MindSpore header, so ctypes can call all of it.
+// kernels/reference.py states what each function computes.
+#pragma once
+
+#include <stdint.h>
+
+#define MINDVEC_API extern "C" __attribute__((visibility("default")))
+
+namespace mindvec {
+
+// Marks a line's end in a block of tokens, and an empty slot in a sample.
+constexpr int32_t kNoWord = -1;
+
+// The most contexts that share one draw of negatives. Wider windows are split into several samples.
+constexpr int kMaxContexts = 10;
+
+// A table's rows are a whole number of cache lines, so no loop needs a scalar tail. The spare
+// columns start at zero and stay there, because every update is a sum of rows.
+constexpr int kRowMultiple = 16;
+
+enum Status : int { kOk = 0, kBadArgument = 1, kBadToken = 2, kOutOfResources = 3 };
+
+// One column of Walker's alias table: the column's own word below `threshold`, else `alias`.
+struct NoiseColumn {
+  uint32_t threshold;
+  int32_t alias;
+};
+
+struct Sampling {
+  const uint32_t* keep;      // [vocab_size]: a token survives if its 32-bit draw is at most this
+  const NoiseColumn* noise;  // [noise_parts, vocab_size]: the parts' mean is the noise distribution
+  int64_t vocab_size;
+  int64_t noise_parts;
+  int64_t seed;
+  int64_t window;
+  int64_t negatives;
+  int64_t slots;  // contexts in a sample, at most
+};
+
+// Each row is `halo` tokens of the block before, the block's own tokens, and `halo` of the next.
+struct Blocks {
+  const int32_t* tokens;   // [count, length]
+  const int32_t* indices;  // [count]: each block's place in the corpus
+  int64_t count;
+  int64_t length;
+  int64_t halo;
+};
+
+struct Samples {
+  int32_t* contexts;   // [count, slots], filled from the left and padded with kNoWord
+  int32_t* centers;    // [count]
+  int32_t* negatives;  // [count, negative_count]
+  int64_t count;
+  int64_t slots;
+  int64_t negative_count;
+};
+
+struct Tables {
+  float* input_table;   // [vocab_size, columns]
+  float* output_table;  // [vocab_size, columns]
+  int64_t columns;      // a multiple of kRowMultiple
+};
+
+struct Tally {
+  double loss;   // summed over the pairs
+  double pairs;  // (context, center) pairs
+  double words;  // tokens before subsampling
+};
+
+}  // namespace mindvec
+
+// The instruction sets that this processor can run, fastest first; null past the last.
+MINDVEC_API const char* mindvec_instruction_set(int64_t index);
+
+// Writes the blocks' samples to `out`, whose `count` is its capacity, and the number that each block
+// gives to `counts`. Samples past the capacity are only counted.
+MINDVEC_API int mindvec_draw(const mindvec::Sampling* sampling, const mindvec::Blocks* blocks,
+                             int64_t epoch, const mindvec::Samples* out, int64_t* counts);
+
+// One gradient step for each sample in turn.
+MINDVEC_API int mindvec_update(const mindvec::Tables* tables, const mindvec::Samples* samples,
+                               float rate, int64_t instruction_set, mindvec::Tally* tally);
+
+// Draws and updates over the blocks, while the rate moves in a line from `rates[0]` to `rates[1]`.
+MINDVEC_API int mindvec_train(const mindvec::Tables* tables, const mindvec::Sampling* sampling,
+                              const mindvec::Blocks* blocks, int64_t epoch, const float* rates,
+                              int64_t threads, int64_t instruction_set,
+                              mindvec::Tally* tally);

@@ -1,0 +1,33 @@
+// The negative-sampling objective for one score, or for a SIMD vector of scores.
+#pragma once
+
+#include "portable.h"
+
+namespace mindvec {
+
+// With z = sign * score (sign is +1 for the center and -1 for a negative) and e = exp(-|z|):
+//
+//   loss          = log(1 + exp(-z))   = max(-z, 0) + log(1 + e)
+//   -dloss/dscore = sign * sigmoid(-z) = sign * (z > 0 ? e : 1) / (1 + e)
+//
+// The logarithm is left to the caller, who can multiply many `loss_factor`s and take it once.
+template <typename Real>
+struct Objective {
+  Real descent;      // -dloss/dscore
+  Real loss_linear;  // NaN if the score is
+  Real loss_factor;  // in [1, 2]
+};
+
+// exp(-30) vanishes beside 1 in float32, yet keeps the updates clear of slow denormal numbers.
+constexpr float kLargestExponent = 30;
+
+template <typename Real, typename Exp>
+MINDVEC_INLINE Objective<Real> negative_sampling(Real score, Real sign, Exp exp) {
+  const Real zero{}, one = zero + 1, largest = zero + kLargestExponent;
+  const Real z = sign * score;
+  const Real size = z > zero ? z : -z;
+  const Real e = exp(-(size < largest ? size : largest));
+  return {sign * (z > zero ? e : one) / (one + e), z > zero ? zero : -z, one + e};
+}
+
+}  // namespace mindvec

@@ -1,0 +1,36 @@
+// mindvec_train under the calling convention of MindSpore's "aot" custom operators.
+#include "mindvec.h"
+
+namespace {
+
+// The order of training/fused.py. Settings come as a tensor, because attributes need MindSpore's C++ ABI.
+enum Operand { kInputTable, kOutputTable, kKeep, kNoise, kSettings, kTokens, kIndices, kEpoch, kRates, kTally, kOperands };
+
+struct Settings {
+  int64_t seed, window, negatives, slots, halo, threads, instruction_set;
+};
+
+}  // namespace
+
+MINDVEC_API int mindvec_fused_step(int count, void** operands, int*, int64_t** shapes, const char**,
+                                   void*, void*) {
+  using namespace mindvec;
+  if (count != kOperands) return kBadArgument;
+  const Settings& settings = *static_cast<const Settings*>(operands[kSettings]);
+  const Tables tables{static_cast<float*>(operands[kInputTable]),
+                      static_cast<float*>(operands[kOutputTable]), shapes[kInputTable][1]};
+  const Sampling sampling{static_cast<const uint32_t*>(operands[kKeep]),
+                          static_cast<const NoiseColumn*>(operands[kNoise]),
+                          shapes[kInputTable][0],
+                          shapes[kNoise][0],
+                          settings.seed,
+                          settings.window,
+                          settings.negatives,
+                          settings.slots};
+  const Blocks blocks{static_cast<const int32_t*>(operands[kTokens]),
+                      static_cast<const int32_t*>(operands[kIndices]), shapes[kTokens][0],
+                      shapes[kTokens][1], settings.halo};
+  return mindvec_train(&tables, &sampling, &blocks, *static_cast<const int32_t*>(operands[kEpoch]),
+                       static_cast<const float*>(operands[kRates]), settings.threads,
+                       settings.instruction_set, static_cast<Tally*>(operands[kTally]));
+}

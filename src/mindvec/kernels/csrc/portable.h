@@ -1,0 +1,5 @@
+#pragma once
+
+// `static`, because one source is compiled for several instruction sets, and the linker must never
+// pick an AVX copy of a shared function for the portable path.
+#define MINDVEC_INLINE static inline __attribute__((always_inline))

@@ -1,0 +1,95 @@
+// The widest float vector of the instruction set being compiled, through the vector extensions of
+// GCC and Clang. Four lanes are NEON on aarch64, SSE2 on x86-64 and plain floats anywhere else.
+#pragma once
+
+#include <stdint.h>
+
+#include "portable.h"
+
+#if defined(__AVX512F__)
+#define MINDVEC_LANES 16
+#define MINDVEC_EACH_QUAD(pick) pick(0), pick(4), pick(8), pick(12)
+#elif defined(__AVX2__)
+#define MINDVEC_LANES 8
+#define MINDVEC_EACH_QUAD(pick) pick(0), pick(4)
+#else
+#define MINDVEC_LANES 4
+#define MINDVEC_EACH_QUAD(pick) pick(0)
+#endif
+
+#if defined(__clang__)
+#define MINDVEC_SHUFFLE(a, b, pick) __builtin_shufflevector(a, b, MINDVEC_EACH_QUAD(pick))
+#else
+#define MINDVEC_SHUFFLE(a, b, pick) __builtin_shuffle(a, b, Ints{MINDVEC_EACH_QUAD(pick)})
+#endif
+
+// Loops over register tiles must unroll whole, or their arrays land in memory.
+#define MINDVEC_UNROLL _Pragma("GCC unroll 32")
+
+namespace mindvec {
+
+constexpr int kLanes = MINDVEC_LANES;
+
+typedef float Floats __attribute__((vector_size(4 * kLanes)));
+typedef int32_t Ints __attribute__((vector_size(4 * kLanes)));
+typedef float Quad __attribute__((vector_size(16)));
+
+MINDVEC_INLINE Floats load(const float* from) {
+  Floats value;
+  __builtin_memcpy(&value, from, sizeof value);
+  return value;
+}
+
+// A load that is made once. GCC would otherwise repeat it as the memory operand of each
+// multiply-add, and the load ports would set the pace.
+MINDVEC_INLINE Floats load_to_register(const float* from) {
+  Floats value = load(from);
+#if defined(__x86_64__)
+  asm("" : "+v"(value));
+#endif
+  return value;
+}
+
+template <typename Vector>
+MINDVEC_INLINE void store(float* to, Vector value) {
+  typedef float Unaligned __attribute__((vector_size(sizeof(Vector)), aligned(4)));
+  *reinterpret_cast<Unaligned*>(to) = value;
+}
+
+// 0, 1, 2, ...
+MINDVEC_INLINE Ints lane_numbers() {
+#define MINDVEC_COUNT(q) q, q + 1, q + 2, q + 3
+  return Ints{MINDVEC_EACH_QUAD(MINDVEC_COUNT)};
+}
+
+// The sum of the lanes of each of four vectors: a 4 x 4 transpose that adds as it goes.
+MINDVEC_INLINE Quad sum_each(Floats a, Floats b, Floats c, Floats d) {
+#define MINDVEC_ZIP_LOW(q) q, kLanes + q, q + 1, kLanes + q + 1
+#define MINDVEC_ZIP_HIGH(q) q + 2, kLanes + q + 2, q + 3, kLanes + q + 3
+#define MINDVEC_LOW_HALVES(q) q, q + 1, kLanes + q, kLanes + q + 1
+#define MINDVEC_HIGH_HALVES(q) q + 2, q + 3, kLanes + q + 2, kLanes + q + 3
+  const Floats ab = MINDVEC_SHUFFLE(a, b, MINDVEC_ZIP_LOW) + MINDVEC_SHUFFLE(a, b, MINDVEC_ZIP_HIGH);
+  const Floats cd = MINDVEC_SHUFFLE(c, d, MINDVEC_ZIP_LOW) + MINDVEC_SHUFFLE(c, d, MINDVEC_ZIP_HIGH);
+  const union {
+    Floats whole;
+    Quad quads[kLanes / 4];
+  } abcd = {MINDVEC_SHUFFLE(ab, cd, MINDVEC_LOW_HALVES) + MINDVEC_SHUFFLE(ab, cd, MINDVEC_HIGH_HALVES)};
+  Quad sums = abcd.quads[0];
+  MINDVEC_UNROLL
+  for (int quad = 1; quad < kLanes / 4; ++quad) sums += abcd.quads[quad];
+  return sums;
+}
+
+// exp(x) for x in [-80, 0], to a relative error of 4e-6: 2^n * exp(r), with r = x - n log 2 and
+// exp(r) from its Taylor series.
+MINDVEC_INLINE Floats exp_of_negative(Floats x) {
+  constexpr float kRounder = 12582912;  // 1.5 * 2^23: adding it leaves n in the low mantissa bits
+  const Floats shifted = x * 1.44269504f + kRounder;
+  const Floats r = x - (shifted - kRounder) * 0.693147181f;
+  const Floats r2 = r * r;
+  const Floats series = (1 + r) + r2 * ((0.5f + r * (1.f / 6)) + r2 * (1.f / 24 + r * (1.f / 120)));
+  typedef uint32_t Bits __attribute__((vector_size(sizeof(Floats))));
+  return (Floats)((Bits)series + ((Bits)shifted << 23));
+}
+
+}  // namespace mindvec

@@ -1,0 +1,98 @@
+"""What the kernels compute, in plain numpy. Slow, and the specification that they are tested against."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mindvec.kernels.layout import NO_WORD, Ids, Samples, Tally
+from mindvec.kernels.sampling import Sampling
+
+Reals = NDArray[np.float64]
+
+GROUP_ROWS = 6
+"""The CPU kernel takes a sample's outputs this many at a time."""
+
+_MASK = 2**64 - 1
+
+
+def random_bits(key: int, index: int) -> int:
+    """The index-th output of SplitMix64 from the state `key`."""
+    bits = (key + (index + 1) * 0x9E3779B97F4A7C15) & _MASK
+    bits = ((bits ^ bits >> 30) * 0xBF58476D1CE4E5B9) & _MASK
+    bits = ((bits ^ bits >> 27) * 0x94D049BB133111EB) & _MASK
+    return bits ^ bits >> 31
+
+
+def draw_samples(sampling: Sampling, ids: Ids, epoch: int) -> Samples:
+    """An epoch's samples from a whole corpus of ids, with no blocks and an undivided noise."""
+    key = random_bits(random_bits(sampling.seed, 0), epoch)
+    lines: list[list[tuple[int, int]]] = [[]]
+    for position, word in enumerate(ids.tolist()):
+        draw = random_bits(key, position)
+        if word == NO_WORD:
+            lines.append([])
+        elif _lower(draw) <= sampling.keep[word]:
+            lines[-1].append((word, draw))
+
+    contexts, centers, negatives = [], [], []
+    for line in lines:
+        for at, (center, draw) in enumerate(line):
+            reach = 1 + _scale_down(draw, sampling.window)
+            window = [
+                word for word, _ in line[max(at - reach, 0) : at] + line[at + 1 : at + 1 + reach]
+            ]
+            parts = -(-len(window) // sampling.slots)
+            for part in range(parts):
+                words = window[part * len(window) // parts : (part + 1) * len(window) // parts]
+                contexts.append(words + [NO_WORD] * (sampling.slots - len(words)))
+                centers.append(center)
+                indices = range(part * sampling.negatives, (part + 1) * sampling.negatives)
+                negatives.append([_negative(sampling, random_bits(draw, k)) for k in indices])
+    return Samples(
+        np.array(contexts, np.int32).reshape(-1, sampling.slots),
+        np.array(centers, np.int32),
+        np.array(negatives, np.int32).reshape(-1, sampling.negatives),
+    )
+
+
+def negative_sampling(scores: Reals, signs: Reals) -> tuple[Reals, Reals]:
+    """The loss log(1 + exp(-sign * score)), and minus its derivative by the score."""
+    return np.logaddexp(0, -signs * scores), signs * np.exp(-np.logaddexp(0, signs * scores))
+
+
+def update(input_table: Reals, output_table: Reals, samples: Samples, rate: float) -> Tally:
+    """The fused step: stochastic gradient descent on each sample in turn, in place.
+
+    A group's scores are all taken first. Then its contexts move one after another, as in the
+    original word2vec, and last its outputs.
+    """
+    tally = Tally()
+    for slots, center, negatives in zip(*samples, strict=True):
+        contexts = slots[slots != NO_WORD]
+        outputs = np.array([center, *negatives[negatives != center]])
+        tally += Tally(pairs=len(contexts))
+        for first in range(0, len(outputs), GROUP_ROWS):
+            group = outputs[first : first + GROUP_ROWS]
+            rows = output_table[group]
+            signs = np.where(group == center, 1.0, -1.0)
+            losses, descents = negative_sampling(input_table[contexts] @ rows.T, signs)
+            tally += Tally(loss=losses.sum())
+            for context, steps in zip(contexts, rate * descents, strict=True):
+                np.add.at(output_table, group, np.outer(steps, input_table[context]))
+                input_table[context] += steps @ rows
+    return tally
+
+
+def _lower(bits: int) -> int:
+    return bits & 0xFFFFFFFF
+
+
+def _scale_down(bits: int, limit: int) -> int:
+    return (bits >> 32) * limit >> 32
+
+
+def _negative(sampling: Sampling, bits: int) -> int:
+    word = _scale_down(bits, len(sampling.keep))
+    threshold, alias = sampling.noise[0, word].tolist()
+    return word if _lower(bits) < threshold else int(alias)

@@ -1,0 +1,109 @@
+"""The distributions that training draws from, as the integer tables that the kernels read."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mindvec.kernels.layout import MAX_CONTEXTS
+
+_CERTAIN = 2**32 - 1
+
+# Words are dealt to the parts of the noise in runs of this many. Dealt singly, the processor's own
+# prefetcher runs on from one thread's row into the other's, and nothing is gained.
+_RUN = 64
+_LEAST_WORDS_A_PART = 2048
+_MOST_PARTS = 4
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """All that decides which samples a block gives in an epoch."""
+
+    keep: NDArray[np.uint32]  # [words]: a token survives if its 32-bit draw is at most this
+    noise: NDArray[np.uint32]  # [parts, words, 2]: an alias table for each part of the noise
+    seed: int
+    window: int
+    negatives: int
+    slots: int  # contexts in a sample, at most
+
+    @classmethod
+    def from_counts(
+        cls,
+        counts: NDArray[np.int64],
+        *,
+        sample: float,
+        ns_exponent: float,
+        seed: int,
+        window: int,
+        negatives: int,
+        slots: int = MAX_CONTEXTS,
+        noise_parts: int = 1,
+    ) -> Sampling:
+        keep = _thresholds(keep_probabilities(counts, sample))
+        parts = split_noise(noise_probabilities(counts, ns_exponent), noise_parts)
+        noise = np.stack([alias_table(part) for part in parts])
+        return cls(keep, noise, seed, window, negatives, min(slots, 2 * window))
+
+
+def keep_probabilities(counts: NDArray[np.int64], sample: float) -> NDArray[np.float64]:
+    """sqrt(t/f) + t/f for a word of frequency f, the rule of gensim and the C tool."""
+    if sample == 0:
+        return np.ones(len(counts))
+    ratio = sample * counts.sum() / counts
+    return np.asarray(np.minimum(np.sqrt(ratio) + ratio, 1.0))
+
+
+def noise_probabilities(counts: NDArray[np.int64], exponent: float) -> NDArray[np.float64]:
+    """The unigram distribution to a power, through logarithms so that no power overflows."""
+    logs = exponent * np.log(counts)
+    weights = np.exp(logs - logs.max())
+    return np.asarray(weights / weights.sum())
+
+
+def noise_parts_for(threads: int, words: int) -> int:
+    """A part for each thread, as long as each part remains a fair sample of the vocabulary."""
+    return max(1, min(threads, words // _LEAST_WORDS_A_PART, _MOST_PARTS))
+
+
+def split_noise(probabilities: NDArray[np.float64], parts: int) -> list[NDArray[np.float64]]:
+    """Distributions whose mean is the given one, and which share hardly a word.
+
+    Each thread draws its negatives from one of them, so that threads seldom write the same row
+    (csrc/span_queue.h). The words are dealt out in turn, so the parts look alike, and only the
+    word at a cut belongs to two.
+    """
+    if parts == 1:
+        return [probabilities]
+    order = np.argsort(np.arange(len(probabilities)) // _RUN % parts, kind="stable")
+    edges = np.concatenate([[0.0], np.cumsum(probabilities[order])]) * parts
+    shares = [np.diff(np.clip(edges, part, part + 1)) for part in range(parts)]
+    places = np.argsort(order)
+    return [(share / share.sum())[places] for share in shares]
+
+
+def alias_table(probabilities: NDArray[np.float64]) -> NDArray[np.uint32]:
+    """Walker's table: equally likely columns, each split between its own word and one other.
+
+    Lay the shortfalls of the light columns end to end, and the surpluses of the heavy ones beside
+    them. A light column is topped up by the heavy one whose surplus covers its shortfall's start.
+    A heavy column that thereby gives too much is topped up by the next heavy one.
+    """
+    share = probabilities * len(probabilities)
+    is_heavy = share >= min(1.0, share.max())
+    heavy, light = np.flatnonzero(is_heavy), np.flatnonzero(~is_heavy)
+    shortfalls = np.concatenate([[0.0], np.cumsum(1 - share[light])])
+    surpluses = np.cumsum(share[heavy] - 1)[:-1]  # the last heavy column takes the rounding error
+
+    alias = np.arange(len(share))
+    alias[light] = heavy[np.searchsorted(surpluses, shortfalls[:-1], side="right")]
+    alias[heavy[:-1]] = heavy[1:]
+    given = shortfalls[np.minimum(np.searchsorted(shortfalls, surpluses), len(light))]
+    share[heavy[:-1]] = 1 - (given - surpluses)
+    return np.stack([_thresholds(share), alias.astype(np.uint32)], axis=1)
+
+
+def _thresholds(probabilities: NDArray[np.float64]) -> NDArray[np.uint32]:
+    return np.asarray(np.clip(probabilities * 2**32, 0, _CERTAIN), dtype=np.uint32)

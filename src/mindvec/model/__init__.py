@@ -1,0 +1,1 @@
+"""The SkipGram cell and its losses."""

@@ -1,0 +1,58 @@
+"""Notices and progress, on standard error: a bar on a terminal, plain lines anywhere else."""
+
+from __future__ import annotations
+
+import sys
+import time
+
+from tqdm import tqdm
+
+_SECONDS_BETWEEN_LINES = 5.0
+
+
+def notice(message: str) -> None:
+    tqdm.write(message, file=sys.stderr)
+
+
+class Progress:
+    """Work done out of a total (None if that is unknown), with its speed and the time left."""
+
+    def __init__(self, task: str, total: int | None, unit: str, done: int = 0) -> None:
+        self._task, self._total, self._unit = task, total, unit
+        self._first = self._done = done
+        self._started = self._printed = time.monotonic()
+        self._bar = tqdm(
+            total=total,
+            initial=done,
+            bar_format="{percentage:3.0f}%|{bar}| {desc}" if total else "{desc}",
+            desc=task,
+            file=sys.stderr,
+            disable=None,
+            leave=False,
+            dynamic_ncols=True,
+        )
+
+    def __enter__(self) -> Progress:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.close()
+
+    def advance(self, amount: int) -> None:
+        self.show(self._done + amount)
+
+    def show(self, done: int, details: str = "", print_line: bool | None = None) -> None:
+        """Off a terminal, `print_line` says whether a line is due; None leaves it to the clock."""
+        self._done, now = done, time.monotonic()
+        speed = (done - self._first) / max(now - self._started, 1e-9)
+        parts = [f"{tqdm.format_sizeof(speed)} {self._unit}/s"]
+        if self._total and speed:
+            parts.append(f"{tqdm.format_interval((self._total - done) / speed)} left")
+        status = ", ".join([*parts, details] if details else parts)
+        if not self._bar.disable:
+            self._bar.set_description_str(f"{self._task}: {status}", refresh=False)
+            self._bar.update(done - self._bar.n)
+        elif now - self._printed >= _SECONDS_BETWEEN_LINES if print_line is None else print_line:
+            share = f" {done / self._total:.0%}" if self._total else ""
+            notice(f"{self._task}{share}: {status}")
+            self._printed = now

@@ -1,0 +1,42 @@
+"""The demo corpus: the prose in the docstrings of Python's library, numpy and scipy."""
+
+from __future__ import annotations
+
+import importlib.util
+import re
+import sysconfig
+from collections.abc import Iterator
+from pathlib import Path
+
+_DOCSTRING = re.compile(r'"""(.*?)"""', re.DOTALL)
+_PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
+_WORD = re.compile(r"[a-z]+")
+_SKIPPED_FOLDERS = {"site-packages", "dist-packages", "test", "tests", "idle_test", "encodings"}
+
+
+def demo_text() -> str:
+    """Lower-case words, one paragraph a line. A paragraph that is repeated stands once."""
+    paragraphs = (
+        _WORD.findall(paragraph)
+        for path in _source_files()
+        for docstring in _DOCSTRING.findall(path.read_text(encoding="utf-8", errors="replace"))
+        for paragraph in _PARAGRAPH_BREAK.split(docstring.lower())
+        if ">>>" not in paragraph
+    )
+    return "".join(dict.fromkeys(" ".join(words) + "\n" for words in paragraphs if len(words) > 4))
+
+
+def _source_files() -> Iterator[Path]:
+    specs = [importlib.util.find_spec(name) for name in ("numpy", "scipy")]
+    roots = [Path(sysconfig.get_path("stdlib"))]
+    roots += [Path(spec.origin).parent for spec in specs if spec and spec.origin]
+    for root in roots:
+        yield from _python_files(root)
+
+
+def _python_files(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if path.is_dir() and path.name not in _SKIPPED_FOLDERS:
+            yield from _python_files(path)
+        elif path.suffix == ".py":
+            yield path

@@ -1,0 +1,28 @@
+"""The words that get a vector, most frequent first. A word's id is its place in that order."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    words: list[str]
+    counts: NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @cached_property
+    def tsv(self) -> str:
+        rows = zip(self.words, self.counts.tolist(), strict=True)
+        return "".join(f"{word}\t{count}\n" for word, count in rows)
+
+    @classmethod
+    def from_tsv(cls, text: str) -> Vocabulary:
+        fields = text.split()  # no word holds whitespace
+        return cls(fields[0::2], np.array(fields[1::2], dtype=np.int64))

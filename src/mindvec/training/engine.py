@@ -1,0 +1,32 @@
+"""What the training loop needs from an engine."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol
+
+from mindspore import nn
+from numpy.typing import NDArray
+
+from mindvec.kernels.layout import Tally
+from mindvec.model.skipgram import SkipGram
+from mindvec.training.plan import Plan, Round
+
+Batch = tuple[NDArray[Any], ...]
+
+
+class Engine(Protocol):
+    name: str
+    kernel: str
+    model: SkipGram
+    plan: Plan
+    steps_per_round: int
+    columns: Sequence[str]
+    step: nn.Cell
+    """Takes a batch's `columns` and then `rates`: the rate at the step's start and at its end."""
+
+    def batches(self, round_: Round) -> Iterator[Batch]:
+        """The round's `steps_per_round` batches, all of one shape."""
+
+    def take_tally(self) -> Tally:
+        """The sums since the last call."""

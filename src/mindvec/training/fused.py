@@ -1,0 +1,77 @@
+"""The fused engine: a step is one custom operator, which samples a round's blocks and trains on them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import mindspore as ms
+import numpy as np
+from mindspore import nn, ops
+
+from mindvec.config import Config
+from mindvec.data.prepared import PreparedCorpus
+from mindvec.data.sampling import sampling_for
+from mindvec.kernels import cpu
+from mindvec.kernels.layout import Tally, padded_columns
+from mindvec.kernels.library import library_path
+from mindvec.kernels.sampling import Sampling, noise_parts_for
+from mindvec.model.skipgram import SkipGram, shared_parameter
+from mindvec.training.engine import Batch
+from mindvec.training.plan import Plan, Round
+
+# About a tenth of a second, beside a millisecond that MindSpore spends on any step.
+_BLOCKS_A_THREAD = 16
+
+
+class FusedStep(nn.Cell):
+    def __init__(self, model: SkipGram, sampling: Sampling, halo: int, threads: int) -> None:
+        super().__init__(auto_prefix=False)
+        self.model = model
+        fastest_instruction_set = 0
+        settings = [sampling.seed, sampling.window, sampling.negatives, sampling.slots]
+        settings += [halo, threads, fastest_instruction_set]  # the order of csrc/operator.cc
+        self.settings = shared_parameter(np.array(settings, np.int64), "settings")
+        self.keep = shared_parameter(sampling.keep.view(np.int32), "keep")
+        self.noise = shared_parameter(sampling.noise.view(np.int32), "noise")
+        self.tally = shared_parameter(np.zeros(3), "tally")
+        self.fused = ops.Custom(f"{library_path()}:mindvec_fused_step", (3,), ms.float64, "aot")
+        # Without this, graph mode may hand the operator copies of the tables and drop its updates.
+        self.fused.add_prim_attr("side_effect_mem", True)
+
+    def construct(
+        self, tokens: ms.Tensor, indices: ms.Tensor, epoch: ms.Tensor, rates: ms.Tensor
+    ) -> ms.Tensor:
+        tables = self.model.input_table, self.model.output_table
+        tally = self.fused(
+            *tables, self.keep, self.noise, self.settings, tokens, indices, epoch, rates
+        )
+        ops.assign(self.tally, self.tally + tally)
+        return tally
+
+
+class FusedEngine:
+    name = "fused"
+    columns: Sequence[str] = ("tokens", "indices", "epoch")
+    steps_per_round = 1
+
+    def __init__(self, config: Config, corpus: PreparedCorpus) -> None:
+        assert config.threads
+        self._corpus, words = corpus, len(corpus.vocabulary)
+        self.kernel = cpu.instruction_sets()[0]
+        round_size = config.batch_size or _BLOCKS_A_THREAD * config.threads
+        self.plan = Plan.with_round_size(corpus.block_count, config.passes, round_size, config.seed)
+        columns = padded_columns(config.emb_size)
+        self.model = SkipGram(words, config.emb_size, seed=config.seed, columns=columns)
+        parts = noise_parts_for(config.threads, words)
+        sampling = sampling_for(config, corpus.vocabulary, noise_parts=parts)
+        self.step = FusedStep(self.model, sampling, corpus.halo, config.threads)
+
+    def batches(self, round_: Round) -> Iterator[Batch]:
+        blocks = self._corpus.read_blocks(round_.blocks, pad_to=self.plan.round_size)
+        yield blocks.tokens, blocks.indices, np.array([round_.epoch], np.int32)
+
+    def take_tally(self) -> Tally:
+        sums = self.step.tally.asnumpy()
+        tally = Tally(*sums.tolist())
+        sums[:] = 0
+        return tally

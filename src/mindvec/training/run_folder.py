@@ -1,0 +1,71 @@
+"""The run folder: where each of a run's results goes."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from mindvec import files
+from mindvec.config import Config
+from mindvec.errors import InputError
+from mindvec.progress import notice
+
+_CHECKPOINT_NAME = re.compile(r"skipgram-\d{10}\.ckpt")
+
+
+class RunFolder:
+    def __init__(self, config: Config) -> None:
+        self.root = root = Path(config.output_dir)
+        self.records = Path(config.ms_dir or root / "records")
+        self.checkpoints = Path(config.ckpt_dir or root / "checkpoints")
+        self.vectors = Path(config.w2v_emb_save_dir or root, "vectors.txt")
+        self.vocabulary = root / "vocab.tsv"
+        self.config = root / "config.yaml"
+        self.metrics = root / "metrics.json"
+
+    def checkpoint_at(self, step: int) -> Path:
+        return self.checkpoints / f"skipgram-{step:010}.ckpt"
+
+    def saved_checkpoints(self) -> list[Path]:
+        """Oldest first."""
+        return checkpoints_in(self.checkpoints)
+
+    @contextlib.contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Makes the folders, and keeps other runs out of them."""
+
+        def refuse() -> None:
+            raise InputError(f"another run is using {folder}. Give this one its own output_dir")
+
+        with contextlib.ExitStack() as locks:
+            folders = [self.root, self.checkpoints, self.vectors.parent]
+            for folder in {folder.resolve(): folder for folder in folders}.values():
+                files.make_folder(folder)
+                locks.enter_context(files.locked(folder / ".run.lock", refuse))
+                if folder.resolve() != self.records.resolve():
+                    for leftover in files.unfinished_writes(folder):
+                        shutil.rmtree(leftover)
+            yield
+
+    def set_aside_earlier_run(self) -> None:
+        """Moves each earlier result to a subfolder `earlier-N` of the folder that holds it."""
+        results = [self.vectors, self.vocabulary, self.config, self.metrics]
+        results = [path for path in results if path.exists()] + self.saved_checkpoints()
+        if not results:
+            return
+        folders = {self.root, self.checkpoints, self.vectors.parent}
+        names = (f"earlier-{number}" for number in itertools.count(1))
+        name = next(n for n in names if not any((folder / n).exists() for folder in folders))
+        for path in results:
+            (path.parent / name).mkdir(exist_ok=True)
+            path.rename(path.parent / name / path.name)
+        places = sorted({str(path.parent / name) for path in results})
+        notice(f"Moved the results of an earlier run to {' and '.join(places)}")
+
+
+def checkpoints_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("*.ckpt") if _CHECKPOINT_NAME.fullmatch(path.name))

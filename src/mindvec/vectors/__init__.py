@@ -1,0 +1,1 @@
+"""Word vectors and their files. Nothing here imports MindSpore."""
