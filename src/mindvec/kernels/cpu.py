@@ -111,7 +111,7 @@ def _tables(input_table: Floats, output_table: Floats) -> Any:
 
 
 def _sampling(s: Sampling) -> Any:
-    numbers = len(s.keep), len(s.noise), s.seed, s.window, s.negatives, s.slots
+    numbers = len(s.keep), *s.noise.shape[:2], s.seed, s.window, s.negatives, s.slots
     return _structure(np.uint32, (s.keep, s.noise), *numbers)
 
 

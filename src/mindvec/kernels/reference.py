@@ -14,11 +14,12 @@ GROUP_ROWS = 6
 """The CPU kernel takes a sample's outputs this many at a time."""
 
 _MASK = 2**64 - 1
+_GOLDEN_GAMMA = 0x9E3779B97F4A7C15
 
 
 def random_bits(key: int, index: int) -> int:
     """The index-th output of SplitMix64 from the state `key`."""
-    bits = (key + (index + 1) * 0x9E3779B97F4A7C15) & _MASK
+    bits = (key + (index + 1) * _GOLDEN_GAMMA) & _MASK
     bits = ((bits ^ bits >> 30) * 0xBF58476D1CE4E5B9) & _MASK
     bits = ((bits ^ bits >> 27) * 0x94D049BB133111EB) & _MASK
     return bits ^ bits >> 31
@@ -93,6 +94,8 @@ def _scale_down(bits: int, limit: int) -> int:
 
 
 def _negative(sampling: Sampling, bits: int) -> int:
-    word = _scale_down(bits, len(sampling.keep))
-    threshold, alias = sampling.noise[0, word].tolist()
-    return word if _lower(bits) < threshold else int(alias)
+    columns = sampling.noise[0]
+    column = _scale_down(bits, len(columns))
+    threshold, alias, _, _ = columns[column].tolist()
+    _, _, first_word, word_count = columns[column if _lower(bits) < threshold else alias].tolist()
+    return int(first_word) + _scale_down(bits * _GOLDEN_GAMMA & _MASK, word_count)

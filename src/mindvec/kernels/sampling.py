@@ -11,9 +11,9 @@ from mindvec.kernels.layout import MAX_CONTEXTS
 
 _CERTAIN = 2**32 - 1
 
-# Words are dealt to the parts of the noise in runs of this many. Dealt singly, the processor's own
+# Words are dealt to the parts of the noise this many at a time. Dealt singly, the processor's own
 # prefetcher runs on from one thread's row into the other's, and nothing is gained.
-_RUN = 64
+_DEALT_TOGETHER = 64
 _LEAST_WORDS_A_PART = 2048
 _MOST_PARTS = 4
 
@@ -23,7 +23,7 @@ class Sampling:
     """All that decides which samples a block gives in an epoch."""
 
     keep: NDArray[np.uint32]  # [words]: a token survives if its 32-bit draw is at most this
-    noise: NDArray[np.uint32]  # [parts, words, 2]: an alias table for each part of the noise
+    noise: NDArray[np.uint32]  # [parts, runs, 4]: the NoiseColumn of csrc/mindvec.h
     seed: int
     window: int
     negatives: int
@@ -43,8 +43,7 @@ class Sampling:
         noise_parts: int = 1,
     ) -> Sampling:
         keep = _thresholds(keep_probabilities(counts, sample))
-        parts = split_noise(noise_probabilities(counts, ns_exponent), noise_parts)
-        noise = np.stack([alias_table(part) for part in parts])
+        noise = noise_tables(counts, ns_exponent, noise_parts)
         return cls(keep, noise, seed, window, negatives, min(slots, 2 * window))
 
 
@@ -68,24 +67,28 @@ def noise_parts_for(threads: int, words: int) -> int:
     return max(1, min(threads, words // _LEAST_WORDS_A_PART, _MOST_PARTS))
 
 
-def split_noise(probabilities: NDArray[np.float64], parts: int) -> list[NDArray[np.float64]]:
-    """Distributions whose mean is the given one, and which share hardly a word.
+def noise_tables(counts: NDArray[np.int64], exponent: float, parts: int) -> NDArray[np.uint32]:
+    """Alias tables over runs of equally frequent words. Their mean is the noise distribution.
 
-    Each thread draws its negatives from one of them, so that threads seldom write the same row
-    (csrc/span_queue.h). The words are dealt out in turn, so the parts look alike, and only the
-    word at a cut belongs to two.
+    Each thread draws its negatives from one of the tables, so that threads seldom write the same
+    row (csrc/span_queue.h). The words are dealt out in turn, so the parts look alike. They are cut
+    to equal weight, and only the run at a cut belongs to two.
     """
-    if parts == 1:
-        return [probabilities]
-    order = np.argsort(np.arange(len(probabilities)) // _RUN % parts, kind="stable")
-    edges = np.concatenate([[0.0], np.cumsum(probabilities[order])]) * parts
-    shares = [np.diff(np.clip(edges, part, part + 1)) for part in range(parts)]
-    places = np.argsort(order)
-    return [(share / share.sum())[places] for share in shares]
+    owners = np.arange(len(counts)) // _DEALT_TOGETHER % parts
+    firsts = np.flatnonzero(np.diff(counts, prepend=-1) | np.diff(owners, prepend=0))
+    sizes = np.diff(firsts, append=len(counts))
+    weights = np.add.reduceat(noise_probabilities(counts, exponent), firsts)
+    order = np.argsort(owners[firsts], kind="stable")
+    edges = np.concatenate([[0.0], np.cumsum(weights[order])]) * parts
+    tables = []
+    for part in range(parts):
+        weights[order] = np.diff(np.clip(edges, part, part + 1))
+        tables.append(np.column_stack([alias_table(weights / weights.sum()), firsts, sizes]))
+    return np.array(tables, np.uint32)
 
 
 def alias_table(probabilities: NDArray[np.float64]) -> NDArray[np.uint32]:
-    """Walker's table: equally likely columns, each split between its own word and one other.
+    """Walker's table: equally likely columns, each split between its own outcome and one other.
 
     Lay the shortfalls of the light columns end to end, and the surpluses of the heavy ones beside
     them. A light column is topped up by the heavy one whose surplus covers its shortfall's start.

@@ -5,12 +5,15 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 
 import numpy as np
 from mindspore.train import Callback, RunContext
 
 from mindvec.config import Config
 from mindvec.errors import DivergedError
+from mindvec.files import publishing
 from mindvec.kernels.layout import Tally
 from mindvec.progress import Progress
 from mindvec.training.checkpoints import Checkpoint
@@ -97,21 +100,42 @@ class Reporting(Callback):
 
 
 class Saving(Callback):
-    """Writes checkpoints. An old one goes only once the new one is on disk."""
+    """Writes checkpoints. Training goes on while one reaches the disk; only then does an old one go."""
 
     def __init__(
         self, config: Config, clock: Clock, folder: RunFolder, snapshot: Callable[[], Checkpoint]
     ) -> None:
         self._config, self._clock, self._folder, self._snapshot = config, clock, folder, snapshot
+        self._background = ThreadPoolExecutor(1)
+        self._pending: Future[None] | None = None
+
+    def __exit__(self, *error: object) -> None:
+        self._wait()
+        self._background.shutdown()
+
+    def on_train_end(self, run_context: RunContext) -> None:
+        self._wait()
 
     def on_train_step_end(self, run_context: RunContext) -> None:
         clock = self._clock
         if not (clock.at_epoch_end or clock.is_due(self._config.save_checkpoint_steps)):
             return
         checkpoint = self._snapshot()
-        if not all(np.isfinite(array.sum()) for array in checkpoint.arrays.values()):
+        if not all(np.isfinite(array.max() - array.min()) for array in checkpoint.arrays.values()):
             raise diverged(self._config, clock.history.step, "the vectors are not finite")
-        checkpoint.save(self._folder.checkpoint_at(clock.history.step))
+        self._wait()
+        with ExitStack() as unpublished:
+            path = self._folder.checkpoint_at(clock.history.step)
+            checkpoint.write(unpublished.enter_context(publishing(path)))
+            self._pending = self._background.submit(self._publish, unpublished.pop_all())
+
+    def _wait(self) -> None:
+        pending, self._pending = self._pending, None
+        if pending:
+            pending.result()
+
+    def _publish(self, unpublished: ExitStack) -> None:
+        unpublished.close()
         for old in self._folder.saved_checkpoints()[: -self._config.keep_checkpoint_max]:
             old.unlink()
 

@@ -20,17 +20,22 @@ constexpr int kRowMultiple = 16;
 
 enum Status : int { kOk = 0, kBadArgument = 1, kBadToken = 2, kOutOfResources = 3 };
 
-// One column of Walker's alias table: the column's own word below `threshold`, else `alias`.
+// Neighbouring words with one count are equally likely negatives, and form a run. Walker's alias
+// table has a column for each run and not for each word, so it stays in cache: a column gives its
+// own run below `threshold`, else the run of the column `alias`.
 struct NoiseColumn {
   uint32_t threshold;
-  int32_t alias;
+  uint32_t alias;
+  uint32_t first_word;
+  uint32_t word_count;
 };
 
 struct Sampling {
   const uint32_t* keep;      // [vocab_size]: a token survives if its 32-bit draw is at most this
-  const NoiseColumn* noise;  // [noise_parts, vocab_size]: the parts' mean is the noise distribution
+  const NoiseColumn* noise;  // [noise_parts, noise_columns]: the parts' mean is the noise distribution
   int64_t vocab_size;
   int64_t noise_parts;
+  int64_t noise_columns;
   int64_t seed;
   int64_t window;
   int64_t negatives;

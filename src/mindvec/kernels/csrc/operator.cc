@@ -23,6 +23,7 @@ MINDVEC_API int mindvec_fused_step(int count, void** operands, int*, int64_t** s
                           static_cast<const NoiseColumn*>(operands[kNoise]),
                           shapes[kInputTable][0],
                           shapes[kNoise][0],
+                          shapes[kNoise][1],
                           settings.seed,
                           settings.window,
                           settings.negatives,

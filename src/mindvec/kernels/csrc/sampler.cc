@@ -111,12 +111,12 @@ Samples Sampler::draw(int noise_part) {
   }
 
   // A loop of its own, so that many reads of the alias table are in flight at once.
-  const int64_t vocab_size = sampling_.vocab_size;
-  const NoiseColumn* const noise = sampling_.noise + noise_part * vocab_size;
+  const int64_t columns = sampling_.noise_columns;
+  const NoiseColumn* const noise = sampling_.noise + noise_part * columns;
   int32_t* negative = negatives_.data();
   for (size_t sample = 0; sample < total; ++sample) {
     const uint64_t key = negative_keys_[sample];
-    for (int k = 0; k < negative_count; ++k) *negative++ = draw_negative(key, k, noise, vocab_size);
+    for (int k = 0; k < negative_count; ++k) *negative++ = draw_negative(key, k, noise, columns);
   }
   return {contexts_.data(), centers_.data(), negatives_.data(), int64_t(total), slots, negative_count};
 }

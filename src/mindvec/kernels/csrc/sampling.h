@@ -36,13 +36,13 @@ MINDVEC_INLINE bool is_kept(uint64_t draw, uint32_t keep) { return uint32_t(draw
 MINDVEC_INLINE int window_reach(uint64_t draw, int window) { return 1 + scale_down(draw, window); }
 
 MINDVEC_INLINE int32_t draw_negative(uint64_t draw, int index, const NoiseColumn* noise,
-                                     int64_t vocab_size) {
+                                     int64_t noise_columns) {
   const uint64_t bits = random_bits(draw, index);
-  const int32_t word = scale_down(bits, vocab_size);
-  const NoiseColumn column = noise[word];
+  const uint32_t column = scale_down(bits, noise_columns);
   // A mask and not a branch, which would be a coin toss for the predictor.
-  const int32_t own = -int32_t(uint32_t(bits) < column.threshold);
-  return (word & own) | (column.alias & ~own);
+  const uint32_t own = -uint32_t(uint32_t(bits) < noise[column].threshold);
+  const NoiseColumn& run = noise[(column & own) | (noise[column].alias & ~own)];
+  return run.first_word + scale_down(bits * kGoldenGamma, run.word_count);
 }
 
 }  // namespace mindvec

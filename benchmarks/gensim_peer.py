@@ -1,0 +1,45 @@
+"""gensim doing what `mindvec train` does by default: raw text in, vectors.txt out."""
+
+import argparse
+import json
+import time
+from pathlib import Path
+
+from gensim.models import Word2Vec
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--train_data_dir", required=True)
+    parser.add_argument("--output_dir", type=Path, required=True)
+    for name, default in {"threads": 2, "seed": 1, "train_epoch": 5, "emb_size": 128}.items():
+        parser.add_argument(f"--{name}", type=int, default=default)
+    flags = parser.parse_args()
+
+    model = Word2Vec(
+        sg=1,
+        vector_size=flags.emb_size,
+        window=5,
+        negative=5,
+        min_count=5,
+        sample=1e-4,
+        alpha=0.05,
+        workers=flags.threads,
+        seed=flags.seed,
+    )
+    model.build_vocab(corpus_file=flags.train_data_dir)
+    started = time.perf_counter()
+    _, raw_words = model.train(
+        corpus_file=flags.train_data_dir,
+        total_words=model.corpus_total_words,
+        epochs=flags.train_epoch,
+    )
+    seconds = time.perf_counter() - started
+    model.wv.save_word2vec_format(flags.output_dir / "vectors.txt")
+    (flags.output_dir / "metrics.json").write_text(
+        json.dumps({"words_per_second": raw_words / seconds})
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,112 @@
+"""What the benchmarks share: the corpus, timing a whole command, and scoring its vectors."""
+
+import argparse
+import importlib.util
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+from make_dict import make_dict
+
+from mindvec import load
+from mindvec.evaluation.evaluate import evaluate, read_test_sets
+from mindvec.evaluation.lexicon import Lexicon
+
+DICT = Path(__file__).parents[1] / "data" / "dict.txt"
+TEST_SETS = {"questions-words.txt": 30_000, "wordsim353.tsv": 300_000, "simlex999.txt": 300_000}
+SCORE_HEADINGS = ["Analogies", "WordSim-353", "SimLex-999"]
+
+# A child's peak memory starts from its parent's, so a small process in between does the measuring.
+_MEASURE = """
+import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:], stdout=sys.stderr)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
+sys.exit(status)
+"""
+
+
+@dataclass(frozen=True)
+class Run:
+    wall_seconds: float
+    peak_bytes: int
+    metrics: dict[str, Any]
+    scores: list[float]
+    table_bytes: int
+
+    @property
+    def speed(self) -> float:
+        return self.metrics["words_per_second"]
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    arguments = argparse.ArgumentParser(description=description)
+    arguments.add_argument(
+        "--corpus", type=Path, default=DICT, help="default: dict, made if need be"
+    )
+    arguments.add_argument("--seeds", type=int, default=3)
+    return arguments
+
+
+def measure(
+    command: Sequence[str], corpus: Path, env: dict[str, str] | None = None, **flags: object
+) -> Run:
+    """Runs a command that takes train.py's flags and leaves vectors.txt and metrics.json."""
+    if corpus == DICT and not corpus.exists():
+        make_dict(corpus)
+    with tempfile.TemporaryDirectory() as folder:
+        flags |= {"train_data_dir": corpus, "output_dir": folder}
+        words = [*command, *(f"--{name}={value}" for name, value in flags.items())]
+        started = time.perf_counter()
+        done = subprocess.run(
+            [sys.executable, "-c", _MEASURE, *words], capture_output=True, text=True, env=env
+        )
+        wall_seconds = time.perf_counter() - started
+        if done.returncode:
+            sys.exit(f"{' '.join(words)} failed:\n{done.stderr}")
+        metrics = json.loads(Path(folder, "metrics.json").read_text())
+        vectors = load(folder)
+
+    gensim = Path(importlib.util.find_spec("gensim").origin).parent
+    scores = [
+        evaluate(Lexicon(vectors, top), read_test_sets(gensim / "test/test_data" / name))[0][
+            "score"
+        ]
+        for name, top in TEST_SETS.items()
+    ]
+    run = Run(wall_seconds, int(done.stdout), metrics, scores, 2 * vectors.matrix.nbytes)
+    print(
+        *words[1:-2],
+        f"{run.speed:,.0f} words/s {wall_seconds:.1f} s",
+        *score_cells([run]),
+        file=sys.stderr,
+        flush=True,
+    )
+    return run
+
+
+def run_mindvec(corpus: Path, **flags: object) -> Run:
+    return measure([sys.executable, "-m", "mindvec", "train"], corpus, **flags)
+
+
+def run_gensim(corpus: Path, **flags: object) -> Run:
+    return measure(
+        [sys.executable, str(Path(__file__).with_name("gensim_peer.py"))], corpus, **flags
+    )
+
+
+def score_cells(runs: Sequence[Run]) -> list[str]:
+    analogies, wordsim, simlex = map(mean, zip(*(run.scores for run in runs), strict=True))
+    return [f"{analogies:.1%}", f"{wordsim:.3f}", f"{simlex:.3f}"]
+
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    for row in [headings, ["---"] * len(headings), *rows]:
+        print("|", " | ".join(map(str, row)), "|")
+    print(flush=True)

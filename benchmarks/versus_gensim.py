@@ -1,0 +1,85 @@
+"""The headline benchmark: gensim and mindvec in turn, from raw text to vectors.txt."""
+
+from pathlib import Path
+from statistics import mean, median
+
+from harness import SCORE_HEADINGS, Run, parser, print_table, run_gensim, run_mindvec, score_cells
+
+TRAINERS = {"gensim": run_gensim, "mindvec": run_mindvec}
+DEFAULT_EPOCHS = 5
+OTHER_EPOCHS = {"gensim": [1, 2], "mindvec": [1, 2, 10, 20]}
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--threads", type=int, default=2)
+    arguments.add_argument(
+        "--plot", type=Path, help="also run other epoch counts, and draw them here"
+    )
+    flags = arguments.parse_args()
+
+    runs: dict[str, list[Run]] = {name: [] for name in TRAINERS}
+    for seed in range(1, flags.seeds + 1):
+        for name, run in TRAINERS.items():
+            runs[name].append(run(flags.corpus, threads=flags.threads, seed=seed))
+    report(runs)
+
+    if flags.plot:
+        curves = {name: {DEFAULT_EPOCHS: runs[name]} for name in TRAINERS}
+        for name, run in TRAINERS.items():
+            for epochs in OTHER_EPOCHS[name]:
+                curves[name][epochs] = [
+                    run(flags.corpus, threads=flags.threads, train_epoch=epochs)
+                ]
+        plot(curves, flags.plot)
+
+
+def report(runs: dict[str, list[Run]]) -> None:
+    rows = [
+        [
+            name,
+            f"{median(run.speed for run in own) / 1e6:.2f}",
+            f"{median(run.wall_seconds for run in own):.1f} s",
+            *score_cells(own),
+            f"{max(run.peak_bytes for run in own) / 1e6:.0f} MB",
+        ]
+        for name, own in runs.items()
+    ]
+    print_table(["", "Million words/s", "Whole command", *SCORE_HEADINGS, "Peak memory"], rows)
+    pairs = list(zip(runs["gensim"], runs["mindvec"], strict=True))
+    for what, ratios in {
+        "Training": [ours.speed / theirs.speed for theirs, ours in pairs],
+        "Whole command": [theirs.wall_seconds / ours.wall_seconds for theirs, ours in pairs],
+    }.items():
+        each = ", ".join(f"{ratio:.1f}" for ratio in ratios)
+        print(f"{what}: {median(ratios):.1f} times as fast (the median of {each})")
+    print(f"The two tables take {runs['mindvec'][0].table_bytes / 1e6:.0f} MB", flush=True)
+
+
+def plot(curves: dict[str, dict[int, list[Run]]], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(10, 3.2), layout="constrained")
+    for index, axes in enumerate(figure.subplots(1, len(SCORE_HEADINGS))):
+        for name, curve in curves.items():
+            points = {
+                epochs: (median(r.wall_seconds for r in runs), mean(r.scores[index] for r in runs))
+                for epochs, runs in sorted(curve.items())
+            }
+            axes.plot(*zip(*points.values(), strict=True), "o-", label=name)
+            for epochs, point in points.items():
+                axes.annotate(
+                    str(epochs), point, xytext=(4, -11), textcoords="offset points", size=8
+                )
+        axes.set(title=SCORE_HEADINGS[index], xscale="log", xlabel="Seconds, text to vectors.txt")
+        axes.set_xticks([5, 10, 20, 50, 100, 200], labels=[5, 10, 20, 50, 100, 200])
+        axes.margins(0.08)
+        axes.grid(alpha=0.3)
+    figure.axes[0].legend(
+        title="Points show epochs", loc="lower right", fontsize=8, title_fontsize=8
+    )
+    figure.savefig(path, dpi=110)
+
+
+if __name__ == "__main__":
+    main()
