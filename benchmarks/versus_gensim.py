@@ -1,11 +1,16 @@
 """The headline benchmark: gensim and mindvec in turn, from raw text to vectors.txt."""
 
+from functools import partial
 from pathlib import Path
 from statistics import mean, median
 
 from harness import SCORE_HEADINGS, Run, parser, print_table, run_gensim, run_mindvec, score_cells
 
-TRAINERS = {"gensim": run_gensim, "mindvec": run_mindvec}
+TRAINERS = {
+    "gensim": run_gensim,
+    "mindvec": run_mindvec,
+    "mindvec, not centered": partial(run_mindvec, center_vectors=False),
+}
 DEFAULT_EPOCHS = 5
 OTHER_EPOCHS = {"gensim": [1, 2], "mindvec": [1, 2, 10, 20]}
 
@@ -25,8 +30,9 @@ def main() -> None:
     report(runs)
 
     if flags.plot:
-        curves = {name: {DEFAULT_EPOCHS: runs[name]} for name in TRAINERS}
-        for name, run in TRAINERS.items():
+        curves = {name: {DEFAULT_EPOCHS: runs[name]} for name in OTHER_EPOCHS}
+        for name in OTHER_EPOCHS:
+            run = TRAINERS[name]
             for epochs in OTHER_EPOCHS[name]:
                 curves[name][epochs] = [
                     run(flags.corpus, threads=flags.threads, train_epoch=epochs)

@@ -1,4 +1,4 @@
-"""Whole jobs, from text to a run folder. MindSpore is imported only once the input is known to be good."""
+"""Whole jobs, from text to a run folder. Bad input is refused before MindSpore is imported."""
 
 from __future__ import annotations
 

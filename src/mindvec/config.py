@@ -46,7 +46,7 @@ def _setting(default: Any, meaning: str, **bounds: Any) -> Any:
 
 
 class Config(pydantic.BaseModel):
-    """Every setting of a run, validated and frozen. None stands for a default that the run picks."""
+    """Every setting of a run, validated and frozen. None is a default that the run picks."""
 
     model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -75,6 +75,7 @@ class Config(pydantic.BaseModel):
     power: Real = _setting(1.0, "power of the polynomial decay from lr to end_lr", gt=0)
     decay_step: Integer | None = _setting(None, "steps until end_lr (the whole run)", ge=1)
     batch_size: Integer | None = _setting(None, "blocks of text in a step (chosen)", ge=1)
+    center_vectors: bool = _setting(True, "subtract the direction that all vectors share")
 
     device_target: Device = _setting("auto", "the kind of device")
     threads: Integer | None = _setting(

@@ -37,7 +37,8 @@ def read_chunks(
     line, position = 1, 0
     try:
         with path.open("rb") as raw:
-            file = _OPENERS.get(path.suffix.lower(), lambda plain: plain)(raw)
+            opener = _OPENERS.get(path.suffix.lower())
+            file = opener(raw) if opener else raw
             while True:
                 data = file.read(CHUNK_BYTES)
                 text = decoder.decode(data, final=not data)

@@ -16,7 +16,7 @@ HALO_TOKENS = 512
 
 
 def cut_blocks(stream: Iterable[Ids], own: int, halo: int) -> Iterator[Ids]:
-    """Rows of halo + own + halo ids. What lies before the first id and after the last is NO_WORD."""
+    """Rows of halo + own + halo ids. Before the first id and after the last is NO_WORD."""
     length = own + 2 * halo
     pending = np.full(halo, NO_WORD, np.int32)
     for ids in stream:

@@ -116,7 +116,7 @@ def _write(text: ScannedText, folder: Path) -> None:
         def rows() -> Iterator[list[Ids]]:
             for block in cut_blocks(text.ids(), BLOCK_TOKENS, HALO_TOKENS):
                 digest.update(block.data)
-                progress.advance(np.count_nonzero(block[HALO_TOKENS:-HALO_TOKENS] != NO_WORD))
+                progress.advance(int((block[HALO_TOKENS:-HALO_TOKENS] != NO_WORD).sum()))
                 yield [block]
 
         draft.mkdir()

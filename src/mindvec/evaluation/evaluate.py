@@ -33,7 +33,7 @@ def read_test_sets(path: Path) -> TestSets:
 
 
 def evaluate(lexicon: Lexicon, test_sets: TestSets) -> list[dict[str, Any]]:
-    """For each file: its `kind`, `score`, `covered` and `total`, and for analogies its `sections`."""
+    """Each file's `kind`, `score`, `covered` and `total`, and for analogies its `sections`."""
     return [{"file": str(path), **_score(lexicon, items)} for path, items in test_sets.items()]
 
 

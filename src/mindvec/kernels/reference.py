@@ -1,4 +1,4 @@
-"""What the kernels compute, in plain numpy. Slow, and the specification that they are tested against."""
+"""What the kernels compute, in plain numpy. This is their specification."""
 
 from __future__ import annotations
 

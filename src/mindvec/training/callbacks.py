@@ -100,7 +100,7 @@ class Reporting(Callback):
 
 
 class Saving(Callback):
-    """Writes checkpoints. Training goes on while one reaches the disk; only then does an old one go."""
+    """Writes checkpoints. Training goes on while one reaches the disk; then an old one goes."""
 
     def __init__(
         self, config: Config, clock: Clock, folder: RunFolder, snapshot: Callable[[], Checkpoint]

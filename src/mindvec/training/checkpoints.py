@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from mindvec.errors import InputError
 from mindvec.kernels.layout import Tally
+from mindvec.kernels.sampling import noise_probabilities
 from mindvec.text.vocabulary import Vocabulary
 from mindvec.training.ckpt_file import read_arrays, write_arrays
 from mindvec.training.history import History
@@ -31,7 +32,17 @@ class Checkpoint:
     history: History
 
     def vectors(self) -> WordVectors:
-        return WordVectors(self.vocabulary.words, self.arrays["input_table"])
+        """The input rows, less their mean under the noise distribution if the settings say so.
+
+        Negative sampling pushes all rows one way. That offset says nothing about any word, and
+        inflates every cosine.
+        """
+        matrix = self.arrays["input_table"]
+        if self.settings["center_vectors"]:
+            weights = noise_probabilities(self.vocabulary.counts, self.settings["ns_exponent"])
+            # einsum, because the last bits of a BLAS product depend on its number of threads.
+            matrix = matrix - np.einsum("w,wd->d", weights, matrix).astype(np.float32)
+        return WordVectors(self.vocabulary.words, matrix)
 
     def write(self, path: Path) -> None:
         run = {

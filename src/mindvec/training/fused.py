@@ -1,4 +1,4 @@
-"""The fused engine: a step is one custom operator, which samples a round's blocks and trains on them."""
+"""The fused engine: one custom operator samples a round's blocks and trains on them."""
 
 from __future__ import annotations
 

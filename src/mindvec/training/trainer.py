@@ -1,4 +1,4 @@
-"""Trains a prepared corpus: sets the device up, and joins the engine, the loop and the callbacks."""
+"""Trains a prepared corpus: joins the engine, the loop and the callbacks."""
 
 from __future__ import annotations
 

@@ -11,7 +11,7 @@ from mindvec.vectors.word_vectors import WordVectors
 
 
 def load(path: str | os.PathLike[str]) -> WordVectors:
-    """Reads a run folder, or a text vector file (word2vec, GloVe or fastText), plain or compressed."""
+    """Reads a run folder, or a word2vec, GloVe or fastText text file, plain or compressed."""
     path = Path(path).expanduser()
     if path.suffix == ".ckpt":
         raise InputError(f"{path} is a checkpoint. `mindvec export` makes a vector file of it")

@@ -53,9 +53,7 @@ def read_text_vectors(path: Path) -> WordVectors:
         expected, dimensions = None, first[1].count(" ")
         lines = itertools.chain([first], lines)  # type: ignore[assignment]
     if not dimensions:
-        raise InputError(
-            f"{path} is not a vector file: its lines should be a word and its values, with spaces between"
-        )
+        raise InputError(f"{path} is not a vector file: each line should be a word and its values")
 
     words: list[str] = []
     pieces = [np.zeros((0, dimensions), np.float32)]
@@ -98,7 +96,7 @@ def _parse_rows(lines: list[str], dimensions: int) -> tuple[list[str], Floats]:
             raise ValueError
         *parts, numbers = line.split(" ", spaces_in_word + 1)
         if spaces_in_word and _is_number(parts[-1]):
-            raise ValueError  # more likely a row that is too long than a phrase that ends in a number
+            raise ValueError  # a row that is too long, more likely than a phrase
         words.append(" ".join(parts))
         values.append(numbers)
     with np.errstate(over="ignore"):
@@ -122,6 +120,7 @@ def _without_repeats(words: list[str], matrix: Floats, path: Path) -> WordVector
     if not repeats:
         return WordVectors(words, matrix)
     notice(
-        f"Warning: {path} repeats {len(repeats)} word(s), such as {repeats[0]!r}. The first row of each is kept"
+        f"Warning: {path} repeats {len(repeats)} word(s), such as {repeats[0]!r}. "
+        "The first row of each is kept"
     )
     return WordVectors(list(rows), matrix[list(rows.values())])

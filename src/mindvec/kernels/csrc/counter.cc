@@ -25,7 +25,8 @@ uint64_t prefix_of(std::string_view token) {
 
 uint32_t hash_of(std::string_view token, uint64_t prefix) {
   uint64_t hash = random_bits(0, prefix);
-  for (size_t at = 8; at < token.size(); at += 8) hash = random_bits(hash, prefix_of(token.substr(at)));
+  for (size_t at = 8; at < token.size(); at += 8)
+    hash = random_bits(hash, prefix_of(token.substr(at)));
   return hash;
 }
 
@@ -121,7 +122,8 @@ MINDVEC_API const int64_t* mindvec_counter_counts(const Counter* counter, int64_
   return counter->counts().data();
 }
 
-MINDVEC_API const char* mindvec_counter_spelling(const Counter* counter, int64_t id, int64_t* size) {
+MINDVEC_API const char* mindvec_counter_spelling(const Counter* counter, int64_t id,
+                                                 int64_t* size) {
   const std::string_view spelling = counter->spelling(id);
   *size = spelling.size();
   return spelling.data();

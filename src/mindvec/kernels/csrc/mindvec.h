@@ -31,8 +31,9 @@ struct NoiseColumn {
 };
 
 struct Sampling {
-  const uint32_t* keep;      // [vocab_size]: a token survives if its 32-bit draw is at most this
-  const NoiseColumn* noise;  // [noise_parts, noise_columns]: the parts' mean is the noise distribution
+  const uint32_t* keep;  // [vocab_size]: a token survives if its 32-bit draw is at most this
+  const NoiseColumn*
+      noise;  // [noise_parts, noise_columns]: the parts' mean is the noise distribution
   int64_t vocab_size;
   int64_t noise_parts;
   int64_t noise_columns;
@@ -77,8 +78,8 @@ struct Tally {
 // The instruction sets that this processor can run, fastest first; null past the last.
 MINDVEC_API const char* mindvec_instruction_set(int64_t index);
 
-// Writes the blocks' samples to `out`, whose `count` is its capacity, and the number that each block
-// gives to `counts`. Samples past the capacity are only counted.
+// Writes the blocks' samples to `out`, whose `count` is its capacity, and the number that each
+// block gives to `counts`. Samples past the capacity are only counted.
 MINDVEC_API int mindvec_draw(const mindvec::Sampling* sampling, const mindvec::Blocks* blocks,
                              int64_t epoch, const mindvec::Samples* out, int64_t* counts);
 
@@ -89,5 +90,4 @@ MINDVEC_API int mindvec_update(const mindvec::Tables* tables, const mindvec::Sam
 // Draws and updates over the blocks, while the rate moves in a line from `rates[0]` to `rates[1]`.
 MINDVEC_API int mindvec_train(const mindvec::Tables* tables, const mindvec::Sampling* sampling,
                               const mindvec::Blocks* blocks, int64_t epoch, const float* rates,
-                              int64_t threads, int64_t instruction_set,
-                              mindvec::Tally* tally);
+                              int64_t threads, int64_t instruction_set, mindvec::Tally* tally);

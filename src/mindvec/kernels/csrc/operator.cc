@@ -3,8 +3,21 @@
 
 namespace {
 
-// The order of training/fused.py. Settings come as a tensor, because attributes need MindSpore's C++ ABI.
-enum Operand { kInputTable, kOutputTable, kKeep, kNoise, kSettings, kTokens, kIndices, kEpoch, kRates, kTally, kOperands };
+// The order of training/fused.py. Settings come as a tensor, because attributes need MindSpore's
+// C++ ABI.
+enum Operand {
+  kInputTable,
+  kOutputTable,
+  kKeep,
+  kNoise,
+  kSettings,
+  kTokens,
+  kIndices,
+  kEpoch,
+  kRates,
+  kTally,
+  kOperands
+};
 
 struct Settings {
   int64_t seed, window, negatives, slots, halo, threads, instruction_set;

@@ -99,7 +99,8 @@ Samples Sampler::draw(int noise_part) {
       const int upto = part_count == 1 ? window.size : (part + 1) * window.size / part_count;
       const int from = window.left + done, size = upto - done;
       const int before_center = std::clamp(center - from, 0, size);
-      // Three copies of a fixed size, each over the tail of the last, in place of loops of random length.
+      // Three copies of a fixed size, each over the tail of the last, in place of loops of random
+      // length.
       int32_t* contexts = &contexts_[size_t(sample) * slots];
       std::memcpy(contexts, &kept_[from], sizeof kBlank);
       std::memcpy(contexts + before_center, &kept_[from + before_center + 1], sizeof kBlank);
@@ -118,7 +119,8 @@ Samples Sampler::draw(int noise_part) {
     const uint64_t key = negative_keys_[sample];
     for (int k = 0; k < negative_count; ++k) *negative++ = draw_negative(key, k, noise, columns);
   }
-  return {contexts_.data(), centers_.data(), negatives_.data(), int64_t(total), slots, negative_count};
+  return {contexts_.data(), centers_.data(), negatives_.data(),
+          int64_t(total),   slots,           negative_count};
 }
 
 }  // namespace mindvec

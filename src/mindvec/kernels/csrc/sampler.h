@@ -35,7 +35,8 @@ class Sampler {
   const Blocks blocks_;
   const uint64_t key_;
 
-  // The tokens that survive subsampling, with the marks between lines. The centers are [first_, last_).
+  // The tokens that survive subsampling, with the marks between lines. The centers are [first_,
+  // last_).
   std::vector<int32_t> kept_;
   std::vector<uint64_t> draws_;
   std::vector<int> line_begin_, line_end_;

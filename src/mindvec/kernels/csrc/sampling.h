@@ -1,5 +1,6 @@
 // Every random choice of training, as a pure function of (seed, epoch, place in the corpus).
-// No generator carries state, so the draws do not depend on how blocks are cut, ordered or shared out.
+// No generator carries state, so the draws do not depend on how blocks are cut, ordered or shared
+// out.
 #pragma once
 
 #include "mindvec.h"
@@ -18,7 +19,9 @@ MINDVEC_INLINE uint64_t random_bits(uint64_t key, uint64_t index) {
 }
 
 // The key whose outputs are those of `key` after its first `count`.
-MINDVEC_INLINE uint64_t skip_draws(uint64_t key, uint64_t count) { return key + count * kGoldenGamma; }
+MINDVEC_INLINE uint64_t skip_draws(uint64_t key, uint64_t count) {
+  return key + count * kGoldenGamma;
+}
 
 MINDVEC_INLINE uint64_t epoch_key(int64_t seed, int64_t epoch) {
   return random_bits(random_bits(seed, 0), epoch);

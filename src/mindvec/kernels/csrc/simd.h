@@ -6,14 +6,22 @@
 
 #include "portable.h"
 
-#if defined(__AVX512F__)
+// A test may ask for more lanes than the processor has; the compiler then splits each vector.
+#if defined(MINDVEC_LANES)
+#define MINDVEC_SPLIT_VECTORS
+#elif defined(__AVX512F__)
 #define MINDVEC_LANES 16
-#define MINDVEC_EACH_QUAD(pick) pick(0), pick(4), pick(8), pick(12)
 #elif defined(__AVX2__)
 #define MINDVEC_LANES 8
-#define MINDVEC_EACH_QUAD(pick) pick(0), pick(4)
 #else
 #define MINDVEC_LANES 4
+#endif
+
+#if MINDVEC_LANES == 16
+#define MINDVEC_EACH_QUAD(pick) pick(0), pick(4), pick(8), pick(12)
+#elif MINDVEC_LANES == 8
+#define MINDVEC_EACH_QUAD(pick) pick(0), pick(4)
+#else
 #define MINDVEC_EACH_QUAD(pick) pick(0)
 #endif
 
@@ -44,7 +52,7 @@ MINDVEC_INLINE Floats load(const float* from) {
 // multiply-add, and the load ports would set the pace.
 MINDVEC_INLINE Floats load_to_register(const float* from) {
   Floats value = load(from);
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(MINDVEC_SPLIT_VECTORS)
   asm("" : "+v"(value));
 #endif
   return value;
@@ -68,12 +76,15 @@ MINDVEC_INLINE Quad sum_each(Floats a, Floats b, Floats c, Floats d) {
 #define MINDVEC_ZIP_HIGH(q) q + 2, kLanes + q + 2, q + 3, kLanes + q + 3
 #define MINDVEC_LOW_HALVES(q) q, q + 1, kLanes + q, kLanes + q + 1
 #define MINDVEC_HIGH_HALVES(q) q + 2, q + 3, kLanes + q + 2, kLanes + q + 3
-  const Floats ab = MINDVEC_SHUFFLE(a, b, MINDVEC_ZIP_LOW) + MINDVEC_SHUFFLE(a, b, MINDVEC_ZIP_HIGH);
-  const Floats cd = MINDVEC_SHUFFLE(c, d, MINDVEC_ZIP_LOW) + MINDVEC_SHUFFLE(c, d, MINDVEC_ZIP_HIGH);
+  const Floats ab =
+      MINDVEC_SHUFFLE(a, b, MINDVEC_ZIP_LOW) + MINDVEC_SHUFFLE(a, b, MINDVEC_ZIP_HIGH);
+  const Floats cd =
+      MINDVEC_SHUFFLE(c, d, MINDVEC_ZIP_LOW) + MINDVEC_SHUFFLE(c, d, MINDVEC_ZIP_HIGH);
   const union {
     Floats whole;
     Quad quads[kLanes / 4];
-  } abcd = {MINDVEC_SHUFFLE(ab, cd, MINDVEC_LOW_HALVES) + MINDVEC_SHUFFLE(ab, cd, MINDVEC_HIGH_HALVES)};
+  } abcd = {MINDVEC_SHUFFLE(ab, cd, MINDVEC_LOW_HALVES) +
+            MINDVEC_SHUFFLE(ab, cd, MINDVEC_HIGH_HALVES)};
   Quad sums = abcd.quads[0];
   MINDVEC_UNROLL
   for (int quad = 1; quad < kLanes / 4; ++quad) sums += abcd.quads[quad];

@@ -29,7 +29,8 @@ class SpanQueue {
       for (size_t other = 0; other < parts_; ++other) {
         if (next_[other] < next_[behind]) behind = other;
       }
-      if (next_[part] >= spans_ || next_[part] > next_[behind] + kLongestLead * parts_) part = behind;
+      if (next_[part] >= spans_ || next_[part] > next_[behind] + kLongestLead * parts_)
+        part = behind;
       const size_t span = next_[part].fetch_add(parts_);
       if (span < spans_) return span;
     }

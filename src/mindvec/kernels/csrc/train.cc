@@ -45,7 +45,8 @@ void append(const Samples& samples, const Samples& out, int64_t at) {
   const int64_t count = std::min(samples.count, out.count - at);
   std::copy_n(samples.contexts, count * out.slots, out.contexts + at * out.slots);
   std::copy_n(samples.centers, count, out.centers + at);
-  std::copy_n(samples.negatives, count * out.negative_count, out.negatives + at * out.negative_count);
+  std::copy_n(samples.negatives, count * out.negative_count,
+              out.negatives + at * out.negative_count);
 }
 
 }  // namespace
@@ -55,8 +56,8 @@ using namespace mindvec;
 
 int mindvec_draw(const Sampling* sampling, const Blocks* blocks, int64_t epoch, const Samples* out,
                  int64_t* counts) {
-  if (!fits_sampler(*sampling, *blocks) || sampling->noise_parts != 1 || out->slots != sampling->slots ||
-      out->negative_count != sampling->negatives) {
+  if (!fits_sampler(*sampling, *blocks) || sampling->noise_parts != 1 ||
+      out->slots != sampling->slots || out->negative_count != sampling->negatives) {
     return kBadArgument;
   }
   return run_for_status([&] {
@@ -76,7 +77,8 @@ int mindvec_draw(const Sampling* sampling, const Blocks* blocks, int64_t epoch, 
 int mindvec_update(const Tables* tables, const Samples* samples, float rate,
                    int64_t instruction_set, Tally* tally) {
   Update* const update = find_update(instruction_set);
-  if (!update || !fits_update(*tables, samples->slots, samples->negative_count)) return kBadArgument;
+  if (!update || !fits_update(*tables, samples->slots, samples->negative_count))
+    return kBadArgument;
   *tally = {};
   update(*tables, *samples, rate, *tally);
   return kOk;
@@ -85,8 +87,8 @@ int mindvec_update(const Tables* tables, const Samples* samples, float rate,
 // The threads share the tables without locks (Hogwild: Niu et al., 2011). Two that write
 // one row at once can lose part of an update, which training tolerates.
 int mindvec_train(const Tables* tables, const Sampling* sampling, const Blocks* blocks,
-                  int64_t epoch, const float* rates, int64_t threads,
-                  int64_t instruction_set, Tally* tally) {
+                  int64_t epoch, const float* rates, int64_t threads, int64_t instruction_set,
+                  Tally* tally) {
   Update* const update = find_update(instruction_set);
   if (!update || threads < 1 || !fits_sampler(*sampling, *blocks) ||
       !fits_update(*tables, sampling->slots, sampling->negatives)) {

@@ -46,7 +46,8 @@ class LossSum {
   double total_ = 0;
 };
 
-// The sign of each score of a group of M outputs: -1 but for the center, which leads the first group.
+// The sign of each score of a group of M outputs: -1 but for the center, which leads the first
+// group.
 template <int M>
 struct Signs {
   float values[2][kMaxScores] = {};
@@ -168,9 +169,9 @@ MINDVEC_INLINE UpdateGroup* find_build(int outputs, int contexts) {
       update_group<6, 1>, update_group<6, 2>, update_group<6, 3>, update_group<6, 4>,
       update_group<6, 5>, update_group<6, 6>, update_group<6, 7>, update_group<6, 8>,
       update_group<6, 9>, update_group<6, 10>};
-  static constexpr UpdateGroup* kShort[kGroupRows - 1] = {
-      update_group<1, 0>, update_group<2, 0>, update_group<3, 0>, update_group<4, 0>,
-      update_group<5, 0>};
+  static constexpr UpdateGroup* kShort[kGroupRows - 1] = {update_group<1, 0>, update_group<2, 0>,
+                                                          update_group<3, 0>, update_group<4, 0>,
+                                                          update_group<5, 0>};
   return outputs >= kGroupRows ? kFull[contexts - 1] : kShort[outputs - 1];
 }
 
@@ -209,7 +210,8 @@ void MINDVEC_UPDATE(const Tables& tables, const Samples& samples, float rate, Ta
   LossSum loss;
   int64_t pairs = 0;
 
-  for (int sample = 0; sample < kLead; ++sample) ring[sample].find(tables, samples, clamped(sample));
+  for (int sample = 0; sample < kLead; ++sample)
+    ring[sample].find(tables, samples, clamped(sample));
   for (int64_t sample = 0; sample < samples.count; ++sample) {
     const Outputs& outputs = ring[sample % (2 * kLead)];
     Outputs& next = ring[(sample + kLead) % (2 * kLead)];
@@ -220,13 +222,15 @@ void MINDVEC_UPDATE(const Tables& tables, const Samples& samples, float rate, Ta
     int count = 0;
     for (int slot = 0; slot < samples.slots; ++slot) {
       const int32_t word = samples.contexts[sample * samples.slots + slot];
-      contexts[slot] = tables.input_table + (word & ~(word >> 31)) * tables.columns;  // kNoWord: row 0
+      contexts[slot] =
+          tables.input_table + (word & ~(word >> 31)) * tables.columns;  // kNoWord: row 0
       count += word != kNoWord;
     }
     pairs += count;
 
     for (int first = 0; count > 0 && first < outputs.count; first += kGroupRows) {
-      const Group group{contexts, count, outputs.rows + first, first == 0, next.rows + first, next_context};
+      const Group group{contexts,          count,       outputs.rows + first, first == 0,
+                        next.rows + first, next_context};
       find_build(outputs.count - first, count)(group, tables.columns, rate, scores, loss);
     }
   }

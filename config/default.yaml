@@ -1,0 +1,10 @@
+# The defaults, as a start for a recipe of your own. docs/settings.md lists every setting.
+emb_size: 128
+window_size: 5
+neg_sample_num: 5
+min_count: 5
+sample: 1e-4
+ns_exponent: 0.75
+train_epoch: 5
+lr: 0.05
+power: 1

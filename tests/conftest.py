@@ -1,0 +1,56 @@
+import importlib.util
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+from planted import topic_lines
+
+from mindvec.cli import main
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def checkout():
+    return Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session")
+def gensim_data():
+    return Path(importlib.util.find_spec("gensim").origin).parent / "test" / "test_data"
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    """The planted corpus as a file: 36,000 tokens, which make three blocks."""
+    path = tmp_path_factory.mktemp("text") / "planted.txt"
+    path.write_text("".join(" ".join(line) + "\n" for line in topic_lines()))
+    return path
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs the command in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err)
+
+    return run
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Runs a fresh interpreter in an empty folder."""
+
+    def run(*arguments, **options):
+        command = [sys.executable, *map(str, arguments)]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, **options)
+
+    return run

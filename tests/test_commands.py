@@ -1,0 +1,90 @@
+"""The commands as users start them: from scripts, on a terminal, and installed elsewhere."""
+
+import contextlib
+import fcntl
+import os
+import pty
+import struct
+import subprocess
+import sys
+import termios
+import zipfile
+
+import pytest
+
+import mindvec
+
+WITHOUT_MINDSPORE = """
+import sys
+sys.modules["mindspore"] = None
+from mindvec.cli import main
+sys.exit(main())
+"""
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--train_data_dir", "missing.txt"], "missing.txt does not exist"),
+        (["--train_data_dir", "empty.txt"], "empty.txt holds no text"),
+        (["--train_data_dir", "short.txt"], "min_count 5"),
+        (["--train_data_dir", "short.txt", "--output_dir", "short.txt/run"], "cannot write"),
+        (["--emb_size", "-1"], "emb_size"),
+    ],
+)
+def test_bad_input_gets_one_line_before_mindspore_is_imported(python, tmp_path, flags, message):
+    (tmp_path / "empty.txt").touch()
+    (tmp_path / "short.txt").write_text("a b c\n")
+    result = python("-c", WITHOUT_MINDSPORE, "train", *flags)
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
+    assert message in result.stderr
+
+
+def test_querying_needs_no_mindspore(python, tmp_path):
+    (tmp_path / "v.txt").write_text("a 1 0\nb 1 1\nc 0 1\n")
+    result = python("-c", WITHOUT_MINDSPORE, "query", "--vectors", "v.txt", "a")
+    assert result.stdout == "a: b 0.71, c 0.00\n"
+
+
+def test_the_scripts_work_from_any_folder(checkout, corpus, tmp_path):
+    def script(name, *arguments):
+        command = ["bash", checkout / "scripts" / name, *arguments]
+        env = os.environ | {"PYTHON": sys.executable}
+        return subprocess.check_output(command, cwd=tmp_path, env=env, text=True)
+
+    folder = script("create_mindrecord.sh", corpus, "--ms_dir", "my records").strip()
+    assert (tmp_path / folder / "blocks.mindrecord").exists()
+    (tmp_path / "v.txt").write_text("a 1 0\nb 1 1\nc 0 1\n")
+    (tmp_path / "pairs.txt").write_text("a b 9\na c 1\n")
+    assert "1.0000" in script("run_eval.sh", "pairs.txt", "v.txt")
+
+
+def test_the_demo_draws_a_bar_on_a_terminal_and_finds_neighbours(checkout, tmp_path):
+    screen, terminal = pty.openpty()
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 120, 0, 0))
+    process = subprocess.Popen(
+        [sys.executable, checkout / "train.py"], cwd=tmp_path, stderr=terminal
+    )
+    os.close(terminal)
+    shown = b""
+    with contextlib.suppress(OSError):  # how a terminal says that it has closed
+        while data := os.read(screen, 4096):
+            shown += data
+    assert process.wait() == 0
+    assert b"demo corpus" in shown
+    assert b"| training:" in shown
+    neighbours = dict(mindvec.load(tmp_path / "output").most_similar("rows", topn=10))
+    assert "columns" in neighbours
+
+
+def test_a_wheel_built_from_the_sdist_trains(checkout, corpus, python, tmp_path):
+    built = python("-m", "build", "--no-isolation", "--outdir", "dist", checkout)
+    assert built.returncode == 0, built.stdout + built.stderr
+    (wheel,) = tmp_path.glob("dist/*.whl")
+    zipfile.ZipFile(wheel).extractall(tmp_path / "installed")
+    # -S leaves out the editable install of the checkout.
+    packages = [path for path in sys.path if path.endswith("-packages")]
+    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path / "installed"), *packages])}
+    result = python("-S", "-m", "mindvec", "train", "--train_data_dir", corpus, env=env)
+    assert result.returncode == 0, result.stderr
+    assert len(mindvec.load(tmp_path / "output")) == 96
