@@ -91,3 +91,13 @@ def test_a_bad_line_is_named(cli, tmp_path, text):
     (tmp_path / "bad.txt").write_text(text, encoding="utf-8")
     result = cli("eval", "--eval_data_dir", "bad.txt")
     assert (result.status, "bad.txt, line 5" in result.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("a b score\ncat dog NA\n" + PAIRS, "line 2"), ("cat dog N 9\ncat ant N 1\n", "the third")],
+)
+def test_ratings_are_never_dropped_in_silence(cli, tmp_path, text, message):
+    (tmp_path / "bad.txt").write_text(text.replace(" ", "\t"), encoding="utf-8")
+    result = cli("eval", "--eval_data_dir", "bad.txt")
+    assert (result.status, message in result.err) == (2, True)

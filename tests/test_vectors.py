@@ -63,6 +63,7 @@ def test_the_first_of_two_rows_for_a_word_is_kept(load_text, capsys):
         ("1 2\ncat 1 0 0.5\n", "line 2"),
         (ROWS + "ant 1 nan 0\n", "line 4"),
         (ROWS + "ant 1 1e99 0\n", "line 4"),
+        (ROWS + "ant  1 2 3\n", "line 4"),
         ("the cat sat\n", "line 1"),
     ],
 )

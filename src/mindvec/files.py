@@ -23,6 +23,10 @@ _PARTIAL = ".partial-"
 CHUNK_BYTES = 1 << 20
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path's own raises on an unknown ~name
+
+
 def read_chunks(
     path: Path,
     encoding: str = "utf-8",

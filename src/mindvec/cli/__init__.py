@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -13,6 +14,8 @@ from mindvec.errors import InputError, MindvecError
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns the exit status: 2 for a bad setting or input, 1 for a failure during the run."""
     os.environ.setdefault("GLOG_v", "4")  # MindSpore's own log would repeat or bury our messages
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = parse(sys.argv[1:] if argv is None else argv)
         from mindvec.cli import commands

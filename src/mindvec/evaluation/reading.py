@@ -11,6 +11,7 @@ from mindvec.errors import InputError
 from mindvec.evaluation.analogy import Sections
 from mindvec.evaluation.similarity import Pairs
 from mindvec.files import read_lines
+from mindvec.progress import notice
 
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _MOST_TITLE_ROWS = 4
@@ -31,16 +32,20 @@ def read_test_set(path: Path) -> Sections | Pairs:
     lines = [(n, line.strip(" ")) for n, line in enumerate(read_lines(path), 1)]
     lines = [(n, line) for n, line in lines if line.strip(" \t,;") and not line.startswith("#")]
     delimiter = _delimiter([line for _, line in lines])
-    rows = [Row(number, _split(line, delimiter)) for number, line in lines]
+    try:
+        rows = [Row(number, _split(line, delimiter)) for number, line in lines]
+    except csv.Error as error:
+        raise InputError(f"cannot read {path}: {error}") from None
     if not rows:
         raise InputError(f"{path} is empty. Each line should have {_FORMS}")
-    has_sections = any(line.startswith(":") for _, line in lines)
-    if (
-        not has_sections
-        and 2 * sum(row.is_pair for row in rows) >= len(rows) - _MOST_TITLE_ROWS
-        and any(row.is_pair for row in rows)
-    ):
+    if any(line.startswith(":") for _, line in lines):
+        return _sections(rows, path)
+    if 2 * sum(row.is_pair for row in rows) >= max(len(rows) - _MOST_TITLE_ROWS, 1):
         return _pairs(rows, path)
+    if 2 * sum(any(map(_NUMBER.fullmatch, row.fields[3:])) for row in rows) >= len(rows):
+        raise InputError(
+            f"{path}: the two words must be the first columns, and the rating the third"
+        )
     return _sections(rows, path)
 
 
@@ -63,10 +68,16 @@ def _split(line: str, delimiter: str | None) -> list[str]:
 
 def _pairs(rows: list[Row], path: Path) -> Pairs:
     first = next(at for at, row in enumerate(rows) if row.is_pair)  # after a title and a header
-    for row in rows[first:] if first <= _MOST_TITLE_ROWS else rows:
+    headers = [row for row in rows[:first] if len(row.fields) == len(rows[first].fields)]
+    for row in headers[1:] + rows[min(first, _MOST_TITLE_ROWS) :]:
         if not row.is_pair:
             raise InputError(f"{path}, line {row.line}: expected two words and a rating")
-    return [(*row.fields[:2], float(row.fields[2].replace(",", "."))) for row in rows[first:]]  # type: ignore[misc]
+    for row in rows[:first]:
+        notice(f"{path}, line {row.line}: skipped as a heading: {' '.join(row.fields)!r}")
+    return [
+        (row.fields[0], row.fields[1], float(row.fields[2].replace(",", ".")))
+        for row in rows[first:]
+    ]
 
 
 def _sections(rows: list[Row], path: Path) -> Sections:

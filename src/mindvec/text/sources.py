@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Protocol
 
 from mindvec.errors import InputError
-from mindvec.files import CHUNK_BYTES, files_under, read_chunks
+from mindvec.files import CHUNK_BYTES, files_under, read_chunks, user_path
 from mindvec.progress import Progress
 
 MAX_TOKEN_CHARACTERS = CHUNK_BYTES
@@ -34,9 +34,10 @@ class Source(Protocol):
     def pieces(self) -> Iterator[bytes]: ...
 
 
-def open_source(corpus: Corpus, encoding: str = "utf-8") -> Source:
+def open_source(corpus: Corpus, encoding: str = "utf-8", results: Sequence[Path] = ()) -> Source:
+    """Files in the `results` folders are no part of a corpus that lies around them."""
     if isinstance(corpus, str | os.PathLike):
-        return FileSource(os.fspath(corpus), encoding)
+        return FileSource(str(user_path(corpus)), encoding, results)
     if not isinstance(corpus, Iterable):
         raise InputError(f"the corpus must be a path or an iterable of token lists, not {corpus!r}")
     return SentenceSource(corpus)
@@ -45,10 +46,10 @@ def open_source(corpus: Corpus, encoding: str = "utf-8") -> Source:
 class FileSource:
     """A file, a folder or a glob. A line is a sentence, and so is the rest of a file."""
 
-    def __init__(self, pattern: str, encoding: str) -> None:
+    def __init__(self, pattern: str, encoding: str, results: Sequence[Path]) -> None:
         self.name, self._encoding = pattern, encoding
         try:
-            self.paths = _find_files(pattern)
+            self.paths = _without_results(_find_files(pattern), pattern, results)
             self._size = sum(path.stat().st_size for path in self.paths)
         except OSError as error:
             raise InputError(f"cannot read {error.filename}: {error.strerror}") from None
@@ -76,7 +77,7 @@ class FileSource:
 class SentenceSource:
     """Lists of tokens from Python. They are read once, so a generator will do."""
 
-    name = "the corpus"
+    name = "the corpus given from Python"
 
     def __init__(self, sentences: Iterable[Sequence[str]]) -> None:
         self._sentences = sentences
@@ -109,6 +110,14 @@ def _find_files(pattern: str) -> list[Path]:
     if not paths:
         raise InputError(f"{pattern} holds no files. Set train_data_dir to where the text is")
     return sorted(paths)
+
+
+def _without_results(paths: list[Path], pattern: str, results: Sequence[Path]) -> list[Path]:
+    for folder in map(Path.resolve, results):
+        if folder == Path(pattern).resolve():
+            raise InputError(f"{pattern} holds the text, so the results need another folder")
+        paths = [path for path in paths if not path.resolve().is_relative_to(folder)] or paths
+    return paths
 
 
 def _cut_between_tokens(chunks: Iterable[str], path: Path) -> Iterator[str]:

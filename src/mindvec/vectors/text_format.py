@@ -53,7 +53,7 @@ def read_text_vectors(path: Path) -> WordVectors:
         expected, dimensions = None, first[1].count(" ")
         lines = itertools.chain([first], lines)  # type: ignore[assignment]
     if not dimensions:
-        raise InputError(f"{path} is not a vector file: each line should be a word and its values")
+        raise InputError(f"{path} is not a vector file: no spaces part its words and values")
 
     words: list[str] = []
     pieces = [np.zeros((0, dimensions), np.float32)]
@@ -64,7 +64,8 @@ def read_text_vectors(path: Path) -> WordVectors:
     except _BadRow as error:
         rows = f" (its header promises {expected:,} rows)" if expected else ""
         raise InputError(
-            f"{path}, line {error}: expected a word and {dimensions} finite numbers{rows}"
+            f"{path}, line {error}: expected a word and {dimensions} finite numbers, with "
+            f"single spaces between{rows}"
         ) from None
     if expected not in (None, len(words)) or not words:
         raise InputError(f"{path} should have {expected or 'some'} rows, but has {len(words)}")
@@ -95,8 +96,8 @@ def _parse_rows(lines: list[str], dimensions: int) -> tuple[list[str], Floats]:
         if spaces_in_word < 0:
             raise ValueError
         *parts, numbers = line.split(" ", spaces_in_word + 1)
-        if spaces_in_word and _is_number(parts[-1]):
-            raise ValueError  # a row that is too long, more likely than a phrase
+        if spaces_in_word and (not parts[-1] or _is_number(parts[-1])):
+            raise ValueError  # a doubled space or a row that is too long, more likely than a phrase
         words.append(" ".join(parts))
         values.append(numbers)
     with np.errstate(over="ignore"):
