@@ -1,4 +1,5 @@
 import importlib.util
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -52,5 +53,17 @@ def python(tmp_path):
     def run(*arguments, **options):
         command = [sys.executable, *map(str, arguments)]
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, **options)
+
+    return run
+
+
+@pytest.fixture
+def script(checkout, tmp_path):
+    """Runs one of scripts/ in an empty folder, and returns what it printed."""
+
+    def run(name, *arguments):
+        command = ["bash", checkout / "scripts" / name, *arguments]
+        env = os.environ | {"PYTHON": sys.executable}
+        return subprocess.check_output(command, cwd=tmp_path, env=env, text=True)
 
     return run

@@ -40,18 +40,29 @@ def test_bad_input_gets_one_line_before_mindspore_is_imported(python, tmp_path, 
     assert message in result.stderr
 
 
+def test_ctrl_c_interrupts_training_and_leaves_python_alive(python, corpus):
+    script = f"""
+import os, signal, threading, time, mindvec
+for epochs in (1, 10_000):
+    try:
+        if epochs > 1:
+            threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
+        mindvec.train({str(corpus)!r}, train_epoch=epochs)
+        os.kill(os.getpid(), signal.SIGINT)
+        time.sleep(10)
+    except KeyboardInterrupt:
+        print("caught")
+"""
+    assert python("-c", script).stdout == "caught\ncaught\n"
+
+
 def test_querying_needs_no_mindspore(python, tmp_path):
     (tmp_path / "v.txt").write_text("a 1 0\nb 1 1\nc 0 1\n")
     result = python("-c", WITHOUT_MINDSPORE, "query", "--vectors", "v.txt", "a")
     assert result.stdout == "a: b 0.71, c 0.00\n"
 
 
-def test_the_scripts_work_from_any_folder(checkout, corpus, tmp_path):
-    def script(name, *arguments):
-        command = ["bash", checkout / "scripts" / name, *arguments]
-        env = os.environ | {"PYTHON": sys.executable}
-        return subprocess.check_output(command, cwd=tmp_path, env=env, text=True)
-
+def test_the_scripts_work_from_any_folder(script, corpus, tmp_path):
     folder = script("create_mindrecord.sh", corpus, "--ms_dir", "my records").strip()
     assert (tmp_path / folder / "blocks.mindrecord").exists()
     (tmp_path / "v.txt").write_text("a 1 0\nb 1 1\nc 0 1\n")

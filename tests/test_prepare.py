@@ -64,4 +64,4 @@ def test_damage_is_detected(tmp_path, corpus, name):
 
 def test_the_controller_knows_the_vocabulary(tmp_path):
     controller = DataController([["b", "a", "b"]], tmp_path, 1)
-    assert (controller.id2word, controller.get_vocabs_size()) == (["b", "a"], 2)
+    assert (controller.id2word, controller.get_vocabs_size()) == ({0: "b", 1: "a"}, 2)

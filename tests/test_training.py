@@ -129,6 +129,31 @@ def test_a_rate_of_zero_moves_nothing(corpus):
     np.testing.assert_array_equal(short.matrix, long.matrix)
 
 
+def test_the_power_acts_inside_a_single_step(corpus):
+    linear, cubic = (mindvec.train(corpus, train_epoch=1, power=p, **SMALL).matrix for p in (1, 3))
+    assert np.abs(cubic - linear).max() > 0.05
+
+
+@pytest.mark.parametrize("engine", ["fused", "graph"])
+def test_items_that_repeat_train_at_the_default_rate(engine):
+    generator = np.random.default_rng(0)
+    plays = [
+        [word for word in line for _ in range(generator.integers(1, 16))]
+        for line in topic_lines(800)
+    ]
+    assert topic_purity(mindvec.train(plays, window_size=10, engine=engine, **SMALL)) > 0.9
+
+
+def test_results_inside_the_corpus_folder_are_not_read_as_text(corpus, tmp_path):
+    (tmp_path / "text.txt").write_bytes(corpus.read_bytes())
+    first, second = (
+        mindvec.train(tmp_path, output_dir=tmp_path / "out", **SMALL) for _ in range(2)
+    )
+    np.testing.assert_array_equal(first.matrix, second.matrix)
+    with pytest.raises(mindvec.InputError, match="another folder"):
+        mindvec.train(tmp_path, output_dir=tmp_path)
+
+
 def test_checkpoints_by_step(corpus, tmp_path):
     settings = {
         "batch_size": 1,

@@ -45,9 +45,12 @@ def run(config: Config, corpus: Corpus | None = None) -> WordVectors:
     """Prepares, trains and fills the run folder."""
     started = time.perf_counter()
     config, source = _find_text(resolve(config), corpus)
+    if config.device_target in ("Ascend", "GPU"):
+        _choose_device(config)  # a missing card is reported before a long preparation
     folder = RunFolder(config)
     with folder.claimed():
         data = _prepare(config, source, folder)
+        config = _choose_device(config)
         from mindvec.training.trainer import train_prepared
 
         prepare_seconds = time.perf_counter() - started
@@ -82,10 +85,15 @@ def run(config: Config, corpus: Corpus | None = None) -> WordVectors:
     return vectors
 
 
-def prepare(config: Config) -> PreparedCorpus:
-    """The first step of `run` alone."""
+def prepare(config: Config) -> Path:
+    """The first step of `run` alone. Returns the folder of the blocks, or of the stored samples."""
     config, source = _find_text(config, None)
-    return _prepare(config, source, RunFolder(config))
+    data = _prepare(config, source, RunFolder(config))
+    if not config.samples:
+        return data.folder
+    from mindvec.data.samples import store_samples
+
+    return store_samples(config, data).folder
 
 
 def checkpoint_vectors(path: Path) -> WordVectors:
@@ -102,6 +110,12 @@ def checkpoint_vectors(path: Path) -> WordVectors:
     return Checkpoint.load(path).vectors()
 
 
+def _choose_device(config: Config) -> Config:
+    from mindvec.training.devices import choose_device
+
+    return choose_device(config)
+
+
 def _find_text(config: Config, corpus: Corpus | None) -> tuple[Config, Source]:
     """The source, and the settings with `train_data_dir` naming it."""
     if corpus is None:
@@ -111,7 +125,7 @@ def _find_text(config: Config, corpus: Corpus | None) -> tuple[Config, Source]:
             corpus = Path(config.output_dir, "demo.txt")
             files.make_folder(corpus.parent)
             files.write_text(corpus, demo_text())
-    source = open_source(corpus, config.encoding)
+    source = open_source(corpus, config.encoding, RunFolder(config).folders)
     return config.replace(train_data_dir=source.name), source
 
 

@@ -13,7 +13,7 @@ import yaml
 from pydantic import BeforeValidator, Field
 
 from mindvec.errors import InputError
-from mindvec.files import read_text
+from mindvec.files import read_text, user_path
 
 CONFIG_VERSION = 1
 
@@ -27,18 +27,22 @@ def _not_boolean(value: object) -> object:
 def _path_text(value: object) -> object:
     if value == "":
         raise ValueError("input should be a path")
-    return str(Path(value).expanduser()) if isinstance(value, str | os.PathLike) else value
+    if isinstance(value, str | os.PathLike):
+        return str(user_path(value))
+    return value
 
 
 def _any_case(*choices: str) -> BeforeValidator:
     spelling = {choice.lower(): choice for choice in choices}
-    return BeforeValidator(lambda value: spelling.get(str(value).lower(), value))
+    return BeforeValidator(lambda value: spelling.get(str(value).lower(), str(value).lower()))
 
 
 Integer = Annotated[int, BeforeValidator(_not_boolean)]
 Real = Annotated[float, BeforeValidator(_not_boolean)]
 PathText = Annotated[str, BeforeValidator(_path_text)]
-Device = Annotated[Literal["auto", "CPU"], _any_case("auto", "CPU")]
+Device = Annotated[Literal["auto", "Ascend", "GPU", "CPU"], _any_case("Ascend", "GPU", "CPU")]
+EngineName = Annotated[Literal["auto", "fused", "graph"], _any_case()]
+OptimizerName = Annotated[Literal["sgd", "adam"], _any_case()]
 
 
 def _setting(default: Any, meaning: str, **bounds: Any) -> Any:
@@ -70,19 +74,24 @@ class Config(pydantic.BaseModel):
 
     train_epoch: Integer = _setting(5, "passes over the text, times data_epoch", ge=1, le=10_000)
     data_epoch: Integer = _setting(1, "passes over the text, times train_epoch", ge=1, le=10_000)
-    lr: Real | None = _setting(None, "the first learning rate (0.05)", gt=0)
-    end_lr: Real | None = _setting(None, "the last learning rate (lr / 500)", ge=0)
+    lr: Real | None = _setting(None, "the first learning rate (0.05; Adam 0.001)", gt=0)
+    end_lr: Real | None = _setting(None, "the last learning rate (lr / 500; Adam lr / 10)", ge=0)
     power: Real = _setting(1.0, "power of the polynomial decay from lr to end_lr", gt=0)
     decay_step: Integer | None = _setting(None, "steps until end_lr (the whole run)", ge=1)
-    batch_size: Integer | None = _setting(None, "blocks of text in a step (chosen)", ge=1)
+    batch_size: Integer | None = _setting(
+        None, "a step's samples, or on the fused engine its blocks (chosen)", ge=1
+    )
     center_vectors: bool = _setting(True, "subtract the direction that all vectors share")
 
-    device_target: Device = _setting("auto", "the kind of device")
-    threads: Integer | None = _setting(
-        None, "threads of the CPU kernel (usable cores)", ge=1, le=1024
-    )
+    device_target: Device = _setting("auto", "Ascend, GPU or CPU")
+    device_id: Integer = _setting(0, "which card", ge=0)
+    engine: EngineName = _setting("auto", "fused (our CPU kernel) or graph (stock operators)")
+    optimizer: OptimizerName = _setting("sgd", "sgd, or adam for the model zoo's dense recipe")
+    samples: bool = _setting(False, "store data_epoch passes of samples, and train on those")
+    dataset_sink_mode: bool = _setting(True, "on Ascend and GPU, queue the batches on the card")
+    threads: Integer | None = _setting(None, "threads on CPU (usable cores)", ge=1, le=1024)
     seed: Integer = _setting(1, "seed of every random choice", ge=0, lt=2**63)
-    deterministic: bool = _setting(False, "repeat bit for bit, by training on one thread")
+    deterministic: bool = _setting(False, "repeat bit for bit; on CPU that means one thread")
 
     print_interval: Integer | None = _setting(
         None, "steps between progress lines (every 5 s)", ge=1

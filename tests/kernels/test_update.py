@@ -93,6 +93,12 @@ def test_repeated_ids_get_every_gradient(update):
     assert_matches_reference(update, *random_case(24, words=3, count=12), rate=0.01)
 
 
+def test_a_run_of_one_word_is_scored_a_context_at_a_time(update):
+    tables, samples = random_case(24, count=4, negatives=7)
+    samples.contexts[:] = [7, 7, 7, 7, 7, 8, 9, 8, 9, NO_WORD]
+    assert_matches_reference(update, tables, samples)
+
+
 def test_a_negative_equal_to_the_center_is_left_out(update):
     tables, samples = random_case(16, count=5)
     samples.negatives[:] = samples.centers[:, None]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -46,6 +46,9 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
     _add_settings(command("train", "turn text into word vectors"))
     _add_settings(command("prepare", "turn text into MindRecord, without training"))
+
+    check = command("check", "check the graph engine on a device against the numpy reference")
+    _add_settings(check, ["device_target", "device_id"])
 
     export = command("export", "write a checkpoint's vectors to a file")
     checkpoint = "a checkpoint, or a run folder for its newest"
@@ -96,9 +99,10 @@ def config_from(arguments: argparse.Namespace) -> Config:
     return Config.from_yaml(arguments.config, **flags) if arguments.config else Config(**flags)
 
 
-def _add_settings(parser: _Parser) -> None:
+def _add_settings(parser: _Parser, names: Iterable[str] = Config.model_fields) -> None:
     parser.flag("config", metavar="FILE", help="a YAML file of settings; flags override it")
-    for name, field in Config.model_fields.items():
+    for name in names:
+        field = Config.model_fields[name]
         default = "" if field.default is None else f" ({field.default})"
         boolean = {"nargs": "?", "const": True} if "bool" in str(field.annotation) else {}
         meaning = f"{field.description}{default}"

@@ -9,8 +9,9 @@ from typing import Any
 
 from mindvec import api, files
 from mindvec.cli.arguments import config_from
-from mindvec.errors import InputError
+from mindvec.errors import InputError, MindvecError
 from mindvec.training.run_folder import RunFolder
+from mindvec.training.settings import resolve
 from mindvec.vectors.loading import load
 from mindvec.vectors.text_format import write_text_vectors
 from mindvec.vectors.word_vectors import WordVectors
@@ -23,7 +24,25 @@ def train(arguments: Namespace) -> None:
 
 
 def prepare(arguments: Namespace) -> None:
-    print(api.prepare(config_from(arguments)).folder)
+    print(api.prepare(config_from(arguments)))
+
+
+def check(arguments: Namespace) -> None:
+    config = resolve(config_from(arguments).replace(engine="graph"))
+    from mindvec.training import device_check, devices
+
+    config = devices.choose_device(config)
+    devices.start_device(config)
+    findings = list(device_check.check_steps(config.device_target))
+    for finding in findings:
+        verdict = "ok" if finding.passed else "WRONG"
+        print(
+            f"{config.device_target}: {finding.what}: relative error {finding.error:.1e}: {verdict}"
+        )
+    if not all(finding.passed for finding in findings):
+        raise MindvecError(
+            f"an error is above {device_check.TOLERANCE:g}. Do not train on this device"
+        )
 
 
 def export(arguments: Namespace) -> None:

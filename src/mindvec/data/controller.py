@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
+from mindspore.dataset import GeneratorDataset
+
 from mindvec.config import Config
+from mindvec.data.pair_dataset import PairBatches
 from mindvec.data.prepared import PreparedCorpus, prepare
+from mindvec.data.samples import COLUMNS, store_samples
+from mindvec.errors import InputError
 from mindvec.text.sources import Corpus, open_source
 
 
@@ -24,13 +30,25 @@ class DataController:
         min_count: int = 5,
         window_size: int = 5,
         neg_sample_num: int = 5,
+        data_epoch: int = 1,
+        batch_size: int = 128,
+        rank_size: int = 1,
+        rank_id: int = 0,
         *,
         sample: float = 1e-4,
         ns_exponent: float = 0.75,
         seed: int = 1,
         encoding: str = "utf-8",
     ) -> None:
+        if not 0 <= rank_id < rank_size:
+            raise InputError(
+                f"rank_id must be from 0 to rank_size - 1, not {rank_id} of {rank_size}"
+            )
+        self._rank, self._ranks = rank_id, rank_size
         self._config = Config(
+            optimizer="adam",
+            data_epoch=data_epoch,
+            batch_size=batch_size,
             min_count=min_count,
             window_size=window_size,
             neg_sample_num=neg_sample_num,
@@ -42,13 +60,29 @@ class DataController:
         self._source = open_source(train_data_dir, encoding)
         self._records = Path(ms_dir)
 
-    @property
-    def id2word(self) -> list[str]:
+    @cached_property
+    def id2word(self) -> dict[int, str]:
         """The words by id, most frequent first."""
-        return self._corpus.vocabulary.words
+        return dict(enumerate(self._corpus.vocabulary.words))
 
     def get_vocabs_size(self) -> int:
         return len(self._corpus.vocabulary)
+
+    def get_mindrecord_dataset(self, col_list: Sequence[str] = COLUMNS) -> GeneratorDataset:
+        """This rank's share of `data_epoch` passes of pairs, shuffled and batched.
+
+        `c_words` and `p_words` are [batch_size], and `n_words` is [batch_size, neg_sample_num]. The
+        last batch is padded with -1 in `c_words`, which SkipGram leaves out of the loss.
+        """
+        if not col_list or not set(col_list) <= set(COLUMNS):
+            raise InputError(f"col_list must name some of {', '.join(COLUMNS)}, not {col_list!r}")
+        samples = store_samples(self._config, self._corpus)
+        batches = PairBatches(samples, self._config, col_list, self._rank, self._ranks)
+        if not len(batches):
+            raise InputError("subsampling left no pair of words to train on. Use sample=0")
+        return GeneratorDataset(
+            batches, list(col_list), shuffle=False, python_multiprocessing=False
+        )
 
     @cached_property
     def _corpus(self) -> PreparedCorpus:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -23,15 +23,15 @@ _HEADER_BYTES_A_PAGE = 256
 
 def write_rows(
     path: Path,
-    columns: Sequence[str],
+    shapes: Mapping[str, list[int] | None],
     rows: Iterable[Sequence[Ids]],
     row_bytes: int,
     most_rows: int,
 ) -> int:
     """Writes rows of at most `row_bytes` each, and returns how many there were.
 
-    The columns are of type bytes. MindRecord packs an int32 column a number at a time, which makes
-    it several times slower to write and to read.
+    A column with no shape is stored as bytes, which is several times faster to write and to read:
+    MindRecord packs an int32 column a number at a time.
     """
     # The header lists the pages. With the default sizes even an empty file takes 48 MiB.
     page_bytes = _power_of_two(
@@ -44,11 +44,14 @@ def write_rows(
         min(_power_of_two((1 << 14) + pages * _HEADER_BYTES_A_PAGE), _MAX_HEADER_BYTES)
     )
     writer.set_page_size(page_bytes)
-    writer.add_schema({"crc32": {"type": "int64"}} | {name: {"type": "bytes"} for name in columns})
+    types = {
+        n: {"type": "int32", "shape": s} if s else {"type": "bytes"} for n, s in shapes.items()
+    }
+    writer.add_schema({"crc32": {"type": "int64"}} | types)
 
     records = (
         {"crc32": _checksum(row)}
-        | {name: ids.tobytes() for name, ids in zip(columns, row, strict=True)}
+        | {n: ids if shapes[n] else ids.tobytes() for n, ids in zip(shapes, row, strict=True)}
         for row in rows
     )
     count = 0

@@ -10,10 +10,10 @@ import json
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -30,16 +30,13 @@ if TYPE_CHECKING:
     from mindvec.data.mindrecord import RowReader
 
 RECORDS_VERSION = 1
-_BLOCKS, _MANIFEST, _VOCABULARY = "blocks.mindrecord", "manifest.json", "vocab.tsv"
+_BLOCKS, MANIFEST, _VOCABULARY = "blocks.mindrecord", "manifest.json", "vocab.tsv"
 
 
 class PreparedCorpus:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        try:
-            manifest = json.loads((folder / _MANIFEST).read_bytes())
-            if manifest["version"] != RECORDS_VERSION:
-                raise ValueError(f"format version {manifest['version']} needs a newer mindvec")
+        with reading_manifest(folder, RECORDS_VERSION) as manifest:
             vocabulary = (folder / _VOCABULARY).read_bytes()
             if hashlib.sha256(vocabulary).hexdigest() != manifest["vocabulary_sha256"]:
                 raise ValueError(f"{_VOCABULARY} has changed")
@@ -49,11 +46,6 @@ class PreparedCorpus:
             self.block_count: int = manifest["blocks"]
             self.block_tokens: int = manifest["block_tokens"]
             self.halo: int = manifest["halo_tokens"]
-        except (OSError, ValueError, KeyError) as error:
-            raise InputError(
-                f"cannot use the prepared data in {folder} ({error}). Delete that folder, and it "
-                "is prepared again"
-            ) from None
 
     def read_blocks(self, indices: Sequence[int], pad_to: int = 0) -> Blocks:
         """The blocks, followed by blank ones if there are fewer than `pad_to`."""
@@ -89,6 +81,21 @@ def prepare(source: Source, min_count: int, records: Path) -> PreparedCorpus:
     return PreparedCorpus(folder)
 
 
+@contextmanager
+def reading_manifest(folder: Path, version: int) -> Iterator[dict[str, Any]]:
+    """Whatever goes wrong while the manifest is in use counts as damage to the folder."""
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["version"] != version:
+            raise ValueError(f"format version {manifest['version']} needs a newer mindvec")
+        yield manifest
+    except (OSError, ValueError, KeyError) as error:
+        raise InputError(
+            f"cannot use the prepared data in {folder} ({error}). Delete that folder, and it is "
+            "prepared again"
+        ) from None
+
+
 def exclusive_writer(records: Path) -> AbstractContextManager[None]:
     """Makes writers take turns in a records folder."""
     files.make_folder(records)
@@ -122,7 +129,7 @@ def _write(text: ScannedText, folder: Path) -> None:
         draft.mkdir()
         row_bytes = 4 * (BLOCK_TOKENS + 2 * HALO_TOKENS)
         most_rows = 2 * tokens_kept // BLOCK_TOKENS + 1  # a line end after every word
-        block_count = write_rows(draft / _BLOCKS, ["tokens"], rows(), row_bytes, most_rows)
+        block_count = write_rows(draft / _BLOCKS, {"tokens": None}, rows(), row_bytes, most_rows)
         manifest = {
             "version": RECORDS_VERSION,
             "blocks": block_count,
@@ -133,4 +140,4 @@ def _write(text: ScannedText, folder: Path) -> None:
             "ids_sha256": digest.hexdigest(),
         }
         (draft / _VOCABULARY).write_bytes(vocabulary)
-        (draft / _MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
+        (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")

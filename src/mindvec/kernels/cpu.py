@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import ctypes
 import itertools
+from collections.abc import Sequence
 from ctypes import byref, c_float, c_int64, c_void_p
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mindvec.kernels.layout import NO_WORD, Blocks, Floats, Samples, Tally
+from mindvec.kernels.layout import NO_WORD, Blocks, Floats, Samples, Tally, Tiles
 from mindvec.kernels.library import check, library
 from mindvec.kernels.sampling import Sampling
 
@@ -32,6 +33,22 @@ def draw_samples(sampling: Sampling, blocks: Blocks, epoch: int) -> Samples:
     samples = _empty_samples(sampling, int(count_samples(sampling, blocks, epoch).sum()))
     _draw_into(samples, sampling, blocks, epoch)
     return samples
+
+
+def pack_tiles(samples: Samples, height: int, width: int) -> Tiles:
+    """The samples must be a multiple of `height`, with at most `width` contexts in each group."""
+    count = len(samples.centers) // height
+    tiles = Tiles(
+        np.empty((count, width), np.int32),
+        samples.centers.reshape(count, height),
+        samples.negatives.reshape(count, height, samples.negatives.shape[1]),
+        np.empty((count, width, height), np.uint8),
+    )
+    outputs = c_void_p(tiles.contexts.ctypes.data), c_void_p(tiles.pairs.ctypes.data)
+    check(
+        library().mindvec_pack_tiles(_samples(samples), c_int64(height), c_int64(width), *outputs)
+    )
+    return tiles
 
 
 def update(
@@ -61,13 +78,14 @@ def train(
     sampling: Sampling,
     blocks: Blocks,
     epoch: int,
-    rates: tuple[float, float],
+    rates: Sequence[float],
     threads: int = 1,
     instruction_set: int = 0,
 ) -> Tally:
-    """The fused step: draws and updates, while the rate moves from one of `rates` to the other."""
+    """The fused step: draws and updates, while the rate moves through `rates`."""
     if len(input_table) != len(sampling.keep):
         raise ValueError("the tables need a row for each word")
+    knots = np.array(rates, np.float32)
     tally = (ctypes.c_double * 3)()
     check(
         library().mindvec_train(
@@ -75,7 +93,7 @@ def train(
             _sampling(sampling),
             _blocks(blocks),
             c_int64(epoch),
-            (c_float * 2)(*rates),
+            _structure(np.float32, (knots,), len(knots)),
             c_int64(threads),
             c_int64(instruction_set),
             tally,

@@ -39,6 +39,18 @@ class Samples(NamedTuple):
     negatives: Ids  # [samples, negatives]
 
 
+class Tiles(NamedTuple):
+    """Samples in groups of neighbours, whose windows overlap.
+
+    A group lists each of its contexts once, which halves the rows that a step gathers and scatters.
+    """
+
+    contexts: Ids  # [tiles, width]; a spare slot holds some valid id and makes no pair
+    centers: Ids  # [tiles, height]
+    negatives: Ids  # [tiles, height, negatives]
+    pairs: NDArray[np.uint8]  # [tiles, width, height]: how often a context is in a center's window
+
+
 @dataclass(frozen=True)
 class Tally:
     """Sums that add across steps."""

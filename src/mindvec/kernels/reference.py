@@ -13,6 +13,17 @@ Reals = NDArray[np.float64]
 GROUP_ROWS = 6
 """The CPU kernel takes a sample's outputs this many at a time."""
 
+MOST_REPEATS = 2
+"""If more contexts than this repeat one of the two before them, each is scored on its own."""
+
+LARGEST_PULL = 0.5
+"""In one batch, a row's rate times its sum of |dloss/dscore| is at most this.
+
+All gradients of a batch are taken at one point. A frequent row gets thousands, and at the full rate
+their sum would overshoot and diverge. This keeps a row's step within half the length of the rows
+that it was scored against, and tightens by itself when the scores go wrong.
+"""
+
 _MASK = 2**64 - 1
 _GOLDEN_GAMMA = 0x9E3779B97F4A7C15
 
@@ -73,16 +84,54 @@ def update(input_table: Reals, output_table: Reals, samples: Samples, rate: floa
         contexts = slots[slots != NO_WORD]
         outputs = np.array([center, *negatives[negatives != center]])
         tally += Tally(pairs=len(contexts))
-        for first in range(0, len(outputs), GROUP_ROWS):
-            group = outputs[first : first + GROUP_ROWS]
-            rows = output_table[group]
-            signs = np.where(group == center, 1.0, -1.0)
-            losses, descents = negative_sampling(input_table[contexts] @ rows.T, signs)
-            tally += Tally(loss=losses.sum())
-            for context, steps in zip(contexts, rate * descents, strict=True):
-                np.add.at(output_table, group, np.outer(steps, input_table[context]))
-                input_table[context] += steps @ rows
+        repeats = sum(word in contexts[max(at - 2, 0) : at] for at, word in enumerate(contexts))
+        for together in contexts[:, None] if repeats > MOST_REPEATS else [contexts]:
+            for first in range(0, len(outputs), GROUP_ROWS):
+                group = outputs[first : first + GROUP_ROWS]
+                rows = output_table[group]
+                signs = np.where(group == center, 1.0, -1.0)
+                losses, descents = negative_sampling(input_table[together] @ rows.T, signs)
+                tally += Tally(loss=losses.sum())
+                for context, steps in zip(together, rate * descents, strict=True):
+                    np.add.at(output_table, group, np.outer(steps, input_table[context]))
+                    input_table[context] += steps @ rows
     return tally
+
+
+def batch_gradients(
+    input_table: Reals, output_table: Reals, samples: Samples
+) -> tuple[Tally, tuple[Reals, Reals]]:
+    """A batch's summed loss, and its gradient by each table."""
+    contexts, outputs, signs = _scores_of(samples)
+    scores = (input_table[contexts] * output_table[outputs]).sum(axis=1)
+    losses, descents = negative_sampling(scores, signs)
+    gradients = np.zeros_like(input_table), np.zeros_like(output_table)
+    np.add.at(gradients[0], contexts, -descents[:, None] * output_table[outputs])
+    np.add.at(gradients[1], outputs, -descents[:, None] * input_table[contexts])
+    return Tally(losses.sum(), (signs > 0).sum()), gradients
+
+
+def batch_update(input_table: Reals, output_table: Reals, samples: Samples, rate: float) -> Tally:
+    """The graph engine's step: one step of descent on a whole batch, in place."""
+    tally, gradients = batch_gradients(input_table, output_table, samples)
+    contexts, outputs, signs = _scores_of(samples)
+    _, descents = negative_sampling(
+        (input_table[contexts] * output_table[outputs]).sum(axis=1), signs
+    )
+    tables = input_table, output_table
+    for table, gradient, words in zip(tables, gradients, (contexts, outputs), strict=True):
+        pulls = np.bincount(words, np.abs(descents), len(table))
+        table -= np.minimum(rate, LARGEST_PULL / np.maximum(pulls, 1e-6))[:, None] * gradient
+    return tally
+
+
+def _scores_of(samples: Samples) -> tuple[Ids, Ids, Reals]:
+    """The context, the output word and the sign of every score that counts."""
+    outputs = np.column_stack([samples.centers, samples.negatives])
+    counted = outputs != samples.centers[:, None]
+    counted[:, 0] = True
+    sample, slot, column = np.nonzero((samples.contexts != NO_WORD)[:, :, None] & counted[:, None])
+    return samples.contexts[sample, slot], outputs[sample, column], np.where(column == 0, 1.0, -1.0)
 
 
 def _lower(bits: int) -> int:

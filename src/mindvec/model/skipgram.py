@@ -1,12 +1,21 @@
-"""The SkipGram cell: two tables of vectors."""
+"""The SkipGram cell: two tables of vectors, and their loss."""
 
 from __future__ import annotations
 
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
 import mindspore as ms
 import numpy as np
-from mindspore import nn
+from mindspore import nn, ops
 
+from mindvec.errors import InputError
+from mindvec.files import make_folder
 from mindvec.kernels.layout import Floats, zero_table
+from mindvec.model.losses import Layout, NegativeSampling
+from mindvec.vectors.text_format import write_text_vectors
+from mindvec.vectors.word_vectors import WordVectors
 
 
 class SkipGram(nn.Cell):
@@ -23,6 +32,35 @@ class SkipGram(nn.Cell):
         _fill_uniform(input_table[:, :emb_size], 1 / emb_size, seed)
         self.input_table = shared_parameter(input_table, "input_table")
         self.output_table = shared_parameter(output_table, "output_table")
+        self.layout, self.loss = Layout(), NegativeSampling()
+        self.score = ops.BatchMatMul(transpose_b=True)
+
+    def construct(self, c_words: ms.Tensor, p_words: ms.Tensor, n_words: ms.Tensor) -> ms.Tensor:
+        """The negative-sampling loss per real pair, or 0 if there is none.
+
+        `c_words` is [samples] or [samples, slots], with -1 as padding. Each is paired with its
+        sample's `p_words` [samples] and set against its `n_words` [samples, negatives].
+        """
+        contexts, outputs, weights, pairs = self.layout(c_words, p_words, n_words)
+        return self.summed_loss(contexts, outputs, weights) / ops.maximum(pairs, 1.0)
+
+    def summed_loss(self, contexts: ms.Tensor, outputs: ms.Tensor, weights: ms.Tensor) -> ms.Tensor:
+        inputs = ops.gather(self.input_table, contexts, 0)
+        return self.loss(self.score(inputs, ops.gather(self.output_table, outputs, 0)), weights)
+
+    def save_w2v_emb(
+        self, folder: str | os.PathLike[str], id2word: Mapping[int, str] | Sequence[str]
+    ) -> None:
+        """Writes the input rows to vectors.txt in `folder`."""
+        if len(id2word) != self.vocab_size:
+            raise InputError(
+                f"id2word has {len(id2word)} words, but the model has {self.vocab_size}"
+            )
+        words = [id2word[row] for row in range(self.vocab_size)]
+        make_folder(Path(folder))
+        write_text_vectors(
+            WordVectors(words, self.tables()["input_table"]), Path(folder, "vectors.txt")
+        )
 
     def tables(self) -> dict[str, Floats]:
         """The tables by name, without any spare columns. On CPU they are views, not copies."""

@@ -34,6 +34,9 @@ class Clock:
         self.steps_per_epoch = engine.plan.rounds_per_epoch * engine.steps_per_round
         self.total_steps = engine.plan.epochs * self.steps_per_epoch
         self.latest = Tally()
+        self.previous_step = (
+            history.step
+        )  # of the callback before; sinking takes many steps at once
 
     @property
     def epoch(self) -> int:
@@ -45,7 +48,9 @@ class Clock:
         return self.history.step % self.steps_per_epoch == 0
 
     def is_due(self, interval: int | None) -> bool:
-        return interval is not None and self.history.step % interval == 0
+        return (
+            interval is not None and self.history.step // interval > self.previous_step // interval
+        )
 
 
 class Accounting(Callback):
@@ -57,7 +62,8 @@ class Accounting(Callback):
 
     def on_train_step_end(self, run_context: RunContext) -> None:
         clock, history = self._clock, self._clock.history
-        history.step += 1
+        clock.previous_step = history.step
+        history.step = run_context.original_args().cur_step_num
         clock.latest = self._engine.take_tally()
         history.add(clock.epoch, clock.latest)
         self._count_time()

@@ -23,7 +23,7 @@ class Engine(Protocol):
     steps_per_round: int
     columns: Sequence[str]
     step: nn.Cell
-    """Takes a batch's `columns` and then `rates`: the rate at the step's start and at its end."""
+    """Takes a batch's `columns` and then `rates`: the rate at even places along the step."""
 
     def batches(self, round_: Round) -> Iterator[Batch]:
         """The round's `steps_per_round` batches, all of one shape."""

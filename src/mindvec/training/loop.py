@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from mindspore.dataset import GeneratorDataset
 from mindspore.train import Callback, Model
 
+from mindvec.config import Config
 from mindvec.training.engine import Batch, Engine
+from mindvec.training.interruption import interruptible
 from mindvec.training.schedule import PolynomialDecay
+
+# The rate goes on falling inside a step, because a fused step may be much of a small run.
+_KNOTS = np.linspace(0, 1, 17)
 
 
 class Feed:
@@ -30,8 +36,7 @@ class Feed:
             for round_ in self._engine.plan.rounds():
                 first = round_.number * self._engine.steps_per_round
                 for step, batch in enumerate(self._engine.batches(round_), first):
-                    rates = self._schedule.at(step), self._schedule.at(step + 1)
-                    yield *batch, np.array(rates, np.float32)
+                    yield *batch, self._schedule.at(step + _KNOTS).astype(np.float32)
         except Exception as error:
             # Raised here, it would reach the user as text inside MindSpore's own error.
             self._failures.append(error)
@@ -41,11 +46,31 @@ class Feed:
             raise self._failures[0]
 
 
-def run_loop(engine: Engine, schedule: PolynomialDecay, callbacks: Sequence[Callback]) -> None:
+def is_sinking(config: Config) -> bool:
+    """The CPU ignores sinking without a word, and would then take `sink_size` to bound nothing."""
+    return config.dataset_sink_mode and config.device_target != "CPU"
+
+
+def loop_arguments(steps: int, steps_per_round: int, sink: bool) -> dict[str, int]:
+    """What makes Model.train take exactly `steps` steps, and call back at every round's end.
+
+    When it sinks, its "epoch" is `sink_size` steps on the card with no callback between them.
+    """
+    if not sink:
+        return {"epoch": 1, "dataset_sink_mode": False}
+    sink_size = math.gcd(steps, steps_per_round)
+    return {"epoch": steps // sink_size, "dataset_sink_mode": True, "sink_size": sink_size}
+
+
+def run_loop(
+    engine: Engine, schedule: PolynomialDecay, callbacks: Sequence[Callback], sink: bool
+) -> None:
     feed = Feed(engine, schedule)
     columns = [*engine.columns, "rates"]
     dataset = GeneratorDataset(feed, columns, shuffle=False, python_multiprocessing=False)
     try:
-        Model(engine.step).train(1, dataset, callbacks=list(callbacks), dataset_sink_mode=False)
+        arguments = loop_arguments(len(feed), engine.steps_per_round, sink)
+        with interruptible():
+            Model(engine.step).train(train_dataset=dataset, callbacks=list(callbacks), **arguments)
     finally:
         feed.raise_failure()

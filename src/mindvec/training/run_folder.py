@@ -26,6 +26,7 @@ class RunFolder:
         self.vocabulary = root / "vocab.tsv"
         self.config = root / "config.yaml"
         self.metrics = root / "metrics.json"
+        self.folders = [root, self.checkpoints, self.vectors.parent, self.records]
 
     def checkpoint_at(self, step: int) -> Path:
         return self.checkpoints / f"skipgram-{step:010}.ckpt"
@@ -58,13 +59,16 @@ class RunFolder:
         if not results:
             return
         folders = {self.root, self.checkpoints, self.vectors.parent}
-        names = (f"earlier-{number}" for number in itertools.count(1))
-        name = next(n for n in names if not any((folder / n).exists() for folder in folders))
+        free = (f"earlier-{number}" for number in itertools.count(1))
+        name = next(n for n in free if not any((folder / n).exists() for folder in folders))
         for path in results:
             (path.parent / name).mkdir(exist_ok=True)
             path.rename(path.parent / name / path.name)
+        names = ", ".join(
+            dict.fromkeys(p.name if p.suffix != ".ckpt" else "checkpoints" for p in results)
+        )
         places = sorted({str(path.parent / name) for path in results})
-        notice(f"Moved the results of an earlier run to {' and '.join(places)}")
+        notice(f"To overwrite nothing, moved {names} to {' and '.join(places)}")
 
 
 def checkpoints_in(folder: Path) -> list[Path]:

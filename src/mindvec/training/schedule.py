@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
 from mindvec.errors import InputError
 
 
@@ -22,11 +25,9 @@ def poly_decay_lr(
     """
     if decay_step < 1 or total_step < 0:
         raise InputError("decay_step must be at least 1, and total_step at least 0")
-    rates = []
-    for step in range(total_step):
-        cycles = max(1, -(-step // decay_step)) if update_decay_step else 1
-        rates.append(PolynomialDecay(lr, end_lr, decay_step * cycles, power).at(step))
-    return rates
+    steps = np.arange(total_step)
+    cycles = np.maximum(1, -(-steps // decay_step)) if update_decay_step else 1
+    return list(PolynomialDecay(lr, end_lr, decay_step, power).at(steps / cycles).tolist())
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,6 @@ class PolynomialDecay:
     decay_step: int
     power: float
 
-    def at(self, step: int) -> float:
-        remaining = max(0.0, 1 - step / self.decay_step)
-        return float(self.end_lr + (self.lr - self.end_lr) * remaining**self.power)
+    def at(self, step: ArrayLike) -> NDArray[np.float64]:
+        remaining = np.maximum(0.0, 1 - np.divide(step, self.decay_step))
+        return np.asarray(self.end_lr + (self.lr - self.end_lr) * remaining**self.power)

@@ -9,20 +9,34 @@ from pathlib import Path
 from mindvec.config import Config
 from mindvec.errors import InputError
 
-DEFAULT_RATE = 0.05
-RATE_FALL = 500
+# For each optimizer: the first rate, and how many times smaller the last is.
+_RATES = {"sgd": (0.05, 500), "adam": (1e-3, 10)}
 
 
 def resolve(config: Config) -> Config:
-    lr = config.lr or DEFAULT_RATE
+    """Leaves `device_target`, and so perhaps `engine`, to training/devices.py."""
+    default_rate, fall = _RATES[config.optimizer]
+    lr = config.lr or default_rate
     if config.end_lr is not None and config.end_lr > lr:
         raise InputError(f"end_lr must not be above lr, but {config.end_lr} is above {lr}")
     return config.replace(
-        device_target="CPU",
+        engine=_engine(config),
         lr=lr,
-        end_lr=lr / RATE_FALL if config.end_lr is None else config.end_lr,
+        end_lr=lr / fall if config.end_lr is None else config.end_lr,
         threads=1 if config.deterministic else config.threads or usable_cores(),
     )
+
+
+def _engine(config: Config) -> str:
+    needs_graph = {
+        "optimizer adam": config.optimizer == "adam",
+        "training on stored samples": config.samples,
+        f"device_target {config.device_target}": config.device_target in ("Ascend", "GPU"),
+    }
+    reasons = [reason for reason, holds in needs_graph.items() if holds]
+    if reasons and config.engine == "fused":
+        raise InputError(f"{reasons[0]} needs the graph engine, but engine is fused")
+    return "graph" if reasons else config.engine
 
 
 def usable_cores(limit_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:

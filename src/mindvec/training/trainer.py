@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import mindspore as ms
-
 from mindvec.config import Config
 from mindvec.data.prepared import PreparedCorpus
 from mindvec.training.callbacks import Accounting, Clock, Reporting, Saving
 from mindvec.training.checkpoints import Checkpoint
+from mindvec.training.devices import start_device
+from mindvec.training.engine import Engine
 from mindvec.training.fused import FusedEngine
+from mindvec.training.graph import GraphEngine
 from mindvec.training.history import History
-from mindvec.training.loop import run_loop
+from mindvec.training.loop import is_sinking, run_loop
 from mindvec.training.run_folder import RunFolder
 from mindvec.training.schedule import PolynomialDecay
 
@@ -27,9 +28,9 @@ class Trained:
 def train_prepared(config: Config, corpus: PreparedCorpus, folder: RunFolder) -> Trained:
     """`config` must be resolved."""
     assert config.lr is not None and config.end_lr is not None
-    ms.set_device("CPU")
-    ms.set_context(mode=ms.GRAPH_MODE)
-    engine, history = FusedEngine(config, corpus), History()
+    start_device(config)
+    engine: Engine = (FusedEngine if config.engine == "fused" else GraphEngine)(config, corpus)
+    history = History()
     clock = Clock(engine, history)
     decay_step = config.decay_step or clock.total_steps
     schedule = PolynomialDecay(config.lr, config.end_lr, decay_step, config.power)
@@ -43,5 +44,5 @@ def train_prepared(config: Config, corpus: PreparedCorpus, folder: RunFolder) ->
         Reporting(config, clock, schedule, corpus.tokens_read * config.passes),
         Saving(config, clock, folder, snapshot),
     ]
-    run_loop(engine, schedule, callbacks)
+    run_loop(engine, schedule, callbacks, is_sinking(config))
     return Trained(snapshot(), engine.name, engine.kernel)

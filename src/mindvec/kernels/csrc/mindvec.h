@@ -67,6 +67,12 @@ struct Tables {
   int64_t columns;      // a multiple of kRowMultiple
 };
 
+// The learning rate at even places from a step's start to its end, with straight lines between.
+struct Rates {
+  const float* knots;
+  int64_t count;  // at least 2
+};
+
 struct Tally {
   double loss;   // summed over the pairs
   double pairs;  // (context, center) pairs
@@ -83,11 +89,17 @@ MINDVEC_API const char* mindvec_instruction_set(int64_t index);
 MINDVEC_API int mindvec_draw(const mindvec::Sampling* sampling, const mindvec::Blocks* blocks,
                              int64_t epoch, const mindvec::Samples* out, int64_t* counts);
 
+// For each `height` samples in turn, lists their distinct contexts in [width] and counts the pairs
+// that each makes with each sample in [width, height]. More contexts than that is a bad argument.
+MINDVEC_API int mindvec_pack_tiles(const mindvec::Samples* samples, int64_t height, int64_t width,
+                                   int32_t* contexts, uint8_t* pairs);
+
 // One gradient step for each sample in turn.
 MINDVEC_API int mindvec_update(const mindvec::Tables* tables, const mindvec::Samples* samples,
                                float rate, int64_t instruction_set, mindvec::Tally* tally);
 
-// Draws and updates over the blocks, while the rate moves in a line from `rates[0]` to `rates[1]`.
+// Draws and updates over the blocks.
 MINDVEC_API int mindvec_train(const mindvec::Tables* tables, const mindvec::Sampling* sampling,
-                              const mindvec::Blocks* blocks, int64_t epoch, const float* rates,
-                              int64_t threads, int64_t instruction_set, mindvec::Tally* tally);
+                              const mindvec::Blocks* blocks, int64_t epoch,
+                              const mindvec::Rates* rates, int64_t threads, int64_t instruction_set,
+                              mindvec::Tally* tally);

@@ -44,7 +44,8 @@ MINDVEC_API int mindvec_fused_step(int count, void** operands, int*, int64_t** s
   const Blocks blocks{static_cast<const int32_t*>(operands[kTokens]),
                       static_cast<const int32_t*>(operands[kIndices]), shapes[kTokens][0],
                       shapes[kTokens][1], settings.halo};
+  const Rates rates{static_cast<const float*>(operands[kRates]), shapes[kRates][0]};
   return mindvec_train(&tables, &sampling, &blocks, *static_cast<const int32_t*>(operands[kEpoch]),
-                       static_cast<const float*>(operands[kRates]), settings.threads,
-                       settings.instruction_set, static_cast<Tally*>(operands[kTally]));
+                       &rates, settings.threads, settings.instruction_set,
+                       static_cast<Tally*>(operands[kTally]));
 }

@@ -41,6 +41,12 @@ bool fits_sampler(const Sampling& sampling, const Blocks& blocks) {
          sampling.noise_parts >= 1 && blocks.length > 2 * blocks.halo;
 }
 
+float rate_at(const Rates& rates, double progress) {
+  const double place = progress * (rates.count - 1);
+  const float* knot = rates.knots + int64_t(place);
+  return knot[0] + (knot[1] - knot[0]) * (place - int64_t(place));
+}
+
 void append(const Samples& samples, const Samples& out, int64_t at) {
   const int64_t count = std::min(samples.count, out.count - at);
   std::copy_n(samples.contexts, count * out.slots, out.contexts + at * out.slots);
@@ -87,10 +93,10 @@ int mindvec_update(const Tables* tables, const Samples* samples, float rate,
 // The threads share the tables without locks (Hogwild: Niu et al., 2011). Two that write
 // one row at once can lose part of an update, which training tolerates.
 int mindvec_train(const Tables* tables, const Sampling* sampling, const Blocks* blocks,
-                  int64_t epoch, const float* rates, int64_t threads, int64_t instruction_set,
+                  int64_t epoch, const Rates* rates, int64_t threads, int64_t instruction_set,
                   Tally* tally) {
   Update* const update = find_update(instruction_set);
-  if (!update || threads < 1 || !fits_sampler(*sampling, *blocks) ||
+  if (!update || threads < 1 || rates->count < 2 || !fits_sampler(*sampling, *blocks) ||
       !fits_update(*tables, sampling->slots, sampling->negatives)) {
     return kBadArgument;
   }
@@ -107,7 +113,7 @@ int mindvec_train(const Tables* tables, const Sampling* sampling, const Blocks* 
       Sampler sampler(*sampling, *blocks, epoch);
       Tally own{};
       for (size_t at; (at = queue.take(thread)) < spans.size();) {
-        const float rate = rates[0] + (rates[1] - rates[0]) * (float(at) / spans.size());
+        const float rate = rate_at(*rates, double(at) / spans.size());
         own.words += sampler.select(spans[at].block, spans[at].begin, spans[at].end);
         update(*tables, sampler.draw(queue.part_of(at)), rate, own);
       }

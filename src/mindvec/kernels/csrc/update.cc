@@ -193,6 +193,10 @@ struct Outputs {
   }
 };
 
+// Copies of one word that step together, all from one score, multiply its rate. So where contexts
+// keep repeating one of the two before them, as in a log of plays, each is scored on its own.
+constexpr int kMostRepeats = 2;
+
 // How many samples ahead rows are prefetched. One is too few where a sample has two contexts.
 constexpr int kLead = 2;
 
@@ -219,19 +223,25 @@ void MINDVEC_UPDATE(const Tables& tables, const Samples& samples, float rate, Ta
     const int32_t entering = samples.centers[clamped(sample + context_lead)];
     const float* next_context = tables.input_table + entering * tables.columns;
 
-    int count = 0;
-    for (int slot = 0; slot < samples.slots; ++slot) {
-      const int32_t word = samples.contexts[sample * samples.slots + slot];
-      contexts[slot] =
-          tables.input_table + (word & ~(word >> 31)) * tables.columns;  // kNoWord: row 0
-      count += word != kNoWord;
+    const int32_t* words = samples.contexts + sample * samples.slots;
+    int count = 0, repeats = 0;
+    for (int32_t slot = 0, last = kNoWord, before_last = kNoWord; slot < samples.slots; ++slot) {
+      const int32_t word = words[slot], is_word = word != kNoWord;
+      contexts[slot] = tables.input_table + (word & -is_word) * tables.columns;
+      count += is_word;
+      repeats += is_word & ((word == last) | (word == before_last));
+      before_last = last;
+      last = word;
     }
     pairs += count;
 
-    for (int first = 0; count > 0 && first < outputs.count; first += kGroupRows) {
-      const Group group{contexts,          count,       outputs.rows + first, first == 0,
-                        next.rows + first, next_context};
-      find_build(outputs.count - first, count)(group, tables.columns, rate, scores, loss);
+    const int together = repeats > kMostRepeats ? 1 : count;
+    for (int done = 0; done < count; done += together) {
+      for (int first = 0; first < outputs.count; first += kGroupRows) {
+        const Group group{contexts + done, together,          outputs.rows + first,
+                          first == 0,      next.rows + first, next_context};
+        find_build(outputs.count - first, together)(group, tables.columns, rate, scores, loss);
+      }
     }
   }
   tally.loss += loss.total();

@@ -1,0 +1,49 @@
+"""Samples into batches of one static shape."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mindvec.kernels import cpu
+from mindvec.kernels.layout import MAX_CONTEXTS, NO_WORD, Samples, Tiles
+
+Columns = TypeVar("Columns", Samples, Tiles)
+
+TILE_HEIGHT = 6
+"""With the default window a tile then has 16 contexts, the side of Ascend's matrix unit."""
+
+
+def join(parts: Iterable[Columns]) -> Columns:
+    first, *rest = parts
+    return first._make(map(np.concatenate, zip(first, *rest, strict=True)))
+
+
+def pick(columns: Columns, which: slice | NDArray[np.integer[Any]]) -> Columns:
+    return columns._make(column[which] for column in columns)
+
+
+def padded(columns: Columns, size: int) -> Columns:
+    """A copy with `size` rows. The added ones make no pair, and hold valid ids."""
+    blanks: Sequence[int] = (NO_WORD, 0, 0) if isinstance(columns, Samples) else (0, 0, 0, 0)
+    copies = [np.empty((size, *column.shape[1:]), column.dtype) for column in columns]
+    for copy, column, blank in zip(copies, columns, blanks, strict=True):
+        copy[: len(column)] = column
+        copy[len(column) :] = blank
+    return columns._make(copies)
+
+
+def as_tiles(samples: Samples, window: int) -> Tiles:
+    """`samples` must be one block's, in order: their contexts then fit the tiles' width."""
+    width = min(TILE_HEIGHT + 2 * window, TILE_HEIGHT * MAX_CONTEXTS)
+    whole = padded(samples, -(-len(samples.centers) // TILE_HEIGHT) * TILE_HEIGHT)
+    return cpu.pack_tiles(whole, TILE_HEIGHT, width)
+
+
+def deal_batches(columns: Columns, steps: int, size: int) -> Iterator[Columns]:
+    """Deals rows out like cards, which evens the padding and mixes the text."""
+    for step in range(steps):
+        yield padded(pick(columns, slice(step, None, steps)), size)

@@ -1,0 +1,131 @@
+"""Skip-gram samples for the graph engine: drawn afresh from the blocks, or stored in MindRecord."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mindvec import files
+from mindvec.config import Config
+from mindvec.data.batches import padded, pick
+from mindvec.data.mindrecord import MAX_ROW_BYTES, RowReader, write_rows
+from mindvec.data.prepared import MANIFEST, PreparedCorpus, exclusive_writer, reading_manifest
+from mindvec.data.sampling import sampling_for
+from mindvec.errors import InputError
+from mindvec.kernels import cpu
+from mindvec.kernels.layout import MAX_CONTEXTS, Samples
+from mindvec.kernels.sampling import Sampling
+from mindvec.progress import Progress
+
+COLUMNS = ("c_words", "p_words", "n_words")
+"""The model zoo's names for a sample's contexts, center and negatives."""
+
+SAMPLES_VERSION = 1
+_FILE = "samples.mindrecord"
+_SHAPING_SETTINGS = "window_size", "neg_sample_num", "sample", "ns_exponent", "seed", "data_epoch"
+
+
+class SampleSource(Protocol):
+    def counts(self, epochs: int) -> NDArray[np.int64]:
+        """[epochs, blocks]: how many samples each block gives."""
+
+    def read(self, block: int, epoch: int) -> Samples:
+        """A block's samples, in the order of the text."""
+
+
+def open_samples(config: Config, corpus: PreparedCorpus) -> SampleSource:
+    if config.samples:
+        return store_samples(config, corpus)
+    return FreshSamples(corpus, sampling_for(config, corpus.vocabulary, _slots(config)))
+
+
+class FreshSamples:
+    def __init__(self, corpus: PreparedCorpus, sampling: Sampling) -> None:
+        self._corpus, self._sampling = corpus, sampling
+
+    def counts(self, epochs: int) -> NDArray[np.int64]:
+        total = self._corpus.block_count
+        counts = np.empty((epochs, total), np.int64)
+        with Progress("counting samples", total, "blocks") as progress:
+            for indices in np.array_split(np.arange(total), total // 16 + 1):
+                blocks = self._corpus.read_blocks(indices.tolist())
+                for epoch in range(epochs):
+                    counts[epoch, indices] = cpu.count_samples(self._sampling, blocks, epoch)
+                progress.advance(len(indices))
+        return counts
+
+    def read(self, block: int, epoch: int) -> Samples:
+        return cpu.draw_samples(self._sampling, self._corpus.read_blocks([block]), epoch)
+
+
+class StoredSamples:
+    """Some passes of samples, with a row for each block of each. Further epochs go round again."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        with reading_manifest(folder, SAMPLES_VERSION) as manifest:
+            self._counts = np.array(manifest["counts"], np.int64)
+        self._rows = RowReader(folder / _FILE, COLUMNS)
+
+    def counts(self, epochs: int) -> NDArray[np.int64]:
+        return self._counts[np.arange(epochs) % len(self._counts)]
+
+    def read(self, block: int, epoch: int) -> Samples:
+        passes, block_count = self._counts.shape
+        row = epoch % passes * block_count + block
+        return pick(Samples(*self._rows[row]), slice(self._counts.flat[row]))
+
+
+def store_samples(config: Config, corpus: PreparedCorpus) -> StoredSamples:
+    """Stores `data_epoch` passes beside the corpus's blocks, unless they are there already."""
+    sampling = sampling_for(config, corpus.vocabulary, _slots(config))
+    settings = {name: getattr(config, name) for name in _SHAPING_SETTINGS} | {
+        "slots": sampling.slots
+    }
+    key = hashlib.sha256(json.dumps([corpus.identity, settings]).encode()).hexdigest()
+    folder = corpus.folder.with_name(f"samples-{key[:16]}")
+    if not folder.exists():
+        with exclusive_writer(folder.parent):
+            if not folder.exists():
+                _write(FreshSamples(corpus, sampling), sampling, settings, folder)
+    return StoredSamples(folder)
+
+
+def _slots(config: Config) -> int:
+    """The model zoo's recipe takes plain pairs, each with negatives of its own."""
+    return 1 if config.optimizer == "adam" else MAX_CONTEXTS
+
+
+def _write(fresh: FreshSamples, sampling: Sampling, settings: dict[str, int], folder: Path) -> None:
+    counts = fresh.counts(settings["data_epoch"])
+    row_bytes = 4 * max(int(counts.max()), 1) * (sampling.slots + 1 + sampling.negatives)
+    if row_bytes > MAX_ROW_BYTES:
+        raise InputError(
+            f"one block's samples take {row_bytes >> 20} MiB, and a stored row holds "
+            f"{MAX_ROW_BYTES >> 20}. Lower window_size or neg_sample_num, or do not store samples"
+        )
+    with (
+        files.publishing(folder) as draft,
+        Progress("storing samples", counts.size, "blocks") as progress,
+    ):
+
+        def rows() -> Iterator[Samples]:
+            for (epoch, block), count in np.ndenumerate(counts):
+                yield padded(
+                    fresh.read(block, epoch), max(count, 1)
+                )  # MindRecord has no empty array
+                progress.advance(1)
+
+        draft.mkdir()
+        shapes = [-1, sampling.slots], [-1], [-1, sampling.negatives]
+        write_rows(
+            draft / _FILE, dict(zip(COLUMNS, shapes, strict=True)), rows(), row_bytes, counts.size
+        )
+        manifest = {"version": SAMPLES_VERSION, **settings, "counts": counts.tolist()}
+        (draft / MANIFEST).write_text(json.dumps(manifest) + "\n")

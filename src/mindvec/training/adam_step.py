@@ -1,0 +1,42 @@
+"""The model zoo's step: dense Adam through TrainOneStepCell. It moves every row every time."""
+
+from __future__ import annotations
+
+import mindspore as ms
+import numpy as np
+from mindspore import nn, ops
+
+from mindvec.model.skipgram import SkipGram
+
+
+class _LossOverPairs(nn.Cell):
+    def __init__(self, model: SkipGram) -> None:
+        super().__init__(auto_prefix=False)
+        self.model = model
+
+    def construct(
+        self, contexts: ms.Tensor, outputs: ms.Tensor, weights: ms.Tensor, divisor: ms.Tensor
+    ) -> ms.Tensor:
+        return self.model.summed_loss(contexts, outputs, weights) / divisor
+
+
+class AdamStep(nn.Cell):
+    def __init__(self, model: SkipGram) -> None:
+        super().__init__(auto_prefix=False)
+        self.model = model
+        self.optimizer = nn.Adam(model.trainable_params())
+        self.train_one_step = nn.TrainOneStepCell(_LossOverPairs(model), self.optimizer)
+        self.tally = ms.Parameter(np.zeros(2, np.float32), "tally", requires_grad=False)
+
+    def construct(
+        self, c_words: ms.Tensor, p_words: ms.Tensor, n_words: ms.Tensor, rates: ms.Tensor
+    ) -> ms.Tensor:
+        contexts, outputs, weights, pairs = self.model.layout(c_words, p_words, n_words)
+        divisor = ops.maximum(pairs, 1.0)
+        # With no pair the rate is zero, or momentum alone would move the tables.
+        ops.assign(self.optimizer.learning_rate, ops.ReduceMax()(rates) * ops.minimum(pairs, 1.0))
+        loss = self.train_one_step(contexts, outputs, weights, divisor)
+        ops.assign(
+            self.tally, self.tally + ops.concat(((loss * divisor).reshape(1), pairs.reshape(1)))
+        )
+        return loss

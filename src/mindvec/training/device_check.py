@@ -1,0 +1,66 @@
+"""Checks the graph engine's steps on a device against the numpy reference."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import mindspore as ms
+import numpy as np
+
+from mindvec.data.batches import as_tiles
+from mindvec.kernels import reference
+from mindvec.kernels.layout import MAX_CONTEXTS, NO_WORD, Samples
+from mindvec.model.skipgram import SkipGram
+from mindvec.training.adam_step import AdamStep
+from mindvec.training.sparse_step import SparseStep
+
+# Float32 is within 1e-5. Products in float16 or TensorFloat-32 are off by about 1e-3.
+TOLERANCE = 2e-4
+_WORDS, _DIMENSIONS, _SAMPLES, _NEGATIVES = 500, 72, 2040, 5
+
+
+class Finding(NamedTuple):
+    what: str
+    error: float  # relative
+
+    @property
+    def passed(self) -> bool:
+        return self.error <= TOLERANCE  # not NaN
+
+
+def check_steps(device: str) -> Iterator[Finding]:
+    """The batch has padding, and frequent words that recur thousands of times."""
+    generator = np.random.default_rng(0)
+    shapes = (_SAMPLES, MAX_CONTEXTS), (_SAMPLES,), (_SAMPLES, _NEGATIVES)
+    samples = Samples(*((generator.zipf(1.3, s) % _WORDS).astype(np.int32) for s in shapes))
+    sizes = generator.integers(MAX_CONTEXTS + 1, size=(_SAMPLES, 1))
+    samples.contexts[np.arange(MAX_CONTEXTS) >= sizes] = NO_WORD
+    start = generator.normal(0, 0.3, (2, _WORDS, _DIMENSIONS)).astype(np.float32)
+    batch = [ms.Tensor(column) for column in (*samples, np.float32([0.05, 0.05]))]
+
+    def fresh_model() -> SkipGram:
+        model = SkipGram(_WORDS, _DIMENSIONS)
+        for parameter, values in zip(model.trainable_params(), start, strict=True):
+            parameter.set_data(ms.Tensor(values.copy()))
+        return model
+
+    tally, gradients = reference.batch_gradients(*start.astype(np.float64), samples)
+    model = fresh_model()
+    yield Finding("loss", _error(model(*batch[:3]).asnumpy(), tally.loss / tally.pairs))
+
+    step, expected = SparseStep(model, device), start.astype(np.float64)
+    for _ in range(3):
+        step(*map(ms.Tensor, as_tiles(samples, window=_WORDS)), batch[-1])
+        reference.batch_update(expected[0], expected[1], samples, 0.05)
+    moved = np.array(list(model.tables().values())) - start
+    yield Finding("sparse steps", _error(moved, expected - start))
+
+    adam = AdamStep(fresh_model())
+    adam(*batch)
+    moments = np.array([moment.asnumpy() for moment in adam.optimizer.moment1])
+    yield Finding("Adam's gradients", _error(moments, 0.1 * np.array(gradients) / tally.pairs))
+
+
+def _error(found: np.typing.ArrayLike, expected: np.typing.ArrayLike) -> float:
+    return float(np.abs(np.subtract(found, expected)).max() / np.abs(expected).max())

@@ -1,0 +1,73 @@
+"""The graph engine: stock operators over batches of samples that the host draws."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+
+import mindspore as ms
+import numpy as np
+
+from mindvec.config import Config
+from mindvec.data.batches import TILE_HEIGHT, as_tiles, deal_batches, join
+from mindvec.data.prepared import PreparedCorpus
+from mindvec.data.samples import COLUMNS, open_samples
+from mindvec.kernels.layout import Tally, Tiles
+from mindvec.model.skipgram import SkipGram
+from mindvec.training.adam_step import AdamStep
+from mindvec.training.engine import Batch
+from mindvec.training.plan import Plan, Round
+from mindvec.training.sparse_step import SparseStep
+
+_ADAM_BATCH = 128
+_SGD_BATCH = 8192
+_SMALLEST_BATCH = 64
+_FEWEST_STEPS_AN_EPOCH = 256
+
+# A round's samples are spread over its steps, so that a batch mixes many places in the text.
+_STEPS_A_ROUND = 32
+_FEWEST_BLOCKS_A_ROUND = 8
+
+
+class GraphEngine:
+    """Adam takes plain samples. The sparse step takes them as tiles."""
+
+    name = "graph"
+
+    def __init__(self, config: Config, corpus: PreparedCorpus) -> None:
+        self.kernel = f"stock operators, {config.optimizer}"
+        self._window, self._is_adam = config.window_size, config.optimizer == "adam"
+        self.columns: Sequence[str] = COLUMNS if self._is_adam else Tiles._fields
+        self._samples = open_samples(config, corpus)
+
+        counts = self._samples.counts(config.passes)
+        batch_size = config.batch_size or _default_batch(config, int(counts[0].sum()))
+        samples_a_row = 1 if self._is_adam else TILE_HEIGHT
+        rows, self._batch_rows = -(-counts // samples_a_row), -(-batch_size // samples_a_row)
+        blocks = math.ceil(_STEPS_A_ROUND * self._batch_rows / max(rows.mean(), 1))
+        round_size = max(blocks, _FEWEST_BLOCKS_A_ROUND)
+        self.plan = Plan.with_round_size(corpus.block_count, config.passes, round_size, config.seed)
+        most = max(rows[round_.epoch, round_.blocks].sum() for round_ in self.plan.rounds())
+        self.steps_per_round = max(1, math.ceil(most / self._batch_rows))
+
+        self.model = model = SkipGram(len(corpus.vocabulary), config.emb_size, seed=config.seed)
+        self.step = AdamStep(model) if self._is_adam else SparseStep(model, config.device_target)
+
+    def batches(self, round_: Round) -> Iterator[Batch]:
+        samples = [self._samples.read(block, round_.epoch) for block in round_.blocks]
+        if self._is_adam:
+            return deal_batches(join(samples), self.steps_per_round, self._batch_rows)
+        tiles = join(as_tiles(part, self._window) for part in samples)
+        return deal_batches(tiles, self.steps_per_round, self._batch_rows)
+
+    def take_tally(self) -> Tally:
+        tally = Tally(*self.step.tally.asnumpy().tolist())
+        self.step.tally.set_data(ms.Tensor(np.zeros(2, np.float32)))
+        return tally
+
+
+def _default_batch(config: Config, samples_an_epoch: int) -> int:
+    if config.optimizer == "adam":
+        return _ADAM_BATCH
+    fitting = max(samples_an_epoch // _FEWEST_STEPS_AN_EPOCH, _SMALLEST_BATCH)
+    return min(1 << fitting.bit_length() - 1, _SGD_BATCH)

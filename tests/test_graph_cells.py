@@ -1,0 +1,125 @@
+"""The graph engine's cells, against the numpy reference."""
+
+import mindspore as ms
+import numpy as np
+import pytest
+from operators import compiled_operators, is_portable
+
+from mindvec import SkipGram
+from mindvec.data.batches import as_tiles, padded, pick
+from mindvec.kernels import reference
+from mindvec.kernels.layout import NO_WORD, Samples
+from mindvec.training import device_check, sparse_step
+from mindvec.training.adam_step import AdamStep
+from mindvec.training.sparse_step import SparseStep
+
+WORDS, RATES = 30, np.float32([0.05, 0.04])
+
+
+@pytest.fixture(autouse=True)
+def graph_mode():
+    ms.set_context(mode=ms.GRAPH_MODE)
+
+
+def model_and_tables(scale=0.5):
+    tables = np.random.default_rng(0).normal(0, scale, (2, WORDS, 7)).astype(np.float32)
+    model = SkipGram(WORDS, 7)
+    for parameter, values in zip(model.trainable_params(), tables, strict=True):
+        parameter.set_data(ms.Tensor(values.copy()))
+    return model, tables.astype(np.float64)
+
+
+def some_samples(slots=4):
+    generator = np.random.default_rng(1)
+    samples = Samples(
+        *(generator.integers(WORDS, size=s, dtype=np.int32) for s in [(20, slots), 20, (20, 3)])
+    )
+    samples.contexts[::3, slots // 2 :] = NO_WORD
+    samples.negatives[1, 1] = samples.centers[1]
+    return padded(samples, 24)
+
+
+def batch_for(step, samples):
+    columns = samples if isinstance(step, AdamStep) else as_tiles(samples, window=WORDS)
+    return [ms.Tensor(column) for column in (*columns, RATES)]
+
+
+STEPS = {
+    "cpu": lambda model: SparseStep(model, "CPU"),
+    "accelerator": lambda model: SparseStep(model, "Ascend"),
+    "adam": AdamStep,
+}
+
+
+@pytest.mark.parametrize(("slots", "scale"), [(1, 0.5), (4, 0.5), (4, 20)])
+def test_loss_and_gradients(slots, scale):
+    (model, tables), samples = model_and_tables(scale), some_samples(slots)
+    tally, expected = reference.batch_gradients(*tables, samples)
+    columns = samples.contexts.squeeze(), samples.centers, samples.negatives
+    loss, gradients = ms.value_and_grad(model, None, model.trainable_params())(
+        *map(ms.Tensor, columns)
+    )
+    assert loss.item() == pytest.approx(tally.mean_loss, rel=1e-5)
+    for gradient, total in zip(gradients, expected, strict=True):
+        np.testing.assert_allclose(
+            gradient.asnumpy(), total / tally.pairs, atol=2e-5 * scale, equal_nan=False
+        )
+
+
+@pytest.mark.parametrize("device", ["CPU", "Ascend"])
+def test_the_steps_of_each_device_pass_the_device_check_on_cpu(device):
+    findings = list(device_check.check_steps(device))
+    assert [finding.passed for finding in findings] == [True] * 3, findings
+
+
+def test_the_device_check_fails_on_a_wrong_step(cli, monkeypatch):
+    monkeypatch.setattr(reference, "LARGEST_PULL", 0.49)
+    result = cli("check", "--device_target", "cpu")
+    assert (result.status, result.out.count("WRONG"), result.out.count("ok")) == (1, 1, 2)
+
+
+def test_rare_words_that_share_counters_get_the_reference_step(monkeypatch):
+    monkeypatch.setattr(sparse_step, "_COUNTERS", 13)
+    (model, tables), samples = model_and_tables(), some_samples()
+    step = SparseStep(model, "CPU")
+    step(*batch_for(step, samples))
+    tally = reference.batch_update(*tables, samples, 0.05)
+    np.testing.assert_allclose(list(model.tables().values()), tables, atol=1e-5, equal_nan=False)
+    assert step.tally.asnumpy() == pytest.approx([tally.loss, tally.pairs], rel=1e-5)
+
+
+@pytest.mark.parametrize("name", STEPS)
+def test_a_batch_of_padding_adds_nothing(name):
+    model, _ = model_and_tables()
+    step, samples = STEPS[name](model), some_samples()
+    step(*batch_for(step, samples))
+    before = [array.copy() for array in (*model.tables().values(), step.tally.asnumpy())]
+    assert step(*batch_for(step, padded(pick(samples, slice(0)), 24))).item() == 0
+    for array, earlier in zip(
+        (*model.tables().values(), step.tally.asnumpy()), before, strict=True
+    ):
+        np.testing.assert_allclose(array, earlier, 0, equal_nan=False)
+
+
+@pytest.mark.parametrize("name", STEPS)
+def test_the_compiled_step_is_static_and_runs_on_all_three_devices(name):
+    step = STEPS[name](model_and_tables()[0])
+    names, shapes = compiled_operators(step, *batch_for(step, some_samples()))
+    assert {"Gather", "BatchMatMul", "Softplus"} <= names
+    assert {name for name in names if not is_portable(name)} == set()
+    assert [shape for shape in shapes if min(shape, default=0) < 0] == []
+
+
+@pytest.mark.parametrize(
+    "name", ["ScatterSub", "UniformInt", "FusedSparseLazyAdam", "DynamicRNN", "Nonesuch"]
+)
+def test_the_operator_check_rejects(name):
+    assert not is_portable(name)
+
+
+def test_the_operator_check_sees_a_dynamic_shape():
+    class Distinct(ms.nn.Cell):
+        def construct(self, ids):
+            return ms.ops.Unique()(ids)[0] + 1
+
+    assert [-1] in compiled_operators(Distinct(), ms.Tensor(np.int32([1, 1])))[1]
