@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,9 @@ from mindvec.kernels.sampling import keep_probabilities
 from mindvec.progress import notice
 from mindvec.text.demo import demo_text
 from mindvec.text.sources import Corpus, Source, open_source
+from mindvec.training.ranks import Ranks
 from mindvec.training.run_folder import RunFolder, checkpoints_in
 from mindvec.training.settings import resolve
-from mindvec.vectors.text_format import write_text_vectors
 from mindvec.vectors.word_vectors import WordVectors
 
 # Prose keeps about half of its tokens.
@@ -44,44 +44,29 @@ def train(
 def run(config: Config, corpus: Corpus | None = None) -> WordVectors:
     """Prepares, trains and fills the run folder."""
     started = time.perf_counter()
-    config, source = _find_text(resolve(config), corpus)
-    if config.device_target in ("Ascend", "GPU"):
-        _choose_device(config)  # a missing card is reported before a long preparation
+    config, ranks = resolve(config), Ranks()
+    # Ranks must meet before any writes a file, and a missing card is best reported at once.
+    # Otherwise the text is checked first, which needs no MindSpore.
+    device_first = config.run_distribute or config.device_target in ("Ascend", "GPU")
+    if device_first:
+        config, ranks = _start(config)
+    config, source = ranks.together(lambda: _find_text(config, corpus))
     folder = RunFolder(config)
-    with folder.claimed():
-        data = _prepare(config, source, folder)
-        config = _choose_device(config)
+    with ExitStack() as claim:
+        ranks.together(lambda: claim.enter_context(folder.claimed()) if ranks.is_first else None)
+        data = ranks.together(lambda: _prepare(config, source, folder))
+        if not device_first:
+            config, ranks = _start(config)
+        from mindvec.training.results import write_results
         from mindvec.training.trainer import train_prepared
 
         prepare_seconds = time.perf_counter() - started
-        folder.set_aside_earlier_run()
-        files.write_text(folder.config, config.to_yaml())
-        files.write_text(folder.vocabulary, data.vocabulary.tsv)
-        trained = train_prepared(config, data, folder)
-
-        history = trained.checkpoint.history
-        if not any(tally.pairs for tally in history.epochs):
+        trained = train_prepared(config, data, folder, ranks)
+        if not any(tally.pairs for tally in trained.checkpoint.history.epochs):
             raise InputError("subsampling left no pair of words to train on. Use --sample 0")
-        raw_words = data.tokens_read * config.passes
-        metrics = {
-            "raw_words": raw_words,
-            "prepare_seconds": prepare_seconds,
-            "train_seconds": history.train_seconds,
-            "words_per_second": raw_words / history.train_seconds,
-            "engine": trained.engine,
-            "device": config.device_target,
-            "kernel": trained.kernel,
-            "threads": config.threads,
-            "steps": history.step,
-            "epochs": history.epoch_reports(),
-        }
         vectors = trained.checkpoint.vectors()
-        write_text_vectors(vectors, folder.vectors)
-        files.write_text(folder.metrics, json.dumps(metrics, indent=2) + "\n")
-    notice(
-        f"Trained {raw_words:,} words in {history.train_seconds:.1f} s "
-        f"({metrics['words_per_second']:,.0f} words/s)"
-    )
+        if ranks.is_first:
+            write_results(config, trained, vectors, data.tokens_read, prepare_seconds)
     return vectors
 
 
@@ -110,10 +95,12 @@ def checkpoint_vectors(path: Path) -> WordVectors:
     return Checkpoint.load(path).vectors()
 
 
-def _choose_device(config: Config) -> Config:
-    from mindvec.training.devices import choose_device
+def _start(config: Config) -> tuple[Config, Ranks]:
+    from mindvec.training import cluster, devices
 
-    return choose_device(config)
+    config = devices.choose_device(config)
+    devices.start_device(config)
+    return config, cluster.join_job(config) if config.run_distribute else Ranks()
 
 
 def _find_text(config: Config, corpus: Corpus | None) -> tuple[Config, Source]:

@@ -84,6 +84,7 @@ class Config(pydantic.BaseModel):
     center_vectors: bool = _setting(True, "subtract the direction that all vectors share")
 
     device_target: Device = _setting("auto", "Ascend, GPU or CPU")
+    run_distribute: bool = _setting(False, "train on RANK_SIZE ranks; set by `mindvec launch`")
     device_id: Integer = _setting(0, "which card", ge=0)
     engine: EngineName = _setting("auto", "fused (our CPU kernel) or graph (stock operators)")
     optimizer: OptimizerName = _setting("sgd", "sgd, or adam for the model zoo's dense recipe")
@@ -99,6 +100,7 @@ class Config(pydantic.BaseModel):
     save_checkpoint_steps: Integer | None = _setting(
         None, "steps between checkpoints, besides the one after each epoch", ge=1
     )
+    resume: bool = _setting(False, "go on from the newest whole checkpoint")
     keep_checkpoint_max: Integer = _setting(3, "how many of the newest checkpoints stay", ge=1)
 
     def __init__(self, **settings: Any) -> None:

@@ -47,6 +47,10 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     _add_settings(command("train", "turn text into word vectors"))
     _add_settings(command("prepare", "turn text into MindRecord, without training"))
 
+    launch = command("launch", "train on RANK_SIZE ranks, under msrun")
+    launch.flag("rank_table_file", type=Path, metavar="FILE", help="Ascend's rank table")
+    _add_settings(launch)
+
     check = command("check", "check the graph engine on a device against the numpy reference")
     _add_settings(check, ["device_target", "device_id"])
 
@@ -93,9 +97,13 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(argv)
 
 
+def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {name: value for name, value in vars(arguments).items() if name in Config.model_fields}
+
+
 def config_from(arguments: argparse.Namespace) -> Config:
     """Flags override the file."""
-    flags = {name: value for name, value in vars(arguments).items() if name in Config.model_fields}
+    flags = given_settings(arguments)
     return Config.from_yaml(arguments.config, **flags) if arguments.config else Config(**flags)
 
 

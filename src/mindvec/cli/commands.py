@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from mindvec import api, files
-from mindvec.cli.arguments import config_from
+from mindvec.cli.arguments import config_from, given_settings
 from mindvec.errors import InputError, MindvecError
+from mindvec.text.sources import open_source
 from mindvec.training.run_folder import RunFolder
 from mindvec.training.settings import resolve
 from mindvec.vectors.loading import load
@@ -21,6 +22,23 @@ def train(arguments: Namespace) -> None:
     config = config_from(arguments)
     api.run(config)
     print(RunFolder(config).vectors)
+
+
+def launch(arguments: Namespace) -> None:
+    from mindvec.cli import job, launcher
+
+    if arguments.rank_table_file and "device_target" not in arguments:
+        arguments.device_target = "Ascend"
+    config, planned = config_from(arguments), job.plan_job(arguments.rank_table_file)
+    resolve(config.replace(run_distribute=False))
+    folder = RunFolder(config)
+    if "train_data_dir" in config.model_fields_set:
+        open_source(config.train_data_dir, config.encoding, folder.folders)
+    settings = given_settings(arguments) | {"run_distribute": True, "config": arguments.config}
+    flags = [f"--{name}={value}" for name, value in settings.items() if value is not None]
+    launcher.launch(planned, flags, folder.root / "logs")
+    if planned.node_rank == 0:
+        print(folder.vectors)
 
 
 def prepare(arguments: Namespace) -> None:

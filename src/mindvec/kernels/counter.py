@@ -23,7 +23,8 @@ class TokenCounter:
         native.mindvec_counter_counts.restype = c_void_p
         native.mindvec_counter_spelling.restype = c_void_p
         self._handle = c_void_p(native.mindvec_counter_new())
-        weakref.finalize(self, native.mindvec_counter_free, self._handle)
+        # Not at exit, when a thread of a failed job may still be counting.
+        weakref.finalize(self, native.mindvec_counter_free, self._handle).atexit = False
 
     def add(self, text: bytes) -> Ids:
         """Splits UTF-8 at ASCII whitespace: an id for each token, NO_WORD for each line feed."""

@@ -16,11 +16,11 @@ GROUP_ROWS = 6
 MOST_REPEATS = 2
 """If more contexts than this repeat one of the two before them, each is scored on its own."""
 
-LARGEST_PULL = 0.5
+LARGEST_PULL = 0.75
 """In one batch, a row's rate times its sum of |dloss/dscore| is at most this.
 
 All gradients of a batch are taken at one point. A frequent row gets thousands, and at the full rate
-their sum would overshoot and diverge. This keeps a row's step within half the length of the rows
+their sum would overshoot and diverge. This keeps a row's step shorter than the rows
 that it was scored against, and tightens by itself when the scores go wrong.
 """
 

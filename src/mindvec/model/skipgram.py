@@ -67,6 +67,12 @@ class SkipGram(nn.Cell):
         parameters = self.input_table, self.output_table
         return {table.name: table.asnumpy()[:, : self.emb_size] for table in parameters}
 
+    def set_table(self, name: str, values: Floats) -> None:
+        parameter = getattr(self, name)
+        table = zero_table(*parameter.shape)
+        table[:, : self.emb_size] = values
+        parameter.set_data(ms.Tensor.from_numpy(table))
+
 
 def shared_parameter(array: np.typing.NDArray[np.generic], name: str) -> ms.Parameter:
     """A Parameter that on CPU lives in the array's own memory, and so keeps its alignment.

@@ -21,8 +21,16 @@ class _LossOverPairs(nn.Cell):
 
 
 class AdamStep(nn.Cell):
-    def __init__(self, model: SkipGram) -> None:
+    """Under DATA_PARALLEL, TrainOneStepCell averages the ranks' gradients.
+
+    So each rank divides its loss by the mean count of pairs, and not by its own. The update is then
+    that of one rank with all the batches, however unevenly they are filled.
+    """
+
+    def __init__(self, model: SkipGram, ranks: int = 1) -> None:
         super().__init__(auto_prefix=False)
+        self.ranks = ranks
+        self.all_reduce = ops.AllReduce() if ranks > 1 else nn.Identity()
         self.model = model
         self.optimizer = nn.Adam(model.trainable_params())
         self.train_one_step = nn.TrainOneStepCell(_LossOverPairs(model), self.optimizer)
@@ -32,11 +40,18 @@ class AdamStep(nn.Cell):
         self, c_words: ms.Tensor, p_words: ms.Tensor, n_words: ms.Tensor, rates: ms.Tensor
     ) -> ms.Tensor:
         contexts, outputs, weights, pairs = self.model.layout(c_words, p_words, n_words)
-        divisor = ops.maximum(pairs, 1.0)
+        all_pairs = self.all_reduce(pairs.reshape(1)).reshape(())
+        divisor = ops.maximum(all_pairs, 1.0) / self.ranks
         # With no pair the rate is zero, or momentum alone would move the tables.
-        ops.assign(self.optimizer.learning_rate, ops.ReduceMax()(rates) * ops.minimum(pairs, 1.0))
+        ops.assign(
+            self.optimizer.learning_rate, ops.ReduceMax()(rates) * ops.minimum(all_pairs, 1.0)
+        )
         loss = self.train_one_step(contexts, outputs, weights, divisor)
         ops.assign(
             self.tally, self.tally + ops.concat(((loss * divisor).reshape(1), pairs.reshape(1)))
         )
         return loss
+
+    def optimizer_state(self) -> list[ms.Parameter]:
+        adam = self.optimizer
+        return [*adam.moment1, *adam.moment2, adam.beta1_power, adam.beta2_power]

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mindvec.errors import InputError
-from mindvec.kernels.layout import Tally
 from mindvec.kernels.sampling import noise_probabilities
 from mindvec.text.vocabulary import Vocabulary
 from mindvec.training.ckpt_file import read_arrays, write_arrays
 from mindvec.training.history import History
+from mindvec.training.plan import Place
 from mindvec.vectors.word_vectors import WordVectors
 
 CHECKPOINT_VERSION = 1
@@ -25,11 +25,12 @@ _RUN, _VOCABULARY = "mindvec.run", "mindvec.vocabulary"
 
 @dataclass(frozen=True)
 class Checkpoint:
-    arrays: dict[str, NDArray[Any]]  # the tables, under the names of SkipGram's parameters
+    arrays: dict[str, NDArray[Any]]  # the tables and the optimizer's state, by parameter name
     vocabulary: Vocabulary
     settings: dict[str, Any]
     corpus_identity: str
     history: History
+    place: Place
 
     def vectors(self) -> WordVectors:
         """The input rows, less their mean under the noise distribution if the settings say so.
@@ -50,6 +51,7 @@ class Checkpoint:
             "settings": self.settings,
             "corpus_identity": self.corpus_identity,
             "history": dataclasses.asdict(self.history),
+            "place": dataclasses.asdict(self.place),
         }
         texts = {_RUN: json.dumps(run), _VOCABULARY: self.vocabulary.tsv}
         arrays = self.arrays | {
@@ -68,7 +70,5 @@ class Checkpoint:
                 f"{path} has format version {run['version']} and needs a newer mindvec"
             )
         vocabulary = Vocabulary.from_tsv(arrays.pop(_VOCABULARY).tobytes().decode())
-        history = History(
-            **run["history"] | {"epochs": [Tally(**e) for e in run["history"]["epochs"]]}
-        )
-        return cls(arrays, vocabulary, run["settings"], run["corpus_identity"], history)
+        history, place = History.from_dict(run["history"]), Place(**run["place"])
+        return cls(arrays, vocabulary, run["settings"], run["corpus_identity"], history, place)

@@ -20,6 +20,10 @@ _SLICE_BYTES = 1 << 20
 _CRC_MARK, _CRC_BYTES = b"crc_num", 10
 
 
+class DamagedCheckpointError(InputError):
+    pass
+
+
 def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
     """Writes what `save_checkpoint(crc_check=True)` would, in smaller slices.
 
@@ -36,7 +40,7 @@ def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
 
 
 def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
-    damaged = InputError(f"{path} is damaged, or is not a mindvec checkpoint")
+    damaged = DamagedCheckpointError(f"{path} is damaged, or is not a mindvec checkpoint")
     try:
         # MindSpore would take a file that is cut short for one that has no CRC, and accept it.
         with path.open("rb") as file:

@@ -41,8 +41,8 @@ def check_steps(device: str) -> Iterator[Finding]:
 
     def fresh_model() -> SkipGram:
         model = SkipGram(_WORDS, _DIMENSIONS)
-        for parameter, values in zip(model.trainable_params(), start, strict=True):
-            parameter.set_data(ms.Tensor(values.copy()))
+        for name, values in zip(model.tables(), start, strict=True):
+            model.set_table(name, values)
         return model
 
     tally, gradients = reference.batch_gradients(*start.astype(np.float64), samples)

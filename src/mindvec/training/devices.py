@@ -8,6 +8,7 @@ import mindspore as ms
 
 from mindvec.config import Config
 from mindvec.errors import InputError
+from mindvec.training.environment import number_from, rank_and_size, ranks_on_this_machine
 
 _ACCELERATORS = {"Ascend": ms.device_context.ascend, "GPU": ms.device_context.gpu}
 _REMEDIES = {
@@ -29,6 +30,9 @@ def choose_device(config: Config) -> Config:
                 f"device_target is {target}, but MindSpore finds no such device. "
                 f"{_REMEDIES[target]}. Or use --device_target CPU"
             )
+        if config.run_distribute:
+            place = rank_and_size()[0] % ranks_on_this_machine()
+            config = config.replace(device_id=number_from("DEVICE_ID", place))
         if config.device_id >= cards:
             raise InputError(
                 f"device_id is {config.device_id}, but the {target} ids end at {cards - 1}"

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol
 
-from mindspore import nn
+from mindspore import Parameter, nn
 from numpy.typing import NDArray
 
 from mindvec.kernels.layout import Tally
@@ -13,6 +13,9 @@ from mindvec.model.skipgram import SkipGram
 from mindvec.training.plan import Plan, Round
 
 Batch = tuple[NDArray[Any], ...]
+
+Planner = Callable[[int], Plan]
+"""Makes the run's plan, given the most blocks that the engine would like in a round."""
 
 
 class Engine(Protocol):
@@ -28,5 +31,8 @@ class Engine(Protocol):
     def batches(self, round_: Round) -> Iterator[Batch]:
         """The round's `steps_per_round` batches, all of one shape."""
 
+    def optimizer_state(self) -> Sequence[Parameter]:
+        """What a resumed run needs besides the tables."""
+
     def take_tally(self) -> Tally:
-        """The sums since the last call."""
+        """This rank's sums since the last call."""

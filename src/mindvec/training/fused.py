@@ -16,8 +16,9 @@ from mindvec.kernels.layout import Tally, padded_columns
 from mindvec.kernels.library import library_path
 from mindvec.kernels.sampling import Sampling, noise_parts_for
 from mindvec.model.skipgram import SkipGram, shared_parameter
-from mindvec.training.engine import Batch
-from mindvec.training.plan import Plan, Round
+from mindvec.training.engine import Batch, Planner
+from mindvec.training.plan import Round, blocks_a_round
+from mindvec.training.ranks import Ranks
 
 # About a tenth of a second, beside a millisecond that MindSpore spends on any step.
 _BLOCKS_A_THREAD = 16
@@ -54,12 +55,14 @@ class FusedEngine:
     columns: Sequence[str] = ("tokens", "indices", "epoch")
     steps_per_round = 1
 
-    def __init__(self, config: Config, corpus: PreparedCorpus) -> None:
+    def __init__(
+        self, config: Config, corpus: PreparedCorpus, ranks: Ranks, planner: Planner
+    ) -> None:
         assert config.threads
-        self._corpus, words = corpus, len(corpus.vocabulary)
+        self._corpus, self._ranks, words = corpus, ranks, len(corpus.vocabulary)
         self.kernel = cpu.instruction_sets()[0]
-        round_size = config.batch_size or _BLOCKS_A_THREAD * config.threads
-        self.plan = Plan.with_round_size(corpus.block_count, config.passes, round_size, config.seed)
+        wanted = config.batch_size or _BLOCKS_A_THREAD * int(ranks.gather(config.threads).max())
+        self.plan = planner(blocks_a_round(wanted, corpus.block_count, ranks.size))
         columns = padded_columns(config.emb_size)
         self.model = SkipGram(words, config.emb_size, seed=config.seed, columns=columns)
         parts = noise_parts_for(config.threads, words)
@@ -67,8 +70,12 @@ class FusedEngine:
         self.step = FusedStep(self.model, sampling, corpus.halo, config.threads)
 
     def batches(self, round_: Round) -> Iterator[Batch]:
-        blocks = self._corpus.read_blocks(round_.blocks, pad_to=self.plan.round_size)
+        own = self._ranks.share(round_.blocks, round_.number)
+        blocks = self._corpus.read_blocks(own, pad_to=-(-self.plan.round_size // self._ranks.size))
         yield blocks.tokens, blocks.indices, np.array([round_.epoch], np.int32)
+
+    def optimizer_state(self) -> Sequence[ms.Parameter]:
+        return ()
 
     def take_tally(self) -> Tally:
         sums = self.step.tally.asnumpy()

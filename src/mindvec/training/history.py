@@ -12,7 +12,13 @@ from mindvec.kernels.layout import Tally
 class History:
     step: int = 0
     train_seconds: float = 0.0
+    merges: int = 0
+    merged_bytes: int = 0  # that each rank put into AllReduce
     epochs: list[Tally] = field(default_factory=list)  # the last may be unfinished
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> History:
+        return cls(**fields | {"epochs": [Tally(**tally) for tally in fields["epochs"]]})
 
     def add(self, epoch: int, tally: Tally) -> None:
         if epoch == len(self.epochs):

@@ -19,24 +19,27 @@ _KNOTS = np.linspace(0, 1, 17)
 
 
 class Feed:
-    """Every batch of the run, each with its rates."""
+    """Every batch of the run after the first `skip`, each with its rates."""
 
-    def __init__(self, engine: Engine, schedule: PolynomialDecay) -> None:
-        self._engine, self._schedule = engine, schedule
+    def __init__(self, engine: Engine, schedule: PolynomialDecay, skip: int) -> None:
+        self._engine, self._schedule, self._skip = engine, schedule, skip
         self._failures: list[Exception] = []
 
     def __deepcopy__(self, _: object) -> Feed:
         return self  # MindSpore copies a dataset's source, and this one holds the tables
 
     def __len__(self) -> int:
-        return self._engine.plan.round_count * self._engine.steps_per_round
+        return self._engine.plan.round_count * self._engine.steps_per_round - self._skip
 
     def __iter__(self) -> Iterator[Batch]:
         try:
             for round_ in self._engine.plan.rounds():
                 first = round_.number * self._engine.steps_per_round
+                if first + self._engine.steps_per_round <= self._skip:
+                    continue
                 for step, batch in enumerate(self._engine.batches(round_), first):
-                    yield *batch, self._schedule.at(step + _KNOTS).astype(np.float32)
+                    if step >= self._skip:
+                        yield *batch, self._schedule.at(step + _KNOTS).astype(np.float32)
         except Exception as error:
             # Raised here, it would reach the user as text inside MindSpore's own error.
             self._failures.append(error)
@@ -63,9 +66,9 @@ def loop_arguments(steps: int, steps_per_round: int, sink: bool) -> dict[str, in
 
 
 def run_loop(
-    engine: Engine, schedule: PolynomialDecay, callbacks: Sequence[Callback], sink: bool
+    engine: Engine, schedule: PolynomialDecay, callbacks: Sequence[Callback], sink: bool, skip: int
 ) -> None:
-    feed = Feed(engine, schedule)
+    feed = Feed(engine, schedule, skip)
     columns = [*engine.columns, "rates"]
     dataset = GeneratorDataset(feed, columns, shuffle=False, python_multiprocessing=False)
     try:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+_FEWEST_MERGES_AN_EPOCH = 8
+
 
 @dataclass(frozen=True)
 class Round:
@@ -15,6 +17,31 @@ class Round:
     number: int  # over the whole run
     epoch: int
     blocks: list[int]
+
+
+def blocks_a_round(wanted_by_a_rank: int, block_count: int, ranks: int) -> int:
+    """Several ranks get smaller rounds if need be, because they merge only between rounds."""
+    if ranks > 1:
+        wanted_by_a_rank = min(
+            wanted_by_a_rank, -(-block_count // (_FEWEST_MERGES_AN_EPOCH * ranks))
+        )
+    return wanted_by_a_rank * ranks
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where in which plan a checkpoint was taken."""
+
+    rounds_per_epoch: int
+    steps_per_round: int
+    ranks: int
+    steps_done: int
+
+    def steps_done_with(self, steps_per_round: int, ranks: int) -> int:
+        """The same place in a run on other ranks, which starts an unfinished round afresh."""
+        if (steps_per_round, ranks) == (self.steps_per_round, self.ranks):
+            return self.steps_done
+        return self.steps_done // self.steps_per_round * steps_per_round
 
 
 @dataclass(frozen=True)

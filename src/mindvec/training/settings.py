@@ -8,9 +8,22 @@ from pathlib import Path
 
 from mindvec.config import Config
 from mindvec.errors import InputError
+from mindvec.training.environment import ranks_on_this_machine
 
 # For each optimizer: the first rate, and how many times smaller the last is.
 _RATES = {"sgd": (0.05, 500), "adam": (1e-3, 10)}
+
+
+_SHAPE_THE_RESULT = (
+    *("emb_size", "window_size", "neg_sample_num", "min_count", "sample", "ns_exponent", "seed"),
+    *("train_epoch", "data_epoch", "lr", "end_lr", "power", "decay_step", "batch_size"),
+    *("engine", "optimizer", "samples"),
+)
+
+
+def training_settings(config: Config) -> dict[str, object]:
+    """The settings that ranks must share, and that a resumed run must keep."""
+    return {name: getattr(config, name) for name in _SHAPE_THE_RESULT}
 
 
 def resolve(config: Config) -> Config:
@@ -19,11 +32,14 @@ def resolve(config: Config) -> Config:
     lr = config.lr or default_rate
     if config.end_lr is not None and config.end_lr > lr:
         raise InputError(f"end_lr must not be above lr, but {config.end_lr} is above {lr}")
+    cores = usable_cores()
+    if config.run_distribute:
+        cores = max(1, cores // ranks_on_this_machine())
     return config.replace(
         engine=_engine(config),
         lr=lr,
         end_lr=lr / fall if config.end_lr is None else config.end_lr,
-        threads=1 if config.deterministic else config.threads or usable_cores(),
+        threads=1 if config.deterministic else config.threads or cores,
     )
 
 

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
+from mindvec import files
 from mindvec.config import Config
 from mindvec.data.prepared import PreparedCorpus
-from mindvec.training.callbacks import Accounting, Clock, Reporting, Saving
+from mindvec.training.callbacks import Accounting, Merging, Reporting, Saving
 from mindvec.training.checkpoints import Checkpoint
-from mindvec.training.devices import start_device
+from mindvec.training.clock import Clock
 from mindvec.training.engine import Engine
 from mindvec.training.fused import FusedEngine
 from mindvec.training.graph import GraphEngine
 from mindvec.training.history import History
 from mindvec.training.loop import is_sinking, run_loop
+from mindvec.training.plan import Place, Plan
+from mindvec.training.ranks import Ranks
+from mindvec.training.resuming import find_start, restore
 from mindvec.training.run_folder import RunFolder
 from mindvec.training.schedule import PolynomialDecay
+from mindvec.training.settings import training_settings
 
 
 @dataclass(frozen=True)
@@ -25,24 +30,72 @@ class Trained:
     kernel: str
 
 
-def train_prepared(config: Config, corpus: PreparedCorpus, folder: RunFolder) -> Trained:
-    """`config` must be resolved."""
+def train_prepared(
+    config: Config, corpus: PreparedCorpus, folder: RunFolder, ranks: Ranks
+) -> Trained:
+    """`config` must be resolved, and its device started."""
     assert config.lr is not None and config.end_lr is not None
-    start_device(config)
-    engine: Engine = (FusedEngine if config.engine == "fused" else GraphEngine)(config, corpus)
-    history = History()
-    clock = Clock(engine, history)
+    _require_agreement(config, corpus, ranks)
+    engine, history, place = _set_up(config, corpus, folder, ranks)
+    trains_apart = ranks.size > 1 and config.optimizer != "adam"
+    clock = Clock(engine, history, ranks.size, place, engine.steps_per_round if trains_apart else 1)
     decay_step = config.decay_step or clock.total_steps
     schedule = PolynomialDecay(config.lr, config.end_lr, decay_step, config.power)
 
     def snapshot() -> Checkpoint:
-        arrays = engine.model.tables()
-        return Checkpoint(arrays, corpus.vocabulary, config.model_dump(), corpus.identity, history)
+        arrays = engine.model.tables() | {p.name: p.asnumpy() for p in engine.optimizer_state()}
+        return Checkpoint(
+            arrays, corpus.vocabulary, config.model_dump(), corpus.identity, history, clock.place
+        )
 
-    callbacks = [
-        Accounting(config, engine, clock),
-        Reporting(config, clock, schedule, corpus.tokens_read * config.passes),
-        Saving(config, clock, folder, snapshot),
-    ]
-    run_loop(engine, schedule, callbacks, is_sinking(config))
+    if clock.steps_done < clock.total_steps:
+        shared = config, clock, ranks
+        accounting = Accounting(*shared, engine)
+        callbacks = [
+            accounting,
+            *([Merging(*shared, engine, corpus.vocabulary.counts)] if trains_apart else []),
+            Reporting(*shared, accounting, schedule, corpus.tokens_read * config.passes),
+            Saving(*shared, folder, snapshot),
+        ]
+        run_loop(engine, schedule, callbacks, is_sinking(config), skip=clock.first_step)
+        accounting.count_time()
     return Trained(snapshot(), engine.name, engine.kernel)
+
+
+def _require_agreement(config: Config, corpus: PreparedCorpus, ranks: Ranks) -> None:
+    loop_settings = "save_checkpoint_steps", "dataset_sink_mode", "device_target"
+    facts = training_settings(config) | {name: getattr(config, name) for name in loop_settings}
+    text = (
+        f"{len(corpus.vocabulary):,} words, {corpus.tokens_read:,} tokens, {corpus.identity[:12]}"
+    )
+    ranks.require_equal(facts | {"their vocabulary or text": text})
+
+
+def _set_up(
+    config: Config, corpus: PreparedCorpus, folder: RunFolder, ranks: Ranks
+) -> tuple[Engine, History, Place | None]:
+    """The engine, at the start or where the newest checkpoint left off."""
+    start = ranks.together(lambda: _open_folder(config, corpus, folder) if ranks.is_first else None)
+    told = ranks.from_first(start and [asdict(start.history), asdict(start.place)])
+    history, place = (History.from_dict(told[0]), Place(**told[1])) if told else (History(), None)
+
+    def planner(round_size: int) -> Plan:
+        if place:  # the rounds must hold the same blocks as before, whatever the ranks and threads
+            return Plan(corpus.block_count, config.passes, place.rounds_per_epoch, config.seed)
+        return Plan.with_round_size(corpus.block_count, config.passes, round_size, config.seed)
+
+    engine: Engine = (FusedEngine if config.engine == "fused" else GraphEngine)(
+        config, corpus, ranks, planner
+    )
+    if place:
+        restore(engine, start, ranks)
+    return engine, history, place
+
+
+def _open_folder(config: Config, corpus: PreparedCorpus, folder: RunFolder) -> Checkpoint | None:
+    start = find_start(config, corpus, folder) if config.resume else None
+    if not start:
+        folder.set_aside_earlier_run()
+    files.write_text(folder.config, config.replace(resume=False, run_distribute=False).to_yaml())
+    files.write_text(folder.vocabulary, corpus.vocabulary.tsv)
+    return start

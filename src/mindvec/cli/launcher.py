@@ -1,0 +1,179 @@
+"""Runs a job under msrun, and makes up for what msrun leaves out.
+
+msrun exits 0 on Ctrl-C, leaves its workers running on SIGTERM, does not say which rank failed, and
+waits half a minute before it says that one did.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import psutil
+
+from mindvec.cli import reporter
+from mindvec.cli.job import Job
+from mindvec.errors import InputError, MindvecError
+from mindvec.files import locked, make_folder
+from mindvec.training.interruption import interruptible
+
+_MSRUN = "from mindspore.parallel.cluster.run import main; main()"
+_POLL_SECONDS = 0.1
+_ERROR_PREFIX = "mindvec: error: "
+
+
+def launch(job: Job, train_flags: Sequence[str], logs: Path) -> None:
+    """Returns once this machine's ranks have succeeded. No process outlives it."""
+
+    def refuse() -> None:
+        raise InputError(f"another job is using {logs.parent}. Give this one its own output_dir")
+
+    make_folder(logs)
+    with locked(logs / f".node_{job.node_rank}.lock", refuse), interruptible():
+        _supervise(job, train_flags, logs)
+
+
+def _supervise(job: Job, train_flags: Sequence[str], logs: Path) -> None:
+    for old in ["scheduler.log"] * (job.node_rank == 0) + [
+        f"rank_{r}.log" for r in job.local_ranks
+    ]:
+        (logs / old).write_bytes(b"")
+    shown = logs / f"rank_{job.local_ranks[0]}.log"
+    with tempfile.TemporaryDirectory() as folder, shown.open(errors="replace") as log:
+        reports = Path(folder)
+        with _started(job, train_flags, logs, reports) as msrun:
+            while True:
+                msrun_ended = msrun.poll() is not None
+                statuses = {rank: _status(reports, rank) for rank in job.local_ranks}
+                lines = [line for line in log if not line.startswith((_ERROR_PREFIX, "[INFO]"))]
+                print(*lines, sep="", end="", file=sys.stderr, flush=True)
+                if any(statuses.values()):
+                    raise _failure(statuses, logs)
+                if None not in statuses.values():
+                    break
+                if msrun_ended or _status(reports, "scheduler"):
+                    reason = _last_error(logs / "scheduler.log") or f"its logs are in {logs}"
+                    kind = InputError if _status(reports, "scheduler") == 2 else MindvecError
+                    raise kind(f"the job ended before its ranks were done: {reason}")
+                time.sleep(_POLL_SECONDS)
+            if len(job.local_ranks) < job.size:
+                msrun.wait()  # other machines still sign off with the scheduler
+
+
+@contextlib.contextmanager
+def _started(
+    job: Job, flags: Sequence[str], logs: Path, reports: Path
+) -> Iterator[subprocess.Popen[bytes]]:
+    options = {
+        "worker_num": job.size,
+        "local_worker_num": len(job.local_ranks),
+        "node_rank": job.node_rank,
+        "master_addr": job.master,
+        "master_port": job.port,
+        "log_dir": logs,
+        "worker_log_name": "rank",
+        "tail_worker_log": job.size,  # no such rank, so none
+        "join": True,
+        "rank_table_file": job.rank_table or "",
+    }
+    (reports / "python").symlink_to(sys.executable)  # msrun starts the `python` on PATH
+    command = [
+        sys.executable,
+        "-c",
+        _MSRUN,
+        *(f"--{name}={value}" for name, value in options.items()),
+    ]
+    command += [
+        reporter.__file__,
+        sys.executable,
+        "-m",
+        "mindvec",
+        "train",
+        *flags,
+    ]
+    environment = os.environ | {
+        "LOCAL_RANK_SIZE": str(len(job.local_ranks)),
+        "MINDVEC_DEVICE_IDS": " ".join(map(str, job.device_ids)),
+        "MINDVEC_REPORTS": str(reports),
+        "DEVICE_ID": "0",
+        "PATH": f"{reports}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
+    }
+    with (logs / f"msrun_{job.node_rank}.log").open("w") as log:
+        msrun = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            env=environment,
+            start_new_session=True,
+        )
+    try:
+        yield msrun
+    finally:
+        for number in (signal.SIGINT, signal.SIGTERM):  # a second Ctrl-C must not cut this short
+            signal.signal(number, signal.SIG_IGN)
+        msrun.kill()
+        msrun.wait()
+        _kill_marked(str(reports))
+
+
+def _kill_marked(mark: str) -> None:
+    """Workers have sessions of their own and may be orphans, but all inherit the environment."""
+    while marked := [
+        process
+        for process in psutil.process_iter(["environ"])
+        if (process.info["environ"] or {}).get("MINDVEC_REPORTS") == mark
+    ]:
+        for process in marked:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+        time.sleep(_POLL_SECONDS)
+
+
+def _status(reports: Path, name: object) -> int | None:
+    """A process's exit status, as the shell gives it, or None while it runs."""
+
+    def number(suffix: str) -> int | None:
+        with contextlib.suppress(FileNotFoundError, ValueError):  # not written yet
+            return int((reports / f"{name}.{suffix}").read_text())
+        return None
+
+    with contextlib.suppress(psutil.NoSuchProcess):
+        if (pid := number("pid")) is None or psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+            return None
+    status = number("status")
+    return 128 + signal.SIGKILL if status is None else status
+
+
+def _failure(statuses: dict[int, int | None], logs: Path) -> MindvecError:
+    """Other ranks fail in the culprit's wake, but with a message and not by a signal."""
+    failed = {rank: status for rank, status in statuses.items() if status}
+    reasons = {other: _last_error(logs / f"rank_{other}.log") for other in statuses}
+    for rank, status in failed.items():
+        if status > 128 and not reasons[rank]:
+            return MindvecError(f"rank {rank} was killed by signal {status - 128}. Go on with --resume")
+    # Ranks that stop together point to the one whose log has the reason.
+    rank = next(
+        (other for other, reason in reasons.items() if reason and "Its log has" not in reason), min(failed)
+    )
+    kind = InputError if 2 in failed.values() else MindvecError
+    return kind(f"rank {rank}: {reasons[rank] or f'failed; see {logs}/rank_{rank}.log'}")
+
+
+def _last_error(log: Path) -> str:
+    lines = log.read_text(errors="replace").splitlines() if log.exists() else []
+    return next(
+        (
+            line.removeprefix(_ERROR_PREFIX)
+            for line in reversed(lines)
+            if line.startswith(_ERROR_PREFIX)
+        ),
+        "",
+    )

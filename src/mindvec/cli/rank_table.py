@@ -1,0 +1,52 @@
+"""Ascend's rank table: which card of which server each rank is."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+import pydantic
+
+from mindvec.errors import InputError
+from mindvec.files import read_text
+
+
+class Card(pydantic.BaseModel):
+    device_id: pydantic.NonNegativeInt
+    rank_id: pydantic.NonNegativeInt
+
+
+class Server(pydantic.BaseModel):
+    server_id: str
+    device: list[Card] = pydantic.Field(min_length=1)
+
+
+class _Table(pydantic.BaseModel):
+    server_list: list[Server] = pydantic.Field(min_length=1)
+
+
+def read_rank_table(path: Path) -> list[Server]:
+    """The servers in the order of their ranks, each with its cards in that order too."""
+    try:
+        servers = _Table.model_validate(json.loads(read_text(path))).server_list
+    except json.JSONDecodeError as error:
+        raise InputError(f"the rank table {path} is not JSON: {error}") from None
+    except pydantic.ValidationError as error:
+        problem = error.errors()[0]
+        place = ".".join(map(str, problem["loc"])) or "the top level"
+        raise InputError(
+            f"the rank table {path} is malformed at {place}: {problem['msg']}"
+        ) from None
+
+    for server in servers:
+        server.device.sort(key=lambda card: card.rank_id)
+        if len({card.device_id for card in server.device}) < len(server.device):
+            raise InputError(f"the rank table {path} repeats a device_id on {server.server_id}")
+    servers.sort(key=lambda server: server.device[0].rank_id)
+    ranks = [card.rank_id for server in servers for card in server.device]
+    if ranks != list(range(len(ranks))) or len({len(server.device) for server in servers}) > 1:
+        raise InputError(
+            f"the rank table {path} must number its ranks from 0 without gaps or repeats, "
+            f"server by server, with equally many on each. It has {ranks}"
+        )
+    return servers

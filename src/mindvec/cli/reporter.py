@@ -1,0 +1,25 @@
+"""Runs one process of a job, and leaves its pid and later its exit status for the launcher.
+
+msrun starts this file as a script, so it imports nothing but the standard library.
+"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+
+def report(command: list[str]) -> int:
+    name = "scheduler" if os.environ["MS_ROLE"] == "MS_SCHED" else os.environ["RANK_ID"]
+    stem = Path(os.environ["MINDVEC_REPORTS"], name)
+    # msrun numbers a machine's cards from 0, but a rank table may name others.
+    card = os.environ["MINDVEC_DEVICE_IDS"].split()[int(os.environ["DEVICE_ID"])]
+    stem.with_suffix(".pid").write_text(str(os.getpid()))
+    status = subprocess.call(command, env=os.environ | {"DEVICE_ID": card})
+    status = 128 - status if status < 0 else status
+    stem.with_suffix(".status").write_text(str(status))
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(report(sys.argv[1:]))

@@ -1,0 +1,55 @@
+"""Where a run stands in its plan. The callbacks share one clock."""
+
+from __future__ import annotations
+
+from mindvec.training.engine import Engine
+from mindvec.training.history import History
+from mindvec.training.plan import Place
+
+
+class Clock:
+    def __init__(
+        self, engine: Engine, history: History, ranks: int, start: Place | None, steps_a_tick: int
+    ) -> None:
+        self.history = history
+        self._plan, self._steps_per_round, self._ranks = engine.plan, engine.steps_per_round, ranks
+        self._steps_per_epoch = engine.plan.rounds_per_epoch * engine.steps_per_round
+        self._steps_a_tick = steps_a_tick
+        self.total_steps = engine.plan.epochs * self._steps_per_epoch
+        # Steps of this plan. history.step counts all ever taken, also in a run on other ranks.
+        self.steps_done = start.steps_done_with(engine.steps_per_round, ranks) if start else 0
+        self.first_step = self._last_tick = self.steps_done
+
+    def move_to(self, steps_since_start: int) -> None:
+        if self.at_tick:
+            self._last_tick = self.steps_done
+        taken = self.first_step + steps_since_start - self.steps_done  # sinking takes many at once
+        self.steps_done += taken
+        self.history.step += taken
+
+    @property
+    def at_tick(self) -> bool:
+        """Whether the ranks meet after this step. Nothing is reported or saved in between."""
+        return self.steps_done % self._steps_a_tick == 0
+
+    @property
+    def rounds_done(self) -> int:
+        return self.steps_done // self._steps_per_round
+
+    @property
+    def epoch(self) -> int:
+        """The epoch of the last step taken, from 0."""
+        return (self.steps_done - 1) // self._steps_per_epoch
+
+    @property
+    def at_epoch_end(self) -> bool:
+        return self.steps_done % self._steps_per_epoch == 0
+
+    @property
+    def place(self) -> Place:
+        return Place(
+            self._plan.rounds_per_epoch, self._steps_per_round, self._ranks, self.steps_done
+        )
+
+    def is_due(self, interval: int | None) -> bool:
+        return interval is not None and self.steps_done // interval > self._last_tick // interval

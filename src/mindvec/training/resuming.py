@@ -1,0 +1,51 @@
+"""Going on from a checkpoint. Only rank 0 has one, so it hands the state to the others."""
+
+from __future__ import annotations
+
+import mindspore as ms
+import numpy as np
+
+from mindvec.config import Config
+from mindvec.data.prepared import PreparedCorpus
+from mindvec.errors import InputError
+from mindvec.progress import notice
+from mindvec.training.checkpoints import Checkpoint
+from mindvec.training.ckpt_file import DamagedCheckpointError
+from mindvec.training.engine import Engine
+from mindvec.training.ranks import Ranks
+from mindvec.training.run_folder import RunFolder
+from mindvec.training.settings import training_settings
+
+
+def find_start(config: Config, corpus: PreparedCorpus, folder: RunFolder) -> Checkpoint | None:
+    """The newest whole checkpoint, which must be of the same text and settings."""
+    paths = folder.saved_checkpoints()
+    for path in reversed(paths):
+        try:
+            checkpoint = Checkpoint.load(path)
+        except DamagedCheckpointError as error:
+            if path == paths[0]:
+                raise
+            notice(f"Warning: {error}. Trying the one before")
+            continue
+        saved, given = training_settings(Config(**checkpoint.settings)), training_settings(config)
+        changes = [f"{n} was {saved[n]} and is {given[n]}" for n in given if saved[n] != given[n]]
+        if not changes and checkpoint.corpus_identity != corpus.identity:
+            changes = ["the text has changed"]
+        if changes:
+            raise InputError(
+                f"cannot resume from {path}: {'; '.join(changes)}. Give it --config {folder.config}"
+            )
+        notice(f"Resuming from {path}")
+        return checkpoint
+    return None
+
+
+def restore(engine: Engine, start: Checkpoint | None, ranks: Ranks) -> None:
+    """`start` is None on every rank but the first."""
+    for name, table in engine.model.tables().items():
+        values = ranks.array_from_first(start.arrays[name] if start else table)
+        engine.model.set_table(name, values)
+    for parameter in engine.optimizer_state():
+        values = start.arrays[parameter.name] if start else np.zeros(parameter.shape, np.float32)
+        parameter.set_data(ms.Tensor(ranks.array_from_first(values).reshape(parameter.shape)))

@@ -1,0 +1,51 @@
+"""One of two ranks under a launcher that sets only RANK_SIZE and RANK_ID. See test_jobs.py."""
+
+import sys
+
+import mindspore as ms
+import numpy as np
+
+import mindvec
+from mindvec.data.batches import padded, pick
+from mindvec.kernels.layout import Samples
+from mindvec.training import cluster, devices
+from mindvec.training.adam_step import AdamStep
+from mindvec.training.settings import resolve
+
+
+def pairs():
+    generator = np.random.default_rng(0)
+    return Samples(*(generator.integers(9, size=s, dtype=np.int32) for s in [(10, 1), 10, (10, 2)]))
+
+
+def adam_after(samples, ranks):
+    """Its tables, and its moments, which unlike the tables depend on the gradients' scale."""
+    step = AdamStep(mindvec.SkipGram(9, 4), ranks)
+    for _ in range(3):
+        step(*map(ms.Tensor, (*padded(samples, 10), np.float32([0.1, 0.1]))))
+    return np.array([*step.model.tables().values(), *(m.asnumpy() for m in step.optimizer.moment1)])
+
+
+def main(corpus):
+    config = devices.choose_device(resolve(mindvec.Config(run_distribute=True)))
+    devices.start_device(config)
+    ranks = cluster.join_job(config)
+    found = {}
+    for engine, batch_size in [("fused", None), ("graph", 1024)]:
+        settings = {"engine": engine, "batch_size": batch_size, "sample": 0, "emb_size": 16}
+        vectors = mindvec.train(corpus, output_dir=engine, run_distribute=True, **settings)
+        found[engine] = vectors.matrix
+    try:
+        mindvec.train(corpus, run_distribute=True, seed=ranks.rank)
+    except mindvec.InputError as error:
+        found["refusal"] = str(error)
+    settings = {"optimizer": "adam", "batch_size": 4096, "sample": 0, "emb_size": 16, "lr": 0.03}
+    found["adam"] = mindvec.train(
+        corpus, output_dir="adam", run_distribute=True, train_epoch=2, **settings
+    ).matrix
+    found["uneven"] = adam_after(pick(pairs(), slice(9) if ranks.is_first else slice(9, 10)), 2)
+    np.savez("found.npz", **found)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

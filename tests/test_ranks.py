@@ -1,0 +1,147 @@
+"""The logic of ranks, with threads standing in for processes. test_jobs.py has real ones."""
+
+import json
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mindvec import InputError, SkipGram
+from mindvec.cli.job import plan_job
+from mindvec.training.merging import BOOST, Merger, merged_change, rows_due
+from mindvec.training.plan import Plan
+from mindvec.training.ranks import MESSAGE_FLOATS, Ranks
+
+
+def on_ranks(size, work, timeout=30):
+    barrier, messages = threading.Barrier(size, timeout=timeout), [None] * size
+
+    def run(rank):
+        def all_reduce(values):
+            messages[rank] = values
+            barrier.wait()
+            total = np.sum(messages, axis=0)
+            barrier.wait()
+            return total
+
+        try:
+            return work(Ranks(rank, size, all_reduce))
+        except InputError as error:
+            return str(error)
+
+    with ThreadPoolExecutor(size) as pool:
+        return list(pool.map(run, range(size)))
+
+
+@given(st.integers(0, 40), st.integers(1, 9), st.integers(0, 99))
+def test_the_shares_of_a_round_hold_each_block_once(blocks, size, number):
+    shares = [Ranks(rank, size).share(range(blocks), number) for rank in range(size)]
+    assert sorted(block for share in shares for block in share) == list(range(blocks))
+    assert max(map(len, shares)) - min(map(len, shares)) <= 1
+
+
+def test_sums_and_broadcasts_of_any_size():
+    values = np.arange(MESSAGE_FLOATS + 6, dtype=np.float32).reshape(2, -1)
+    for total in on_ranks(3, lambda ranks: ranks.sum(values * ranks.rank)):
+        np.testing.assert_array_equal(total, 3 * values)
+    assert (
+        on_ranks(2, lambda ranks: ranks.from_first({"語": ranks.rank + 0.1})) == [{"語": 0.1}] * 2
+    )
+
+
+def test_a_task_may_outlast_the_collectives_timeout():
+    def work(ranks):
+        return ranks.together(lambda: time.sleep(3 * ranks.is_first) or ranks.rank)
+
+    assert on_ranks(2, work, timeout=2) == [0, 1]
+
+
+def test_one_ranks_bad_input_stops_all():
+    def fail():
+        raise InputError("no text")
+
+    found = on_ranks(2, lambda ranks: ranks.together(fail if ranks.rank else dict))
+    assert found == ["rank 1 failed. Its log has the reason", "no text"]
+
+
+def test_a_difference_between_ranks_is_named():
+    found = on_ranks(3, lambda ranks: ranks.require_equal({"seed": 1, "lr": ranks.rank // 2}))
+    assert all("ranks 0 and 2 differ in lr" in message for message in found)
+
+
+def test_unrelated_changes_add_and_equal_ones_count_about_once():
+    def change(ranks):
+        return np.float32([np.eye(4)[ranks.rank], [1, 2, 0, 0], [0, 0, 0, 0]])
+
+    merged, *_ = on_ranks(4, lambda ranks: merged_change(change(ranks), ranks))
+    np.testing.assert_allclose(merged, [[1, 1, 1, 1], [BOOST, 2 * BOOST, 0, 0], [0] * 4], 1e-6)
+
+
+@pytest.mark.parametrize("on_host", [True, False])
+def test_only_the_rows_due_are_merged(on_host):
+    model = SkipGram(6, 3)
+    start = model.tables()["input_table"].copy()
+    merger = Merger(model, Ranks(0, 2, lambda values: 2 * values), on_host)  # a peer that agrees
+    model.set_table("input_table", start + 1)
+    merger.merge(4)
+    np.testing.assert_allclose(
+        (model.tables()["input_table"] - start)[:, 0], [BOOST] * 4 + [1, 1], 1e-5
+    )
+
+
+def test_frequent_rows_are_merged_more_often_and_all_at_the_end():
+    counts, plan = 500_000 // np.arange(1, 100_001), Plan(400, 3, 8, seed=1)
+    due = [rows_due(counts, 128, plan, 2, done) for done in range(1, 25)]
+    assert 0 < due[0] == due[2] < due[1] < due[3] < due[7] < len(counts) // 10
+    assert due[-1] == len(counts)
+    assert rows_due(10 * counts, 128, plan, 2, 8) == len(counts)  # enough text to pay for it
+
+
+def rank_table(*servers):
+    entries = [
+        {
+            "server_id": "127.0.0.1",
+            "device": [{"device_id": str(d), "rank_id": str(r)} for d, r in cards],
+        }
+        for cards in servers
+    ]
+    return json.dumps({"version": "1.0", "server_list": entries})
+
+
+def test_a_rank_table_gives_this_machines_cards(tmp_path, monkeypatch):
+    (tmp_path / "t.json").write_text(
+        "\ufeff" + rank_table([(0, 0), (1, 1)], [(4, 3), (6, 2)]), "utf-8"
+    )
+    monkeypatch.setenv("NODE_RANK", "1")
+    job = plan_job(tmp_path / "t.json")
+    assert (job.size, list(job.local_ranks), job.device_ids) == (4, [2, 3], [6, 4])
+
+
+@pytest.mark.parametrize(
+    ("table", "environment", "message"),
+    [
+        ("{", {}, "not JSON"),
+        ("[]", {}, "malformed at the top level"),
+        (rank_table([("x", 0)]), {}, "server_list.0.device.0.device_id"),
+        (rank_table([(0, 0), (1, 2)]), {}, "without gaps"),
+        (rank_table([(0, 0), (0, 1)]), {}, "repeats a device_id"),
+        (rank_table([(0, 0), (1, 1)]), {"RANK_SIZE": "8"}, "RANK_SIZE is 8, but t.json has 2"),
+        (None, {}, "RANK_SIZE must be"),
+        (None, {"RANK_SIZE": "4", "LOCAL_RANK_SIZE": "3"}, "multiple"),
+        (None, {"RANK_SIZE": "4", "LOCAL_RANK_SIZE": "2"}, "MASTER_ADDR"),
+        (None, {"RANK_SIZE": "2", "NODE_RANK": "1"}, "NODE_RANK is 1"),
+    ],
+)
+def test_a_bad_job_is_refused_before_anything_starts(
+    cli, tmp_path, monkeypatch, table, environment, message
+):
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    (tmp_path / "t.json").write_text(table or "")
+    result = cli("launch", *(["--rank_table_file", "t.json"] if table else []))
+    assert (result.status, message in result.err) == (2, True), result.err
+    assert not (tmp_path / "output").exists()
