@@ -54,14 +54,18 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return arguments
 
 
+def ensure_corpus(corpus: Path) -> Path:
+    if corpus == DICT and not corpus.exists():
+        make_dict(corpus)
+    return corpus
+
+
 def measure(
     command: Sequence[str], corpus: Path, env: dict[str, str] | None = None, **flags: object
 ) -> Run:
     """Runs a command that takes train.py's flags and leaves vectors.txt and metrics.json."""
-    if corpus == DICT and not corpus.exists():
-        make_dict(corpus)
     with tempfile.TemporaryDirectory() as folder:
-        flags |= {"train_data_dir": corpus, "output_dir": folder}
+        flags |= {"train_data_dir": ensure_corpus(corpus), "output_dir": folder}
         words = [*command, *(f"--{name}={value}" for name, value in flags.items())]
         started = time.perf_counter()
         done = subprocess.run(

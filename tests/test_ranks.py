@@ -98,7 +98,7 @@ def test_frequent_rows_are_merged_more_often_and_all_at_the_end():
     due = [rows_due(counts, 128, plan, 2, done) for done in range(1, 25)]
     assert 0 < due[0] == due[2] < due[1] < due[3] < due[7] < len(counts) // 10
     assert due[-1] == len(counts)
-    assert rows_due(10 * counts, 128, plan, 2, 8) == len(counts)  # enough text to pay for it
+    assert rows_due(20 * counts, 128, plan, 2, 8) == len(counts)  # enough text to pay for it
 
 
 def rank_table(*servers):

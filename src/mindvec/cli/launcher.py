@@ -158,10 +158,13 @@ def _failure(statuses: dict[int, int | None], logs: Path) -> MindvecError:
     reasons = {other: _last_error(logs / f"rank_{other}.log") for other in statuses}
     for rank, status in failed.items():
         if status > 128 and not reasons[rank]:
-            return MindvecError(f"rank {rank} was killed by signal {status - 128}. Go on with --resume")
+            return MindvecError(
+                f"rank {rank} was killed by signal {status - 128}. Go on with --resume"
+            )
     # Ranks that stop together point to the one whose log has the reason.
     rank = next(
-        (other for other, reason in reasons.items() if reason and "Its log has" not in reason), min(failed)
+        (other for other, reason in reasons.items() if reason and "Its log has" not in reason),
+        min(failed),
     )
     kind = InputError if 2 in failed.values() else MindvecError
     return kind(f"rank {rank}: {reasons[rank] or f'failed; see {logs}/rank_{rank}.log'}")

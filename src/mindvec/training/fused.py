@@ -61,8 +61,9 @@ class FusedEngine:
         assert config.threads
         self._corpus, self._ranks, words = corpus, ranks, len(corpus.vocabulary)
         self.kernel = cpu.instruction_sets()[0]
-        wanted = config.batch_size or _BLOCKS_A_THREAD * int(ranks.gather(config.threads).max())
-        self.plan = planner(blocks_a_round(wanted, corpus.block_count, ranks.size))
+        wanted = _BLOCKS_A_THREAD * int(ranks.gather(config.threads).max())
+        chosen = blocks_a_round(wanted, corpus.block_count, ranks.size)
+        self.plan = planner(config.batch_size * ranks.size if config.batch_size else chosen)
         columns = padded_columns(config.emb_size)
         self.model = SkipGram(words, config.emb_size, seed=config.seed, columns=columns)
         parts = noise_parts_for(config.threads, words)

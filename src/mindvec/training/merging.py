@@ -15,8 +15,8 @@ from mindvec.training.ranks import MESSAGE_FLOATS, Ranks
 # At 2 or more the merges would swing ever wider.
 BOOST = 1.4
 
-# A full merge costs about as much as training 25 tokens for each row.
-_TOKENS_A_ROW_A_FULL_MERGE = 250
+# A full merge costs about as much as training 50 tokens for each row.
+_TOKENS_A_ROW_A_FULL_MERGE = 500
 _SMALL_TABLE_FLOATS = 1 << 21
 
 

@@ -20,10 +20,12 @@ class Round:
 
 
 def blocks_a_round(wanted_by_a_rank: int, block_count: int, ranks: int) -> int:
-    """Several ranks get smaller rounds if need be, because they merge only between rounds."""
+    """Several ranks wait for each other after each round, so their rounds are longer, unless that
+    would leave them too few merges.
+    """
     if ranks > 1:
         wanted_by_a_rank = min(
-            wanted_by_a_rank, -(-block_count // (_FEWEST_MERGES_AN_EPOCH * ranks))
+            4 * wanted_by_a_rank, -(-block_count // (_FEWEST_MERGES_AN_EPOCH * ranks))
         )
     return wanted_by_a_rank * ranks
 

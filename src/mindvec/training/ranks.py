@@ -23,7 +23,7 @@ T = TypeVar("T")
 MESSAGE_FLOATS = 1 << 19
 """The largest message. On CPU larger ones are no faster."""
 
-# Each size of message is compiled once, so there are few sizes.
+# Each size of message is compiled once, so there are few sizes. The last message is padded.
 _MESSAGE_SIZES = 1 << 10, 1 << 16, MESSAGE_FLOATS
 _LONGEST_POLL_SECONDS = 1.0
 
@@ -49,12 +49,15 @@ class Ranks:
         values = np.asarray(values, np.float32)
         if self.size == 1:
             return values
-        flat = values.reshape(-1)
-        pieces = [
-            self._sum_message(flat[at : at + MESSAGE_FLOATS])
-            for at in range(0, flat.size, MESSAGE_FLOATS)
-        ]
-        return (pieces[0] if len(pieces) == 1 else np.concatenate(pieces)).reshape(values.shape)
+        flat, sums, done = values.reshape(-1), np.empty(values.size, np.float32), 0
+        while done < flat.size:
+            size = next((s for s in _MESSAGE_SIZES if flat.size - done <= 4 * s), MESSAGE_FLOATS)
+            part = flat[done : done + size]
+            message = np.pad(part, (0, size - len(part)))
+            sums[done : done + size] = self._all_reduce(message)[: len(part)]
+            self.bytes_summed += message.nbytes
+            done += size
+        return sums.reshape(values.shape)
 
     def gather(self, values: np.typing.ArrayLike) -> Floats:
         """Every rank's values, a row for each."""
@@ -116,9 +119,3 @@ class Ranks:
             if not states[:, 0].any():
                 return outcome.result()
             pause = min(1.5 * pause, _LONGEST_POLL_SECONDS)
-
-    def _sum_message(self, values: Floats) -> Floats:
-        message = np.zeros(next(size for size in _MESSAGE_SIZES if size >= len(values)), np.float32)
-        message[: len(values)] = values
-        self.bytes_summed += message.nbytes
-        return self._all_reduce(message)[: len(values)]

@@ -1,0 +1,128 @@
+"""The graph engine on CPU: its feed, its step beside dense Adam's, and a whole run."""
+
+import itertools
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+import mindspore as ms
+import numpy as np
+from harness import SCORE_HEADINGS, ensure_corpus, parser, print_table, run_mindvec, score_cells
+
+from mindvec import Config, SkipGram
+from mindvec.data.prepared import PreparedCorpus, prepare
+from mindvec.data.sampling import sampling_for
+from mindvec.kernels import cpu
+from mindvec.text.sources import open_source
+from mindvec.training.graph import GraphEngine
+from mindvec.training.loop import Feed
+from mindvec.training.plan import Plan
+from mindvec.training.ranks import Ranks
+from mindvec.training.schedule import PolynomialDecay
+from mindvec.training.sparse_step import SparseStep
+
+BATCH_SIZE = 8192
+TURNS = 5
+
+
+def feed_for(corpus: PreparedCorpus, **settings: object) -> tuple[GraphEngine, Feed]:
+    config = Config(device_target="CPU", train_epoch=1, **settings)
+    engine = GraphEngine(
+        config, corpus, Ranks(), lambda n: Plan.with_round_size(corpus.block_count, 1, n, 1)
+    )
+    return engine, Feed(engine, PolynomialDecay(1e-3, 1e-3, 1, 1), skip=0)
+
+
+def seconds_a_step(step: ms.nn.Cell, batches: list[list[ms.Tensor]]) -> float:
+    step(*batches[0]).asnumpy()
+    started = time.perf_counter()
+    for batch in batches:
+        step(*batch).asnumpy()
+    return (time.perf_counter() - started) / len(batches)
+
+
+def first_batches(feed: Feed) -> list[list[ms.Tensor]]:
+    return [list(map(ms.Tensor, batch)) for batch in itertools.islice(feed, 12)]
+
+
+def feed_speeds(corpus: PreparedCorpus) -> Iterator[list[str]]:
+    blocks = corpus.read_blocks(range(min(corpus.block_count, 128)))
+    singles = [
+        blocks._replace(tokens=t[None], indices=i[None]) for t, i in zip(*blocks[:2], strict=True)
+    ]
+    for form, slots in {"windows": 10, "plain pairs": 1}.items():
+        sampling = sampling_for(Config(), corpus.vocabulary, slots)
+        started = time.perf_counter()
+        pairs = sum(
+            np.count_nonzero(cpu.draw_samples(sampling, one, 0).contexts >= 0) for one in singles
+        )
+        yield [
+            f"Sampler, one core, {form}",
+            f"{pairs / (time.perf_counter() - started) / 1e6:.0f} million pairs/s",
+        ]
+
+    engine, feed = feed_for(corpus, batch_size=BATCH_SIZE)
+    dataset = ms.dataset.GeneratorDataset(feed, [*engine.columns, "rates"], shuffle=False)
+    started = time.perf_counter()
+    pairs = sum(
+        int(batch[3].asnumpy().sum()) for batch in dataset.create_tuple_iterator(num_epochs=1)
+    )
+    yield [
+        "MindRecord to tensors, through the dataset",
+        f"{pairs / (time.perf_counter() - started) / 1e6:.0f} million pairs/s",
+    ]
+
+
+def step_speeds(corpus: PreparedCorpus) -> Iterator[list[str]]:
+    """The steps take turns, because the speed of a shared machine drifts."""
+    sparse, sparse_feed = feed_for(corpus, batch_size=BATCH_SIZE)
+    adam, adam_feed = feed_for(corpus, optimizer="adam")
+    batches = first_batches(sparse_feed)
+    cases = {"sparse": (sparse.step, batches), "adam": (adam.step, first_batches(adam_feed))}
+    for words in (100_000, 1_000_000):
+        # The same batches, with their ids spread over the whole table.
+        stretch = words / len(corpus.vocabulary)
+        spread = [
+            [*(ms.Tensor((ids.asnumpy() * stretch).astype(np.int32)) for ids in b[:3]), *b[3:]]
+            for b in batches
+        ]
+        cases[str(words)] = SparseStep(SkipGram(words, 128), "CPU"), spread
+    turns = [{name: seconds_a_step(*case) for name, case in cases.items()} for _ in range(TURNS)]
+    seconds = {name: median(turn[name] for turn in turns) for name in cases}
+
+    speed = corpus.tokens_read / len(sparse_feed) / seconds["sparse"]
+    adam_speed = corpus.tokens_read / len(adam_feed) / seconds["adam"]
+    yield [f"Sparse step, batch {BATCH_SIZE}", f"{speed:,.0f} words/s"]
+    yield [
+        "Dense Adam step, batch 128",
+        f"{adam_speed:,.0f} words/s, or 1/{speed / adam_speed:.0f}",
+    ]
+    small, large = seconds["100000"], seconds["1000000"]
+    yield [
+        "Sparse step, 100,000 and 1,000,000 words",
+        f"{small * 1e3:.0f} and {large * 1e3:.0f} ms",
+    ]
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.set_defaults(seeds=1)
+    flags = arguments.parse_args()
+    ms.set_device("CPU")
+    ms.set_context(mode=ms.GRAPH_MODE)
+    with tempfile.TemporaryDirectory() as folder:
+        corpus = prepare(open_source(ensure_corpus(flags.corpus)), 5, Path(folder))
+        print_table(["", "Measured"], [*feed_speeds(corpus), *step_speeds(corpus)])
+
+    seeds = range(1, flags.seeds + 1)
+    if runs := [
+        run_mindvec(flags.corpus, engine="graph", batch_size=BATCH_SIZE, seed=s) for s in seeds
+    ]:
+        speed = f"{median(run.speed for run in runs):,.0f}"
+        print_table(["Words/s", *SCORE_HEADINGS], [[speed, *score_cells(runs)]])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,44 @@
+"""Several CPU ranks against one: the scores, the speed and the traffic."""
+
+import os
+import sys
+from pathlib import Path
+from statistics import mean, median
+
+from harness import SCORE_HEADINGS, Run, measure, parser, print_table, run_mindvec, score_cells
+
+SCRIPT = Path(__file__).parents[1] / "scripts" / "run_distribute_train.sh"
+
+
+def run_ranks(corpus: Path, ranks: int, **flags: object) -> Run:
+    if ranks == 1:
+        return run_mindvec(corpus, threads=1, **flags)
+    env = os.environ | {"RANK_SIZE": str(ranks), "PYTHON": sys.executable}
+    return measure(["bash", str(SCRIPT)], corpus, env, threads=1, **flags)
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--ranks", type=int, nargs="+", default=[1, 2, 4, 8])
+    arguments.add_argument("--engine", default="fused")
+    flags = arguments.parse_args()
+
+    runs: dict[int, list[Run]] = {ranks: [] for ranks in flags.ranks}
+    for seed in range(1, flags.seeds + 1):
+        for ranks, own in runs.items():
+            own.append(run_ranks(flags.corpus, ranks, seed=seed, engine=flags.engine))
+
+    rows = []
+    for ranks, own in runs.items():
+        merges, sent = own[0].metrics["merges"], mean(r.metrics["merged_bytes"] for r in own) / 1e6
+        speed = f"{median(run.speed for run in own) / 1e6:.2f}"
+        rows.append([ranks, *score_cells(own), speed, merges, f"{sent / max(merges, 1):.1f}"])
+    print_table(["Ranks", *SCORE_HEADINGS, "Million words/s", "Merges", "MB a merge"], rows)
+    if 1 in runs and 2 in runs:
+        ratios = [two.speed / one.speed for one, two in zip(runs[1], runs[2], strict=True)]
+        each = ", ".join(f"{ratio:.2f}" for ratio in ratios)
+        print(f"Two ranks train {median(ratios):.2f} times as fast as one (the median of {each})")
+
+
+if __name__ == "__main__":
+    main()
