@@ -12,7 +12,7 @@ TRAINERS = {
     "mindvec, not centered": partial(run_mindvec, center_vectors=False),
 }
 DEFAULT_EPOCHS = 5
-OTHER_EPOCHS = {"gensim": [1, 2], "mindvec": [1, 2, 10, 20]}
+OTHER_EPOCHS = {"gensim": [1], "mindvec": [1, 2, 10]}
 
 
 def main() -> None:
@@ -81,7 +81,7 @@ def plot(curves: dict[str, dict[int, list[Run]]], path: Path) -> None:
         axes.set_xticks([5, 10, 20, 50, 100, 200], labels=[5, 10, 20, 50, 100, 200])
         axes.margins(0.08)
         axes.grid(alpha=0.3)
-    figure.axes[0].legend(
+    figure.axes[-1].legend(
         title="Points show epochs", loc="lower right", fontsize=8, title_fontsize=8
     )
     figure.savefig(path, dpi=110)

@@ -8,7 +8,7 @@ import numpy as np
 import mindvec
 from mindvec.data.batches import padded, pick
 from mindvec.kernels.layout import Samples
-from mindvec.training import cluster, devices
+from mindvec.training import cluster, devices, merging
 from mindvec.training.adam_step import AdamStep
 from mindvec.training.settings import resolve
 
@@ -31,6 +31,8 @@ def main(corpus):
     devices.start_device(config)
     ranks = cluster.join_job(config)
     found = {}
+    # So that even this small table follows the schedule by frequency, with no early full merge.
+    merging._SMALL_TABLE_FLOATS, merging._TOKENS_A_ROW_A_FULL_MERGE = 0, 10**6
     for engine, batch_size in [("fused", None), ("graph", 1024)]:
         settings = {"engine": engine, "batch_size": batch_size, "sample": 0, "emb_size": 16}
         vectors = mindvec.train(corpus, output_dir=engine, run_distribute=True, **settings)

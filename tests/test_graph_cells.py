@@ -75,7 +75,7 @@ def test_the_steps_of_each_device_pass_the_device_check_on_cpu(device):
 def test_the_device_check_fails_on_a_wrong_step(cli, monkeypatch):
     monkeypatch.setattr(reference, "LARGEST_PULL", 0.74)
     result = cli("check", "--device_target", "cpu")
-    assert (result.status, result.out.count("WRONG"), result.out.count("ok")) == (1, 1, 2)
+    assert (result.status, result.out.count("WRONG"), result.out.count("ok")) == (1, 1, 3)
 
 
 def test_sharing_counters_only_shortens_the_steps_of_rare_words(monkeypatch):

@@ -118,7 +118,7 @@ class SinkingModel:
                 callback.on_train_step_end(context)
         assert next(batches, None) is None
         for callback in callbacks:
-            callback.on_train_end(context)
+            callback.__exit__(None, None, None)
 
 
 def test_sinking_trains_the_same_text(corpus, tmp_path, monkeypatch):

@@ -133,12 +133,10 @@ def test_a_killed_rank_is_named_and_the_job_goes_on_with_more_ranks_than_blocks(
     assert len(list(tmp_path.glob("output/records/blocks-*"))) == 1
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_leaves_no_process(start_job, tmp_path, number):
     job = start_job(2, "--train_epoch=10000")
-    while len(job_processes(tmp_path)) < 8:  # the launcher, msrun, and three with their reporters
-        assert job.poll() is None
-        time.sleep(0.1)
+    wait_for_checkpoint(job, tmp_path)
     job.send_signal(number)
     assert (job.wait(30), job_processes(tmp_path)) == (130, [])
 

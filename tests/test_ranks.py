@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mindvec import InputError, SkipGram
+from mindvec.cli import launcher, reporter
 from mindvec.cli.job import plan_job
 from mindvec.training.merging import BOOST, Merger, merged_change, rows_due
 from mindvec.training.plan import Plan
@@ -145,3 +146,16 @@ def test_a_bad_job_is_refused_before_anything_starts(
     result = cli("launch", *(["--rank_table_file", "t.json"] if table else []))
     assert (result.status, message in result.err) == (2, True), result.err
     assert not (tmp_path / "output").exists()
+
+
+def test_a_worker_gets_its_card_and_its_status_is_reported(tmp_path, monkeypatch):
+    variables = {"MS_ROLE": "MS_WORKER", "RANK_ID": "3", "DEVICE_ID": "1"}
+    variables |= {"MINDVEC_REPORTS": str(tmp_path), "MINDVEC_DEVICE_IDS": "6 4"}
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert reporter.report(["sh", "-c", "exit $DEVICE_ID"]) == 4
+    assert (tmp_path / "3.status").read_text() == "4"
+
+
+def test_the_survivors_that_msrun_kills_are_not_blamed(tmp_path):
+    assert "rank 1 was killed" in str(launcher._failure({0: launcher._VANISHED, 1: 137}, tmp_path))

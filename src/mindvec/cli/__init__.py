@@ -13,6 +13,15 @@ from mindvec.errors import InputError, MindvecError
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns the exit status: 2 for a bad setting or input, 1 for a failure during the run."""
+    status = _run(argv)
+    if status and os.environ.get("MS_ROLE") == "MS_WORKER":
+        # On an orderly exit MindSpore signs a rank off as finished, and its peers wait on for it.
+        sys.stderr.flush()
+        os._exit(status)
+    return status
+
+
+def _run(argv: Sequence[str] | None) -> int:
     os.environ.setdefault("GLOG_v", "4")  # MindSpore's own log would repeat or bury our messages
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+import tempfile
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
 from mindvec import api, files
 from mindvec.cli.arguments import config_from, given_settings
+from mindvec.config import Config
 from mindvec.errors import InputError, MindvecError
 from mindvec.text.sources import open_source
 from mindvec.training.run_folder import RunFolder
@@ -52,6 +54,7 @@ def check(arguments: Namespace) -> None:
     config = devices.choose_device(config)
     devices.start_device(config)
     findings = list(device_check.check_steps(config.device_target))
+    findings.append(device_check.Finding("a short run's count of pairs", _short_run_error(config)))
     for finding in findings:
         verdict = "ok" if finding.passed else "WRONG"
         print(
@@ -100,6 +103,15 @@ def query(arguments: Namespace) -> None:
     for word in arguments.words:
         neighbours = vectors.most_similar(word, topn=arguments.topn)
         print(f"{word}:", ", ".join(f"{other} {cosine:.2f}" for other, cosine in neighbours))
+
+
+def _short_run_error(config: Config) -> float:
+    """Goes through the whole loop, with data sinking on a card. A window of 1 fixes the pairs."""
+    line = [str(number % 50) for number in range(5001)]
+    with tempfile.TemporaryDirectory() as folder:
+        api.train([line], config, output_dir=folder, window_size=1, sample=0, train_epoch=2)
+        epochs = json.loads(Path(folder, "metrics.json").read_text())["epochs"]
+    return float(max(abs(epoch["pairs"] / 10_000 - 1) for epoch in epochs))
 
 
 def _vectors(arguments: Namespace) -> WordVectors:

@@ -27,6 +27,7 @@ from mindvec.training.interruption import interruptible
 _MSRUN = "from mindspore.parallel.cluster.run import main; main()"
 _POLL_SECONDS = 0.1
 _ERROR_PREFIX = "mindvec: error: "
+_VANISHED = -1  # killed along with its reporter, as msrun does to the survivors of a failure
 
 
 def launch(job: Job, train_flags: Sequence[str], logs: Path) -> None:
@@ -36,15 +37,15 @@ def launch(job: Job, train_flags: Sequence[str], logs: Path) -> None:
         raise InputError(f"another job is using {logs.parent}. Give this one its own output_dir")
 
     make_folder(logs)
-    with locked(logs / f".node_{job.node_rank}.lock", refuse), interruptible():
+    with locked(logs / f".node_{job.node_rank}.lock", refuse), interruptible(signal.SIGHUP):
         _supervise(job, train_flags, logs)
 
 
 def _supervise(job: Job, train_flags: Sequence[str], logs: Path) -> None:
-    for old in ["scheduler.log"] * (job.node_rank == 0) + [
-        f"rank_{r}.log" for r in job.local_ranks
-    ]:
-        (logs / old).write_bytes(b"")
+    for rank in job.local_ranks:
+        (logs / f"rank_{rank}.log").write_bytes(b"")
+    if job.node_rank == 0:
+        (logs / "scheduler.log").write_bytes(b"")
     shown = logs / f"rank_{job.local_ranks[0]}.log"
     with tempfile.TemporaryDirectory() as folder, shown.open(errors="replace") as log:
         reports = Path(folder)
@@ -84,20 +85,9 @@ def _started(
         "rank_table_file": job.rank_table or "",
     }
     (reports / "python").symlink_to(sys.executable)  # msrun starts the `python` on PATH
-    command = [
-        sys.executable,
-        "-c",
-        _MSRUN,
-        *(f"--{name}={value}" for name, value in options.items()),
-    ]
-    command += [
-        reporter.__file__,
-        sys.executable,
-        "-m",
-        "mindvec",
-        "train",
-        *flags,
-    ]
+    command = [sys.executable, "-c", _MSRUN]
+    command += [f"--{name}={value}" for name, value in options.items()]
+    command += [reporter.__file__, sys.executable, "-m", "mindvec", "train", *flags]
     environment = os.environ | {
         "LOCAL_RANK_SIZE": str(len(job.local_ranks)),
         "MINDVEC_DEVICE_IDS": " ".join(map(str, job.device_ids)),
@@ -117,7 +107,7 @@ def _started(
     try:
         yield msrun
     finally:
-        for number in (signal.SIGINT, signal.SIGTERM):  # a second Ctrl-C must not cut this short
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):  # none may cut this short
             signal.signal(number, signal.SIG_IGN)
         msrun.kill()
         msrun.wait()
@@ -149,18 +139,18 @@ def _status(reports: Path, name: object) -> int | None:
         if (pid := number("pid")) is None or psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
             return None
     status = number("status")
-    return 128 + signal.SIGKILL if status is None else status
+    return _VANISHED if status is None else status
 
 
 def _failure(statuses: dict[int, int | None], logs: Path) -> MindvecError:
     """Other ranks fail in the culprit's wake, but with a message and not by a signal."""
     failed = {rank: status for rank, status in statuses.items() if status}
     reasons = {other: _last_error(logs / f"rank_{other}.log") for other in statuses}
+    failed = {rank: status for rank, status in failed.items() if status != _VANISHED} or failed
     for rank, status in failed.items():
-        if status > 128 and not reasons[rank]:
-            return MindvecError(
-                f"rank {rank} was killed by signal {status - 128}. Go on with --resume"
-            )
+        if (status > 128 or status == _VANISHED) and not reasons[rank]:
+            number = signal.SIGKILL.value if status == _VANISHED else status - 128
+            return MindvecError(f"rank {rank} was killed by signal {number}. Go on with --resume")
     # Ranks that stop together point to the one whose log has the reason.
     rank = next(
         (other for other, reason in reasons.items() if reason and "Its log has" not in reason),

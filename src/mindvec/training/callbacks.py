@@ -84,16 +84,10 @@ class Merging(_Ticking):
         self._merger = Merger(engine.model, ranks, on_host=config.device_target == "CPU")
 
     def on_tick(self) -> None:
-        before = self._ranks.bytes_summed
-        self._merger.merge(
-            rows_due(
-                self._counts,
-                self._config.emb_size,
-                self._plan,
-                self._ranks.size,
-                self._clock.rounds_done,
-            )
-        )
+        config, clock, before = self._config, self._clock, self._ranks.bytes_summed
+        rows = rows_due(self._counts, config.emb_size, self._plan, self._ranks.size, clock.rounds_done)
+        # A checkpoint that was asked for holds all that every rank has learned.
+        self._merger.merge(len(self._counts) if clock.is_due(config.save_checkpoint_steps) else rows)
         self._clock.history.merges += 1
         self._clock.history.merged_bytes += self._ranks.bytes_summed - before
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 
 import mindspore as ms
 
 from mindvec.config import Config
 from mindvec.errors import InputError
-from mindvec.training.environment import number_from, rank_and_size, ranks_on_this_machine
+from mindvec.training.environment import number_from, rank_and_size
 
 _ACCELERATORS = {"Ascend": ms.device_context.ascend, "GPU": ms.device_context.gpu}
 _REMEDIES = {
@@ -31,8 +32,8 @@ def choose_device(config: Config) -> Config:
                 f"{_REMEDIES[target]}. Or use --device_target CPU"
             )
         if config.run_distribute:
-            place = rank_and_size()[0] % ranks_on_this_machine()
-            config = config.replace(device_id=number_from("DEVICE_ID", place))
+            own = config.device_id or rank_and_size()[0] % cards
+            config = config.replace(device_id=number_from("DEVICE_ID", own))
         if config.device_id >= cards:
             raise InputError(
                 f"device_id is {config.device_id}, but the {target} ids end at {cards - 1}"
@@ -56,10 +57,15 @@ def start_device(config: Config) -> None:
         with contextlib.suppress(RuntimeError):  # the first run of a process decides
             ms.device_context.cpu.op_tuning.threads_num(config.threads)
     if target != "CPU" and config.deterministic:
-        ms.set_deterministic(True)
+        _be_deterministic()
     if target == "Ascend":
         # The documentation gives two defaults. Small steps would vanish in float16.
         ms.device_context.ascend.op_precision.precision_mode("must_keep_origin_dtype")
+
+
+@functools.cache  # MindSpore refuses a second call
+def _be_deterministic() -> None:
+    ms.set_deterministic(True)
 
 
 def _card_count(target: str) -> int:

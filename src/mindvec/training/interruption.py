@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 
 @contextlib.contextmanager
-def interruptible() -> Iterator[None]:
-    """Makes both signals raise KeyboardInterrupt, and afterwards restores their handlers.
+def interruptible(*others: signal.Signals) -> Iterator[None]:
+    """Makes both signals, and any others, raise KeyboardInterrupt. Then restores their handlers.
 
     At every step MindSpore installs a native handler that answers Ctrl-C with a SIGTERM to its own
     process, and it never removes it. Left alone, that would kill a notebook long after training.
@@ -18,8 +18,10 @@ def interruptible() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    before = {n: signal.getsignal(n) for n in (signal.SIGINT, signal.SIGTERM, *others)}
+    for number, handler in before.items():
+        if handler is not signal.SIG_IGN or number == signal.SIGTERM:  # as under nohup
+            signal.signal(number, signal.default_int_handler)
     try:
         yield
     finally:

@@ -41,8 +41,8 @@ class Feed:
                     if step >= self._skip:
                         yield *batch, self._schedule.at(step + _KNOTS).astype(np.float32)
         except Exception as error:
-            # Raised here, it would reach the user as text inside MindSpore's own error.
-            self._failures.append(error)
+            self._failures.append(error)  # MindSpore passes on only its text
+            raise
 
     def raise_failure(self) -> None:
         if self._failures:
