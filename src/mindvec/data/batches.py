@@ -19,21 +19,22 @@ TILE_HEIGHT = 6
 
 def join(parts: Iterable[Columns]) -> Columns:
     first, *rest = parts
-    return first._make(map(np.concatenate, zip(first, *rest, strict=True)))
+    return type(first)(*map(np.concatenate, zip(first, *rest, strict=True)))
 
 
 def pick(columns: Columns, which: slice | NDArray[np.integer[Any]]) -> Columns:
-    return columns._make(column[which] for column in columns)
+    return type(columns)(*(column[which] for column in columns))
 
 
 def padded(columns: Columns, size: int) -> Columns:
     """A copy with `size` rows. The added ones make no pair, and hold valid ids."""
     blanks: Sequence[int] = (NO_WORD, 0, 0) if isinstance(columns, Samples) else (0, 0, 0, 0)
-    copies = [np.empty((size, *column.shape[1:]), column.dtype) for column in columns]
-    for copy, column, blank in zip(copies, columns, blanks, strict=True):
-        copy[: len(column)] = column
-        copy[len(column) :] = blank
-    return columns._make(copies)
+    arrays: Sequence[NDArray[Any]] = columns
+    copies = [np.empty((size, *array.shape[1:]), array.dtype) for array in arrays]
+    for copy, array, blank in zip(copies, arrays, blanks, strict=True):
+        copy[: len(array)] = array
+        copy[len(array) :] = blank
+    return type(columns)(*copies)
 
 
 def as_tiles(samples: Samples, window: int) -> Tiles:

@@ -118,7 +118,7 @@ def _write(fresh: FreshSamples, sampling: Sampling, settings: dict[str, int], fo
         def rows() -> Iterator[Samples]:
             for (epoch, block), count in np.ndenumerate(counts):
                 yield padded(
-                    fresh.read(block, epoch), max(count, 1)
+                    fresh.read(block, epoch), max(int(count), 1)
                 )  # MindRecord has no empty array
                 progress.advance(1)
 

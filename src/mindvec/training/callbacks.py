@@ -85,9 +85,13 @@ class Merging(_Ticking):
 
     def on_tick(self) -> None:
         config, clock, before = self._config, self._clock, self._ranks.bytes_summed
-        rows = rows_due(self._counts, config.emb_size, self._plan, self._ranks.size, clock.rounds_done)
+        rows = rows_due(
+            self._counts, config.emb_size, self._plan, self._ranks.size, clock.rounds_done
+        )
         # A checkpoint that was asked for holds all that every rank has learned.
-        self._merger.merge(len(self._counts) if clock.is_due(config.save_checkpoint_steps) else rows)
+        self._merger.merge(
+            len(self._counts) if clock.is_due(config.save_checkpoint_steps) else rows
+        )
         self._clock.history.merges += 1
         self._clock.history.merged_bytes += self._ranks.bytes_summed - before
 
@@ -148,7 +152,7 @@ class Saving(_Ticking):
     def on_tick(self) -> None:
         if self._clock.at_epoch_end or self._clock.is_due(self._config.save_checkpoint_steps):
             checkpoint = self._snapshot() if self._ranks.is_first else None
-            self._ranks.together(lambda: checkpoint and self._save(checkpoint))
+            self._ranks.together(lambda: self._save(checkpoint) if checkpoint else None)
 
     def _save(self, checkpoint: Checkpoint) -> None:
         step = checkpoint.history.step

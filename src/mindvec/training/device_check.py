@@ -37,7 +37,7 @@ def check_steps(device: str) -> Iterator[Finding]:
     sizes = generator.integers(MAX_CONTEXTS + 1, size=(_SAMPLES, 1))
     samples.contexts[np.arange(MAX_CONTEXTS) >= sizes] = NO_WORD
     start = generator.normal(0, 0.3, (2, _WORDS, _DIMENSIONS)).astype(np.float32)
-    batch = [ms.Tensor(column) for column in (*samples, np.float32([0.05, 0.05]))]
+    batch = [ms.Tensor(column) for column in (*samples, np.full(2, 0.05, np.float32))]
 
     def fresh_model() -> SkipGram:
         model = SkipGram(_WORDS, _DIMENSIONS)
@@ -45,11 +45,12 @@ def check_steps(device: str) -> Iterator[Finding]:
             model.set_table(name, values)
         return model
 
-    tally, gradients = reference.batch_gradients(*start.astype(np.float64), samples)
+    expected = start.astype(np.float64)
+    tally, gradients = reference.batch_gradients(expected[0], expected[1], samples)
     model = fresh_model()
     yield Finding("loss", _error(model(*batch[:3]).asnumpy(), tally.loss / tally.pairs))
 
-    step, expected = SparseStep(model, device), start.astype(np.float64)
+    step = SparseStep(model, device)
     for _ in range(3):
         step(*map(ms.Tensor, as_tiles(samples, window=_WORDS)), batch[-1])
         reference.batch_update(expected[0], expected[1], samples, 0.05)

@@ -21,7 +21,7 @@ _REMEDIES = {
 
 def choose_device(config: Config) -> Config:
     """Settles `device_target` and `engine`. A device that is named and missing is an error."""
-    target = config.device_target
+    target: str = config.device_target
     if target == "auto":
         present = [name for name in _ACCELERATORS if config.engine != "fused" and _card_count(name)]
         target = present[0] if present else "CPU"
@@ -46,7 +46,7 @@ def choose_device(config: Config) -> Config:
 
 def start_device(config: Config) -> None:
     """Comes before the first tensor."""
-    target = config.device_target
+    target: str = config.device_target
     try:
         if not (target == ms.get_context("device_target") == "CPU"):  # it may be in use already
             ms.set_device(target, None if target == "CPU" else config.device_id)

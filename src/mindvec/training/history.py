@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mindvec.kernels.layout import Tally
@@ -18,7 +18,7 @@ class History:
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> History:
-        return cls(**fields | {"epochs": [Tally(**tally) for tally in fields["epochs"]]})
+        return replace(cls(**fields), epochs=[Tally(**tally) for tally in fields["epochs"]])
 
     def add(self, epoch: int, tally: Tally) -> None:
         if epoch == len(self.epochs):
