@@ -43,6 +43,7 @@ def test_bad_input_gets_one_line_before_mindspore_is_imported(python, tmp_path, 
 def test_ctrl_c_interrupts_training_and_leaves_python_alive(python, corpus):
     script = f"""
 import os, signal, threading, time, mindvec
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits SIG_IGN
 for epochs in (1, 10_000):
     try:
         if epochs > 1:

@@ -92,7 +92,14 @@ def start_job(checkout, corpus, tmp_path):
         flags = ["--train_data_dir", corpus, "--sample=0", "--emb_size=16", "--device_target=CPU"]
         variables = {"RANK_SIZE": str(size), "PYTHON": sys.executable, "TEST_JOB": str(tmp_path)}
         return subprocess.Popen(
-            ["bash", checkout / "scripts/run_distribute_train.sh", *arguments, *flags],
+            [
+                "env",
+                "--default-signal=HUP",
+                "bash",
+                checkout / "scripts/run_distribute_train.sh",
+                *arguments,
+                *flags,
+            ],
             cwd=tmp_path,
             env=os.environ | variables,
             stderr=subprocess.PIPE,

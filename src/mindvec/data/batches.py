@@ -23,18 +23,22 @@ def join(parts: Iterable[Columns]) -> Columns:
 
 
 def pick(columns: Columns, which: slice | NDArray[np.integer[Any]]) -> Columns:
-    return type(columns)(*(column[which] for column in columns))
+    return type(columns)(*(array[which] for array in _arrays(columns)))
 
 
 def padded(columns: Columns, size: int) -> Columns:
     """A copy with `size` rows. The added ones make no pair, and hold valid ids."""
     blanks: Sequence[int] = (NO_WORD, 0, 0) if isinstance(columns, Samples) else (0, 0, 0, 0)
-    arrays: Sequence[NDArray[Any]] = columns
+    arrays = _arrays(columns)
     copies = [np.empty((size, *array.shape[1:]), array.dtype) for array in arrays]
-    for copy, array, blank in zip(copies, arrays, blanks, strict=True):
-        copy[: len(array)] = array
-        copy[len(array) :] = blank
+    for copy, rows, blank in zip(copies, arrays, blanks, strict=True):
+        copy[: len(rows)] = rows
+        copy[len(rows) :] = blank
     return type(columns)(*copies)
+
+
+def _arrays(columns: Samples | Tiles) -> Sequence[NDArray[Any]]:
+    return columns
 
 
 def as_tiles(samples: Samples, window: int) -> Tiles:

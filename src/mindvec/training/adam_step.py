@@ -41,7 +41,7 @@ class AdamStep(nn.Cell):
     ) -> ms.Tensor:
         contexts, outputs, weights, pairs = self.model.layout(c_words, p_words, n_words)
         all_pairs = self.all_reduce(pairs.reshape(1)).reshape(())
-        divisor = ops.maximum(all_pairs, 1.0) / self.ranks
+        divisor = ops.maximum(all_pairs, 1.0) / ms.Tensor(self.ranks, ms.float32)
         # With no pair the rate is zero, or momentum alone would move the tables.
         ops.assign(
             self.optimizer.learning_rate, ops.ReduceMax()(rates) * ops.minimum(all_pairs, 1.0)

@@ -20,7 +20,7 @@ def interruptible(*others: signal.Signals) -> Iterator[None]:
         return
     before = {n: signal.getsignal(n) for n in (signal.SIGINT, signal.SIGTERM, *others)}
     for number, handler in before.items():
-        if handler is not signal.SIG_IGN or number == signal.SIGTERM:  # as under nohup
+        if not (number in others and handler is signal.SIG_IGN):  # nohup keeps its meaning
             signal.signal(number, signal.default_int_handler)
     try:
         yield
