@@ -13,6 +13,7 @@ from mindvec.cli.arguments import config_from, given_settings
 from mindvec.config import Config
 from mindvec.errors import InputError, MindvecError
 from mindvec.text.sources import open_source
+from mindvec.training.environment import rank_and_size
 from mindvec.training.run_folder import RunFolder
 from mindvec.training.settings import resolve
 from mindvec.vectors.loading import load
@@ -23,7 +24,8 @@ from mindvec.vectors.word_vectors import WordVectors
 def train(arguments: Namespace) -> None:
     config = config_from(arguments)
     api.run(config)
-    print(RunFolder(config).vectors)
+    if not config.run_distribute or rank_and_size()[0] == 0:
+        print(RunFolder(config).vectors)
 
 
 def launch(arguments: Namespace) -> None:

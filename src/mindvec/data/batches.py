@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
 from typing import Any, TypeVar
 
 import numpy as np
@@ -29,12 +30,14 @@ def pick(columns: Columns, which: slice | NDArray[np.integer[Any]]) -> Columns:
 def padded(columns: Columns, size: int) -> Columns:
     """A copy with `size` rows. The added ones make no pair, and hold valid ids."""
     blanks: Sequence[int] = (NO_WORD, 0, 0) if isinstance(columns, Samples) else (0, 0, 0, 0)
-    arrays = _arrays(columns)
-    copies = [np.empty((size, *array.shape[1:]), array.dtype) for array in arrays]
-    for copy, rows, blank in zip(copies, arrays, blanks, strict=True):
-        copy[: len(rows)] = rows
-        copy[len(rows) :] = blank
-    return type(columns)(*copies)
+    return type(columns)(*map(_filled_up, _arrays(columns), repeat(size), blanks))
+
+
+def _filled_up(array: NDArray[Any], size: int, blank: int) -> NDArray[Any]:
+    copy = np.empty((size, *array.shape[1:]), array.dtype)
+    copy[: len(array)] = array
+    copy[len(array) :] = blank
+    return copy
 
 
 def _arrays(columns: Samples | Tiles) -> Sequence[NDArray[Any]]:
