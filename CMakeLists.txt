@@ -13,14 +13,14 @@ find_package(Threads REQUIRED)
 
 set(CSRC ${CMAKE_CURRENT_SOURCE_DIR}/src/mindvec/kernels/csrc)
 add_library(mindvec_cpu SHARED
-  ${CSRC}/counter.cc ${CSRC}/instruction_sets.cc ${CSRC}/operator.cc ${CSRC}/sampler.cc
-  ${CSRC}/text_rows.cc ${CSRC}/tiles.cc ${CSRC}/train.cc)
+  ${CSRC}/counter.cc ${CSRC}/instruction_sets.cc ${CSRC}/lockstep.cc ${CSRC}/operator.cc
+  ${CSRC}/panels.cc ${CSRC}/sampler.cc ${CSRC}/text_rows.cc ${CSRC}/tiles.cc ${CSRC}/train.cc)
 target_link_libraries(mindvec_cpu PRIVATE Threads::Threads)
 
-# One source, compiled for each instruction set. instruction_sets.cc picks one at run time.
+# The updates, compiled for each instruction set. instruction_sets.cc picks one at run time.
 function(add_update name)
-  add_library(${name} OBJECT ${CSRC}/update.cc)
-  target_compile_definitions(${name} PRIVATE MINDVEC_UPDATE=${name})
+  add_library(${name} OBJECT ${CSRC}/update.cc ${CSRC}/panel_update.cc)
+  target_compile_definitions(${name} PRIVATE MINDVEC_UPDATE=${name} MINDVEC_PANEL_UPDATE=panel_${name})
   target_compile_options(${name} PRIVATE -ffp-contract=fast ${ARGN})
   target_link_libraries(mindvec_cpu PRIVATE ${name})
 endfunction()

@@ -14,10 +14,11 @@ def main() -> None:
     parser.add_argument("--output_dir", type=Path, required=True)
     for name, default in {"threads": 2, "seed": 1, "train_epoch": 5, "emb_size": 128}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--model", choices=["skipgram", "cbow"], default="skipgram")
     flags = parser.parse_args()
 
     model = Word2Vec(
-        sg=1,
+        sg=flags.model == "skipgram",
         vector_size=flags.emb_size,
         window=5,
         negative=5,

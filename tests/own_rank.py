@@ -5,10 +5,12 @@ import sys
 
 import mindspore as ms
 import numpy as np
+from objective_cases import cell_results, random_rows
 
 import mindvec
 from mindvec.data.batches import padded, pick
 from mindvec.kernels.layout import Samples
+from mindvec.model.objectives import loss_cell
 from mindvec.training import cluster, devices, merging
 from mindvec.training.adam_step import AdamStep
 from mindvec.training.settings import resolve
@@ -38,6 +40,16 @@ def main(corpus, stand_in_folder):
         settings = {"engine": engine, "batch_size": batch_size, "sample": 0, "emb_size": 16}
         vectors = mindvec.train(corpus, output_dir=engine, run_distribute=True, **settings)
         found[engine] = vectors.matrix
+    small = {"run_distribute": True, "sample": 0, "emb_size": 16, "train_epoch": 2}
+    for name, settings in {
+        "subwords": {"subwords": True, "model": "cbow"},
+        "adapted": {"pre_trained": "fused/vectors.txt", "l2sp": 100},  # which only rank 0 has
+        "hinge": {"loss": "global_hinge", "window_size": 1, "lr": 0.3, "neg_sample_num": 1},
+    }.items():
+        found[name] = mindvec.train(corpus, output_dir=name, **small | settings).matrix
+    cell = loss_cell(mindvec.Config(loss="global_hinge"), 2, ranks.rank)
+    found["terms"], gradients = cell_results(cell, random_rows(ranks.rank))
+    found["gradients"] = np.concatenate([gradient.ravel() for gradient in gradients])
     try:
         mindvec.train(corpus, run_distribute=True, seed=ranks.rank)
     except mindvec.InputError as error:

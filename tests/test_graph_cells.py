@@ -8,8 +8,9 @@ from operators import compiled_operators, is_portable
 from mindvec import SkipGram
 from mindvec.data.batches import as_tiles, padded, pick
 from mindvec.kernels import reference
-from mindvec.kernels.layout import NO_WORD, Samples
-from mindvec.training import device_check, sparse_step
+from mindvec.kernels.layout import NO_WORD, Anchors, Samples
+from mindvec.model.losses import NegativeSampling
+from mindvec.training import device_check, row_mover
 from mindvec.training.adam_step import AdamStep
 from mindvec.training.sparse_step import SparseStep
 
@@ -79,7 +80,7 @@ def test_the_device_check_fails_on_a_wrong_step(cli, monkeypatch):
 
 
 def test_sharing_counters_only_shortens_the_steps_of_rare_words(monkeypatch):
-    monkeypatch.setattr(sparse_step, "_COUNTERS", 13)
+    monkeypatch.setattr(row_mover, "_COUNTERS", 13)
     (model, tables), samples = model_and_tables(), some_samples()
     step = SparseStep(model, "CPU")
     step(*batch_for(step, samples))
@@ -90,6 +91,18 @@ def test_sharing_counters_only_shortens_the_steps_of_rare_words(monkeypatch):
     assert (np.abs(moved) <= np.abs(expected) + 1e-5).all()
     assert (np.abs(moved) >= np.abs(expected) / 3 - 1e-5).all()
     assert step.tally.asnumpy() == pytest.approx([tally.loss, tally.pairs], rel=1e-5)
+
+
+def test_the_sparse_step_smooths_labels_and_pulls_rows_to_their_start():
+    (model, tables), samples = model_and_tables(), some_samples()
+    strengths = np.resize(np.float32([0, 0.5, 30, 1e30, np.inf]), WORDS)
+    anchors = Anchors(tables[0, ::-1].astype(np.float32), strengths)
+    model.loss = NegativeSampling(0.1)
+    step = SparseStep(model, "CPU", anchors)
+    step(*batch_for(step, samples))
+    tally = reference.batch_update(*tables, samples, 0.05, 0.1, anchors)
+    np.testing.assert_allclose(list(model.tables().values()), tables, atol=1e-5, equal_nan=False)
+    assert step.take_tally().loss == pytest.approx(tally.loss, rel=1e-5)
 
 
 @pytest.mark.parametrize("name", STEPS)

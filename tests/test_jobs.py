@@ -1,5 +1,6 @@
 """Real CPU ranks on loopback."""
 
+import functools
 import json
 import os
 import signal
@@ -13,9 +14,11 @@ import numpy as np
 import own_rank
 import psutil
 import pytest
+from objective_cases import numeric_gradients, random_rows
 from planted import topic_purity
 
 import mindvec
+from mindvec.kernels.reference_losses import global_hinge
 
 
 def metrics_of(folder):
@@ -64,6 +67,21 @@ def test_two_ranks_train_each_pair_once_and_end_alike(two_ranks, pairs_of_one_ra
     assert pairs_of(run) == pairs_of_one_rank[: 2 if engine == "adam" else 5]
     assert metrics_of(run)["ranks"] == 2
     assert [path.name for path in (two_ranks[1] / engine).iterdir()] == ["records"]
+
+
+@pytest.mark.parametrize("name", ["subwords", "adapted", "hinge"])
+def test_ranks_end_alike_under_other_models_and_objectives(two_ranks, name):
+    np.testing.assert_array_equal(*(np.load(folder / "found.npz")[name] for folder in two_ranks))
+    assert topic_purity(mindvec.load(two_ranks[0] / name)) > 0.95
+
+
+@pytest.mark.parametrize("rank", [0, 1])
+def test_global_hinge_passes_no_gradient_through_the_other_rank(two_ranks, rank):
+    found, own = np.load(two_ranks[rank] / "found.npz"), random_rows(rank)
+    terms_of = functools.partial(global_hinge, margin=0.5, other_ranks=[random_rows(1 - rank)])
+    np.testing.assert_allclose(found["terms"], terms_of(own), 1e-5, equal_nan=False)
+    expected = np.concatenate([gradient.ravel() for gradient in numeric_gradients(terms_of, own)])
+    np.testing.assert_allclose(found["gradients"], expected, 1e-3, 1e-3, equal_nan=False)
 
 
 def test_two_cards_end_alike(two_ranks):

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from mindvec import InputError, SkipGram
 from mindvec.cli import launcher, reporter
 from mindvec.cli.job import plan_job
-from mindvec.training.merging import Merger, merged_change, rows_due, rule_for
+from mindvec.training.merging import Merger, is_full_merge, merged_change, rows_due, rule_for
 from mindvec.training.packing import digits_a_float, rounded_sum
 from mindvec.training.plan import Plan
 from mindvec.training.ranks import MESSAGE_FLOATS, Ranks
@@ -117,7 +117,7 @@ def test_only_the_rows_due_are_merged(on_host):
     start = model.tables()["input_table"].copy()
     merger = Merger(model, Ranks(0, 8, lambda values: 8 * values), 1.4, on_host)  # peers that agree
     model.set_table("input_table", start + 1)
-    merger.merge(4)
+    merger.merge({"input_table": 4, "output_table": 4})
     moved = model.tables()["input_table"] - start
     np.testing.assert_allclose(moved[:, 0], [1.4] * 4 + [1, 1], 0.005)
 
@@ -125,10 +125,15 @@ def test_only_the_rows_due_are_merged(on_host):
 def test_frequent_rows_are_merged_more_often_and_all_at_the_end():
     counts, plan = 500_000 // np.arange(1, 100_001), Plan(400, 3, 8, seed=1)
     rule = rule_for("fused", 2)
-    due = [rows_due(counts, 128, plan, rule, done) for done in range(1, 25)]
+    due = [
+        len(counts)
+        if is_full_merge(counts, 128, plan, done)
+        else rows_due(counts, plan, rule, done)
+        for done in range(1, 25)
+    ]
     assert 0 < due[0] == due[2] < due[1] < due[3] < due[7] < len(counts) // 10
     assert due[-1] == len(counts)
-    assert rows_due(20 * counts, 128, plan, rule, 8) == len(counts)  # enough text to pay for it
+    assert is_full_merge(20 * counts, 128, plan, 8)  # enough text to pay for it
 
 
 def rank_table(*servers):

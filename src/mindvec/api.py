@@ -6,9 +6,9 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mindvec import files
 from mindvec.config import Config
@@ -19,16 +19,20 @@ from mindvec.errors import InputError
 from mindvec.evaluation.evaluate import evaluate, read_test_sets
 from mindvec.evaluation.lexicon import Lexicon
 from mindvec.kernels.sampling import keep_probabilities
+from mindvec.objectives import MAX_SOFTMAX_WORDS
 from mindvec.progress import notice
 from mindvec.text.demo import demo_text
 from mindvec.text.sources import Corpus, Source, open_source
 from mindvec.text.word_choice import WordLimits
+from mindvec.training.earlier_vectors import Earlier, read_pre_trained, read_teacher
 from mindvec.training.memory import require_room
 from mindvec.training.ranks import Ranks
-from mindvec.training.run_folder import RunFolder, checkpoints_in
-from mindvec.training.settings import resolve
-from mindvec.vectors.loading import run_settings
+from mindvec.training.run_folder import RunFolder, newest_checkpoint
+from mindvec.training.settings import reasons_for_graph, resolve
 from mindvec.vectors.word_vectors import WordVectors
+
+if TYPE_CHECKING:
+    from mindvec.training.checkpoints import Checkpoint
 
 # Prose keeps about half of its tokens.
 _SUSPICIOUSLY_FEW_KEPT = 0.2
@@ -52,7 +56,10 @@ def train(
 def run(config: Config, corpus: Corpus | None = None) -> WordVectors:
     """Prepares, trains and fills the run folder."""
     started = time.perf_counter()
-    config, ranks = resolve(_with_saved_engine(config)), Ranks()
+    reasons = reasons_for_graph(config) if config.engine == "auto" else []
+    config, ranks = resolve(_with_saved_choices(config)), Ranks()
+    if reasons:
+        notice(f"Using the graph engine, because {reasons[0]} needs it")
     # Ranks must meet before any writes a file, and a missing card is best reported at once.
     # Otherwise the text is checked first, which needs no MindSpore.
     device_first = config.run_distribute or config.device_target in ("Ascend", "GPU")
@@ -61,9 +68,21 @@ def run(config: Config, corpus: Corpus | None = None) -> WordVectors:
     config, source = ranks.together(lambda: _find_text(config, corpus))
     score = ranks.together(lambda: _scorer(config.eval_data_dir if ranks.is_first else None))
     folder = RunFolder(config)
+    earlier = ranks.together(lambda: _read_earlier(config, folder, ranks))
+    config = _with_size_of(earlier.get("pre_trained"), config, ranks)
+    carried = len(earlier["pre_trained"].vectors) if "pre_trained" in earlier else 0
+
+    def check_size(words: int) -> None:
+        if config.loss == "softmax" and words > MAX_SOFTMAX_WORDS:
+            raise InputError(
+                f"loss softmax takes up to {MAX_SOFTMAX_WORDS:,} words, but the text has "
+                f"{words:,}. Set max_vocab, or use negative_sampling"
+            )
+        require_room(config, max(words, carried))
+
     with ExitStack() as claim:
         ranks.together(lambda: claim.enter_context(folder.claimed()) if ranks.is_first else None)
-        data = ranks.together(lambda: _prepare(config, source, partial(require_room, config)))
+        data = ranks.together(lambda: _prepare(config, source, check_size))
         config = ranks.together(lambda: with_line_window(config, data))
         if not device_first:
             config, ranks = _start(config)
@@ -71,7 +90,7 @@ def run(config: Config, corpus: Corpus | None = None) -> WordVectors:
         from mindvec.training.trainer import train_prepared
 
         prepare_seconds = time.perf_counter() - started
-        trained = train_prepared(config, data, folder, ranks, score)
+        trained = train_prepared(config, data, folder, ranks, score, earlier)
         if not any(tally.pairs for tally in trained.checkpoint.history.epochs):
             raise InputError("subsampling left no pair of words to train on. Use --sample 0")
         vectors = trained.checkpoint.vectors()
@@ -91,16 +110,8 @@ def prepare(config: Config) -> Path:
     return store_samples(with_line_window(config, data), data).folder
 
 
-def newest_checkpoint(folder: Path) -> Path | None:
-    """Of a checkpoint folder or a run folder."""
-    config = run_settings(folder)
-    moved = Path(config.ckpt_dir) if config and config.ckpt_dir else folder
-    places = [folder, folder / "checkpoints", *([moved] if moved.is_absolute() else [])]
-    return next((found[-1] for found in map(checkpoints_in, places) if found), None)
-
-
-def checkpoint_vectors(path: Path, table: str = "input", center: bool | None = None) -> WordVectors:
-    """The vectors of a checkpoint, or of the newest one in a folder."""
+def open_checkpoint(path: Path) -> Checkpoint:
+    """Of a folder, the newest."""
     if path.is_dir():
         if not (newest := newest_checkpoint(path)):
             raise InputError(f"{path} holds no checkpoint")
@@ -109,17 +120,43 @@ def checkpoint_vectors(path: Path, table: str = "input", center: bool | None = N
         raise InputError(f"{path} does not exist")
     from mindvec.training.checkpoints import Checkpoint
 
-    return Checkpoint.load(path).vectors(table, center)
+    return Checkpoint.load(path)
 
 
-def _with_saved_engine(config: Config) -> Config:
-    """A run that began on a GPU's graph engine goes on there, though `auto` prefers the kernel."""
+def _with_saved_choices(config: Config) -> Config:
+    """A resumed run keeps what was chosen for it, where another choice would be made today."""
     path = RunFolder(config).config
-    if config.resume and config.engine == "auto" and path.exists():
-        saved = Config.from_yaml(path)
-        if saved.device_target == "GPU":
-            return config.replace(engine=saved.engine)
-    return config
+    if not config.resume or not path.exists():
+        return config
+    saved, given = Config.from_yaml(path), config.model_fields_set
+    kept = {
+        "engine": config.engine == "auto" and saved.device_target == "GPU",
+        "shared_negatives": "shared_negatives" not in given,
+        "emb_size": "emb_size" not in given and config.pre_trained,
+    }
+    return config.replace(**{name: getattr(saved, name) for name, holds in kept.items() if holds})
+
+
+def _read_earlier(config: Config, folder: RunFolder, ranks: Ranks) -> dict[str, Earlier]:
+    """A run that resumes finds its start in its checkpoint."""
+    earlier = {"teacher": read_teacher(Path(config.teacher))} if config.teacher else {}
+    if config.pre_trained and ranks.is_first and not (config.resume and folder.saved_checkpoints()):
+        path = Path(config.pre_trained)
+        earlier["pre_trained"] = read = read_pre_trained(path, config.loss, config.center_vectors)
+        size = read.vectors.matrix.shape[1]
+        if "emb_size" in config.model_fields_set and config.emb_size != size:
+            raise InputError(
+                f"emb_size is {config.emb_size}, but {path} has {size} dimensions. Leave emb_size "
+                "out, or make vectors of another size with --teacher"
+            )
+    return earlier
+
+
+def _with_size_of(start: Earlier | None, config: Config, ranks: Ranks) -> Config:
+    if not config.pre_trained:
+        return config
+    size = start.vectors.matrix.shape[1] if start else config.emb_size
+    return config.replace(emb_size=ranks.from_first(size))
 
 
 def _scorer(path: str | None) -> Callable[[WordVectors], list[dict[str, Any]]]:
@@ -151,13 +188,18 @@ def _find_text(config: Config, corpus: Corpus | None) -> tuple[Config, Source]:
 
 def _prepare(config: Config, source: Source, check_size: Callable[[int], None]) -> PreparedCorpus:
     limits = WordLimits.read(config.max_vocab, config.keep_words, config.tokenizer)
+    limits = replace(limits, phrase_threshold=config.phrase_threshold if config.phrases else None)
     data = prepared.prepare(source, config.min_count, RunFolder(config).records, limits, check_size)
     counts = data.vocabulary.counts
     kept = int(counts.sum())
     beyond = f" or beyond max_vocab {config.max_vocab:,}" if len(counts) == config.max_vocab else ""
+    if data.phrases:
+        best = ", ".join(map("_".join, data.phrases.pairs[:3]))
+        notice(f"Joined {len(data.phrases.pairs):,} phrases{best and f', such as {best!r}'}")
+    joined = " or joined into phrases" if data.phrases else ""
     notice(
         f"Read {data.tokens_read:,} tokens: kept {kept:,} of {len(counts):,} words, and dropped "
-        f"{data.tokens_read - kept:,} below min_count {config.min_count}{beyond}"
+        f"{data.tokens_read - kept:,} below min_count {config.min_count}{beyond}{joined}"
     )
     surviving = keep_probabilities(counts, config.sample) @ counts / kept
     if surviving < _SUSPICIOUSLY_FEW_KEPT:

@@ -13,9 +13,13 @@ from pydantic import BeforeValidator, Field
 
 from mindvec.errors import InputError, suggestion
 from mindvec.files import read_text, user_path
+from mindvec.objectives import LOSSES
 
-CONFIG_VERSION = 1
+CONFIG_VERSION = 2
 MAX_WINDOW = 512
+
+SETTINGS_OF_VERSION_1 = {"shared_negatives": False}
+"""What a stored run that does not name these did, so that it still repeats and resumes exactly."""
 
 
 def _not_boolean(value: object) -> object:
@@ -37,6 +41,12 @@ def _any_case(*choices: str) -> BeforeValidator:
     return BeforeValidator(lambda value: spelling.get(str(value).lower(), str(value).lower()))
 
 
+def _known_loss(value: object) -> str:
+    if (name := str(value).lower()) not in LOSSES:
+        raise ValueError(f"input should be one of {', '.join(LOSSES)}")
+    return name
+
+
 Integer = Annotated[int, BeforeValidator(_not_boolean)]
 Real = Annotated[float, BeforeValidator(_not_boolean)]
 PathText = Annotated[str, BeforeValidator(_path_text)]
@@ -45,6 +55,8 @@ EngineName = Annotated[Literal["auto", "fused", "graph"], _any_case()]
 TokenizerName = Annotated[Literal["whitespace", "words", "jieba"], _any_case()]
 WindowMode = Annotated[Literal["shrinking", "fixed", "line"], _any_case()]
 OptimizerName = Annotated[Literal["sgd", "adam"], _any_case()]
+ModelName = Annotated[Literal["skipgram", "cbow"], _any_case()]
+LossName = Annotated[str, BeforeValidator(_known_loss)]
 
 
 def _setting(default: Any, meaning: str, **bounds: Any) -> Any:
@@ -66,6 +78,11 @@ class Config(pydantic.BaseModel):
     ckpt_dir: PathText | None = _setting(None, "where checkpoints go (OUTPUT_DIR/checkpoints)")
     w2v_emb_save_dir: PathText | None = _setting(None, "where vectors.txt goes (OUTPUT_DIR)")
 
+    model: ModelName = _setting("skipgram", "skipgram or cbow")
+    subwords: bool = _setting(False, "build words from their character n-grams as well")
+    max_subwords: Integer = _setting(2_000_000, "the most n-grams that get a row", ge=1, le=2**28)
+    phrases: bool = _setting(False, "join collocations, such as new_york")
+    phrase_threshold: Real = _setting(0.5, "the least score of a phrase, up to 1", gt=0, le=1)
     emb_size: Integer = _setting(128, "dimensions of a vector", ge=1, le=8192)
     window_size: Integer = _setting(5, "farthest context on either side", ge=1, le=MAX_WINDOW)
     window_mode: WindowMode = _setting("shrinking", "shrinking (at random), fixed or line")
@@ -78,9 +95,21 @@ class Config(pydantic.BaseModel):
     )
     ns_exponent: Real = _setting(0.75, "negatives follow the word counts to this power")
 
+    loss: LossName = _setting("negative_sampling", ", ".join(LOSSES))
+    margin: Real = _setting(0.5, "of the hinge losses, in cosines", gt=0, le=2)
+    label_smoothing: Real = _setting(0.0, "the target's share for wrong answers", ge=0, lt=1)
+    teacher: PathText | None = _setting(None, "vectors to distil from")
+    teacher_weight: Real = _setting(1.0, "of the distillation term", gt=0, le=1000)
+    teacher_temperature: Real = _setting(0.2, "divides the cosines in that term", ge=0.01, le=100)
+    pre_trained: PathText | None = _setting(None, "a checkpoint, run or vector file to start from")
+    l2sp: Real = _setting(0.0, "how hard its words are pulled towards their start", ge=0)
+    freeze: bool = _setting(False, "its words do not move at all")
+
     train_epoch: Integer = _setting(5, "passes over the text, times data_epoch", ge=1, le=10_000)
     data_epoch: Integer = _setting(1, "passes over the text, times train_epoch", ge=1, le=10_000)
-    lr: Real | None = _setting(None, "the first learning rate (0.05; Adam 0.001)", gt=0)
+    lr: Real | None = _setting(
+        None, "the first learning rate (0.05; subwords 0.04; Adam 0.001)", gt=0
+    )
     end_lr: Real | None = _setting(None, "the last learning rate (lr / 500; Adam lr / 10)", ge=0)
     power: Real = _setting(1.0, "power of the polynomial decay from lr to end_lr", gt=0)
     decay_step: Integer | None = _setting(None, "steps until end_lr (the whole run)", ge=1)
@@ -94,11 +123,12 @@ class Config(pydantic.BaseModel):
     device_id: Integer = _setting(0, "which card", ge=0)
     engine: EngineName = _setting("auto", "fused (our own kernels) or graph (stock operators)")
     optimizer: OptimizerName = _setting("sgd", "sgd, or adam for the model zoo's dense recipe")
+    shared_negatives: bool = _setting(True, "on CPU, many windows share a draw, which is faster")
     samples: bool = _setting(False, "store data_epoch passes of samples, and train on those")
     dataset_sink_mode: bool = _setting(True, "on Ascend and GPU, queue the batches on the card")
     threads: Integer | None = _setting(None, "threads on CPU (usable cores)", ge=1, le=1024)
     seed: Integer = _setting(1, "seed of every random choice", ge=0, lt=2**63)
-    deterministic: bool = _setting(False, "repeat bit for bit; on CPU that means one thread")
+    deterministic: bool = _setting(False, "repeat bit for bit, on the same number of threads")
 
     print_interval: Integer | None = _setting(
         None, "steps between progress lines (every 5 s)", ge=1
@@ -114,6 +144,8 @@ class Config(pydantic.BaseModel):
             super().__init__(**settings)
         except pydantic.ValidationError as error:
             raise InputError("; ".join(map(_describe, error.errors()))) from None
+        if conflict := _conflict_in(self):
+            raise InputError(conflict)
 
     @pydantic.field_validator("encoding")
     @classmethod
@@ -147,6 +179,34 @@ class Config(pydantic.BaseModel):
         return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
 
 
+def _conflict_in(config: Config) -> str | None:
+    """The first two settings that cannot go together."""
+    other_loss = config.loss != "negative_sampling"
+    loss, ranking = f"loss {config.loss}", LOSSES[config.loss].is_ranking
+    holds = {
+        loss: other_loss,
+        "model cbow": config.model == "cbow",
+        "optimizer adam": config.optimizer == "adam",
+        "engine fused": config.engine == "fused",
+    }
+    excluded = {
+        "engine fused": [loss, "teacher"],
+        "optimizer adam": [loss, "teacher", "model cbow", "subwords", "l2sp", "freeze"],
+        "subwords": ["teacher", "pre_trained"],
+        "teacher": ["model cbow"],
+        "freeze": ["l2sp"],
+        "label_smoothing": [loss] if ranking else [],
+    }
+    for first, others in excluded.items():
+        for second in others:
+            if all(holds[n] if n in holds else getattr(config, n) for n in (first, second)):
+                remedy = ", which needs the graph engine" * (first == "engine fused")
+                return f"{first} cannot be combined with {second}{remedy}. Leave one of them out"
+    if config.label_smoothing >= 0.5 and not other_loss:
+        return "label_smoothing must be below 0.5 for negative sampling, or its targets swap"
+    return None
+
+
 def _describe(problem: Mapping[str, Any]) -> str:
     name = str(problem["loc"][0])
     if problem["type"] == "extra_forbidden":
@@ -172,8 +232,11 @@ def _read_settings(path: Path) -> dict[str, Any]:
         if not isinstance(node, yaml.ScalarNode):
             raise InputError(f"{place}: {name} must be a single value")
         settings[name] = None if node.tag.endswith(":null") else node.value
-    if settings.pop("config_version", None) not in (None, str(CONFIG_VERSION)):
+    version = settings.pop("config_version", None)
+    if version not in (None, "1", str(CONFIG_VERSION)):
         raise InputError(f"{path} has a config_version that needs a newer mindvec")
+    if version == "1":
+        settings = SETTINGS_OF_VERSION_1 | settings
     return {
         name: value
         for name, value in settings.items()

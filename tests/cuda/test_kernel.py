@@ -10,9 +10,9 @@ from mindvec.data.blocks import cut_blocks
 from mindvec.kernels import cpu, reference
 from mindvec.kernels.card_check import check_card
 from mindvec.kernels.cuda import Card, Shape
-from mindvec.kernels.layout import NO_WORD, Blocks, padded_columns, zero_table
+from mindvec.kernels.layout import NO_WORD, Anchors, Blocks, padded_columns, zero_table
 from mindvec.kernels.sampling import Sampling
-from mindvec.kernels.staleness import Pace, pace_for
+from mindvec.kernels.staleness import Pace, anchored, pace_for
 
 pytestmark = pytest.mark.usefixtures("any_card")
 
@@ -39,13 +39,16 @@ def random_tables(words, dimensions, seed=0):
     return tables
 
 
-def train(tables, sampling, blocks, rates, pace=None, resident=False, epochs=(3,)):
+def train(
+    tables, sampling, blocks, rates, pace=None, resident=False, epochs=(3,), objective=(0, None)
+):
     """Returns the new tables and the last tally."""
     pace = pace or Pace.uncapped(len(sampling.keep), streams=1)
     resident_blocks = blocks.indices.max() + 1 if resident else 0
     shape = Shape(tables.shape[2], blocks.tokens.shape[1], blocks.halo, resident_blocks)
     with Card(0, sampling, pace, shape) as card:
         card.upload(*tables)
+        card.set_objective(*objective)
         if resident:
             card.store(blocks)
         for epoch in epochs:
@@ -55,12 +58,18 @@ def train(tables, sampling, blocks, rates, pace=None, resident=False, epochs=(3,
     return trained, tally
 
 
-def assert_matches_reference(ids, words, dimensions=20, rate=0.02, tables=None, **settings):
+def assert_matches_reference(
+    ids, words, dimensions=20, rate=0.02, tables=None, objective=(0, None), **settings
+):
     sampling = sampling_of(words, **settings)
     tables = random_tables(words, dimensions) if tables is None else tables
     expected = tables.astype(np.float64)
-    expected_tally = reference.update(*expected, reference.draw_samples(sampling, ids, 3), rate)
-    trained, tally = train(tables, sampling, blocks_of(ids, len(ids), 4), (rate, rate))
+    expected_tally = reference.update(
+        *expected, reference.draw_samples(sampling, ids, 3), rate, *objective
+    )
+    trained, tally = train(
+        tables, sampling, blocks_of(ids, len(ids), 4), (rate, rate), objective=objective
+    )
     np.testing.assert_allclose(trained, expected, 1e-4, 5e-5, equal_nan=False)
     assert not trained[:, :, dimensions:].any()
     assert (tally.pairs, tally.words) == (expected_tally.pairs, (ids != NO_WORD).sum())
@@ -80,6 +89,28 @@ def test_numbers_of_negatives(negatives):
 @pytest.mark.parametrize(("window", "slots"), [(1, 10), (7, 10), (8, 10), (40, 10), (5, 1), (6, 4)])
 def test_windows(window, slots):
     assert_matches_reference(random_ids(90, 140, marks=0.01), 90, window=window, slots=slots)
+
+
+@pytest.mark.parametrize(("words", "negatives"), [(50, 5), (4, 9)])
+def test_label_smoothing_and_l2sp(words, negatives):
+    strengths = np.resize(np.float32([0, 0.5, 30, np.inf]), words)
+    anchors = Anchors(random_tables(words, 20, seed=1)[0], strengths)
+    ids = random_ids(words, 150)
+    assert_matches_reference(ids, words, objective=(0.1, anchors), negatives=negatives)
+
+
+@pytest.mark.parametrize("strength", [3, 1e4, np.inf])
+def test_many_streams_under_l2sp_stay_near_the_start(strength):
+    words, tables = 6, random_tables(6, 16)
+    anchors = Anchors(tables[0].copy(), np.full(words, strength, np.float32))
+    options = {"sample": 0, "ns_exponent": 0.75, "window": 5, "rate": 1e-4, "most_streams": 16}
+    pace = anchored(pace_for(np.ones(words, np.int64), **options), anchors.strengths, 0.05)
+    blocks = blocks_of(random_ids(words, 4096), 2048, 8)
+    trained, _ = train(
+        tables, sampling_of(words), blocks, (0.05, 0.05), pace, objective=(0, anchors)
+    )
+    assert pace.streams == 16
+    assert np.abs(trained[0] - tables[0]).max() <= 3 / strength
 
 
 def test_a_fixed_window():

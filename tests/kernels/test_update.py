@@ -2,25 +2,16 @@
 
 import functools
 import platform
-import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
+from foreign_builds import CSRC, FOREIGN, build_driver
 from hypothesis import given
 from hypothesis import strategies as st
 
 from mindvec.kernels import cpu, reference
 from mindvec.kernels.layout import NO_WORD, Samples, Tally, padded_columns, zero_table
-
-CSRC = Path(__file__).parents[2] / "src/mindvec/kernels/csrc"
-
-# Builds for processors that this machine may not be: the compiler and flags, and what runs it.
-FOREIGN = {
-    "neon-emulated": (["aarch64-linux-gnu-g++", "-static"], ["qemu-aarch64"]),
-    "16-lanes-split": (["g++", "-DMINDVEC_LANES=16", "-Wno-psabi"], []),
-}
 
 
 @pytest.fixture(scope="module", params=[*cpu.instruction_sets(), *FOREIGN])
@@ -28,18 +19,14 @@ def update(request, tmp_path_factory):
     if request.param not in FOREIGN:
         index = cpu.instruction_sets().index(request.param)
         return functools.partial(cpu.update, instruction_set=index)
-    compiler, runner = FOREIGN[request.param]
-    if missing := [tool for tool in [compiler[0], *runner] if not shutil.which(tool)]:
-        pytest.skip(f"needs {' and '.join(missing)}")
-    program = tmp_path_factory.mktemp("driver") / "update"
-    sources = [Path(__file__).with_name("update_driver.cc"), CSRC / "update.cc"]
-    flags = ["-std=c++17", "-O2", "-DMINDVEC_UPDATE=update_baseline", "-I", CSRC, "-o", program]
-    subprocess.run([*compiler, *flags, *sources], check=True)
+    run_driver = build_driver(
+        request.param, ["update_driver.cc", CSRC / "update.cc"], tmp_path_factory
+    )
 
     def run(inputs, outputs, samples, rate):
         sizes = np.array([*inputs.shape, *samples.contexts.shape, samples.negatives.shape[1]])
         data = b"".join(a.tobytes() for a in [sizes, np.float32(rate), inputs, outputs, *samples])
-        out = subprocess.run([*runner, program], input=data, capture_output=True, check=True).stdout
+        out = run_driver(data)
         inputs[:], outputs[:] = np.frombuffer(out[:-24], np.float32).reshape(2, *inputs.shape)
         return Tally(*np.frombuffer(out[-24:]))
 

@@ -1,17 +1,7 @@
 // Runs one build of the update on arrays from standard input, for builds that ctypes cannot load.
 // In: five int64 sizes, the rate, both tables and the samples. Out: both tables and the tally.
-#include <cstdio>
-#include <cstdlib>
-#include <vector>
-
+#include "driver.h"
 #include "update.h"
-
-template <typename T>
-std::vector<T> read(size_t count) {
-  std::vector<T> values(count);
-  if (std::fread(values.data(), sizeof(T), count, stdin) != count) std::exit(1);
-  return values;
-}
 
 int main() {
   const auto sizes = read<int64_t>(5);

@@ -62,9 +62,14 @@ def _add_eval(parser: Parser) -> None:
     parser.path("eval_data_dir", "a file of analogies or rated pairs, or a folder of them")
     parser.flag("heldout", "text in which to predict each next token", metavar="PATH")
     parser.number("recall_at", "guesses at each next token", 10)
-    parser.flag("tokenizer", "of the held-out text (the run's)", metavar="X")
-    parser.flag("text_field", "of the held-out text", metavar="X")
-    parser.flag("encoding", "of the held-out text (utf-8)", default="utf-8", metavar="X")
+    parser.flag("tokenizer", "of the held-out text or the probe's data (the run's)", metavar="X")
+    parser.flag("text_field", "of the held-out text, or of the probe's data (text)", metavar="X")
+    parser.flag("encoding", "of either (utf-8)", default="utf-8", metavar="X")
+    parser.path("probe", "labelled data on which to train a head: CSV, JSON Lines or CoNLL")
+    kinds = "classification", "multilabel", "regression", "tagging"
+    parser.flag("probe_kind", "(by the labels)", choices=kinds)
+    parser.flag("label_field", "of the probe's data (label)", default="label", metavar="X")
+    parser.flag("l2sp", "the probe tunes the vectors under this strength (frozen)", metavar="X")
     parser.number("restrict_vocab", "use only the first N words", 300_000)
     parser.switch("json", "print one JSON object")
 
@@ -110,7 +115,7 @@ _COMMANDS: dict[str, tuple[str, Callable[[Parser], None], str]] = {
     "launch": ("training", _add_launch, "train on RANK_SIZE ranks, under msrun"),
     "check": ("training", _add_check, "check that a device computes the right steps"),
     "export": ("vector_files", _add_export, "write vectors in another tool's format"),
-    "eval": ("scoring", _add_eval, "score vectors on test sets or held-out text"),
+    "eval": ("scoring", _add_eval, "score vectors on test sets, held-out text or labelled data"),
     "query": ("querying", _add_query, "print neighbours and analogies"),
     "align": ("vector_files", _add_align, "turn one run onto another, and list what moved"),
     "report": ("vector_files", _add_report, "write an HTML page about a run"),

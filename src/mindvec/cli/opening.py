@@ -19,13 +19,19 @@ def open_vectors(
         raise InputError("give --vectors or --checkpoint_path, not both")
     if not checkpoint:
         return load(path or Path("output"), limit)
-    from mindvec.api import checkpoint_vectors
+    from mindvec.api import open_checkpoint
 
-    return first_rows(checkpoint_vectors(checkpoint), limit)
+    return first_rows(open_checkpoint(checkpoint).vectors(), limit)
 
 
 def first_rows(vectors: WordVectors, limit: int | None) -> WordVectors:
-    return WordVectors(vectors.words[:limit], vectors.matrix[:limit], vectors.tokenizer)
+    return WordVectors(
+        vectors.words[:limit],
+        vectors.matrix[:limit],
+        vectors.tokenizer,
+        phrases=vectors.phrases,
+        unseen=vectors.unseen,
+    )
 
 
 def shown(word: str) -> str:

@@ -5,32 +5,60 @@ from __future__ import annotations
 import json
 from argparse import Namespace
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from mindvec.cli.opening import open_vectors, shown
 from mindvec.config import Config
 from mindvec.errors import InputError
 from mindvec.evaluation.evaluate import compare, read_test_sets
-from mindvec.evaluation.heldout import Transitions, score_recall
+from mindvec.evaluation.heldout import HeldOut, score_recall
+from mindvec.objectives import LOSSES
+from mindvec.probes.examples import read_examples
+from mindvec.progress import notice
 from mindvec.text.sources import open_source
+
+if TYPE_CHECKING:
+    from mindvec.training.checkpoints import Checkpoint
 
 Result = dict[str, Any]
 
+_BASELINES = {"recall": "the most frequent", "cross_entropy": "word counts alone"}
+
 
 def evaluate(arguments: Namespace) -> None:
-    if not arguments.eval_data_dir and not arguments.heldout:
-        raise InputError("give --eval_data_dir, --heldout or both (see `mindvec eval --help`)")
+    if not (arguments.eval_data_dir or arguments.heldout or arguments.probe):
+        raise InputError("give --eval_data_dir, --heldout or --probe (see `mindvec eval --help`)")
+    if not arguments.probe and (arguments.probe_kind or arguments.l2sp):
+        raise InputError("--probe_kind and --l2sp need labelled data. Name it with --probe")
+    given = {name: getattr(arguments, name) for name in ("encoding", "tokenizer", "l2sp")}
+    checked = Config(**{name: value for name, value in given.items() if value is not None})
     test_sets = read_test_sets(arguments.eval_data_dir) if arguments.eval_data_dir else {}
-    paths, top = arguments.vectors or [None], arguments.restrict_vocab
-    compared = [open_vectors(path, arguments.checkpoint_path) for path in paths]
+    fields = arguments.text_field or "text", arguments.label_field, checked.encoding
+    examples = arguments.probe and read_examples(arguments.probe, arguments.probe_kind, *fields)
+
+    paths, top, checkpoint = arguments.vectors or [None], arguments.restrict_vocab, None
+    if arguments.checkpoint_path and not arguments.vectors:
+        from mindvec.api import open_checkpoint
+
+        compared = [(checkpoint := open_checkpoint(arguments.checkpoint_path)).vectors()]
+    else:
+        compared = [open_vectors(path, arguments.checkpoint_path) for path in paths]
+    for vectors in compared if arguments.tokenizer else []:
+        vectors.tokenizer = checked.tokenizer
+
     groups = compare(compared, test_sets, top)
     if arguments.heldout:
-        tokenizer = arguments.tokenizer or compared[0].tokenizer
-        reading = Config(encoding=arguments.encoding, tokenizer=tokenizer)
-        source = open_source(
-            arguments.heldout, reading.encoding, (), reading.tokenizer, arguments.text_field
-        )
-        groups.append(score_recall(compared, Transitions.read(source), arguments.recall_at, top))
+        reading = checked.encoding, (), compared[0].tokenizer, arguments.text_field
+        text = HeldOut.read(open_source(arguments.heldout, *reading), compared[0].phrases)
+        groups.append(score_recall(compared, text, arguments.recall_at, top))
+        groups += _cross_entropy(checkpoint, text) if checkpoint else []
+    if examples:
+        from mindvec.probes.scoring import score_probe
+
+        l2sp = None if arguments.l2sp is None else checked.l2sp
+        groups.append([score_probe(vectors, examples, l2sp) for vectors in compared])
     if len(paths) > 1:
         groups = [[r | {"vectors": str(p)} for r, p in zip(g, paths, strict=True)] for g in groups]
 
@@ -40,24 +68,44 @@ def evaluate(arguments: Namespace) -> None:
     rows = [("file", "kind", "score", "95% interval", "covered")]
     rows += [row for group in groups for row in _rows(group)]
     width = max(len(shown(row[0])) for row in rows)
+    kinds = max(10, *(len(row[1]) for row in rows))
     for name, kind, score, interval, covered in rows:
-        print(
-            f"{shown(name):{width}}  {kind:10}  {score:>7}  {interval:>16}  {covered:>15}".rstrip()
-        )
+        line = f"{shown(name):{width}}  {kind:{kinds}}  {score:>7}  {interval:>16}  {covered:>15}"
+        print(line.rstrip())
+
+
+def _cross_entropy(checkpoint: Checkpoint, text: HeldOut) -> list[list[Result]]:
+    from mindvec.evaluation.cross_entropy import Predictor, score_cross_entropy
+
+    config, pieces, outputs = (
+        checkpoint.config,
+        checkpoint.pieces,
+        checkpoint.arrays["output_table"],
+    )
+    if LOSSES[config.loss].is_ranking:
+        notice(f"No cross-entropy, because loss {config.loss} learns no probabilities")
+        return []
+    sizes = 1 + np.diff(pieces.starts) if pieces else np.ones(len(outputs), np.int32)
+    model = Predictor(config, checkpoint.vocabulary, checkpoint.inputs, outputs, sizes)
+    return [[score_cross_entropy(model, text)]]
 
 
 def _rows(group: list[Result]) -> Iterator[tuple[str, str, str, str, str]]:
     """One test set's. Sections are shown only if there is nothing to compare."""
     first = group[0]
     kind = f"recall@{first['k']}" if "k" in first else first["kind"]
+    kind += f" ({first['metric']})" if "metric" in first else ""
     yield first["file"], kind, *(_cells(first) if len(group) == 1 else ("", "", ""))
     for result in group:
         if len(group) > 1:
             yield f"  {result['vectors']}", "", *_cells(result)
         else:
             yield from ((f"  {s['section']}", "", *_cells(s)) for s in result.get("sections", []))
+        if result.get("perplexity"):
+            yield "  perplexity", "", f"{result['perplexity']:.5g}", "", ""
         if "baseline" in result:
-            yield f"{'  ' * min(len(group), 2)}the most frequent", "", *_cells(result["baseline"])
+            baseline = _BASELINES.get(result["kind"], "random vectors")
+            yield f"{'  ' * min(len(group), 2)}{baseline}", "", *_cells(result["baseline"])
 
 
 def _cells(result: Result) -> tuple[str, str, str]:

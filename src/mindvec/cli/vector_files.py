@@ -8,6 +8,7 @@ from pathlib import Path
 from mindvec import api, exporting, files
 from mindvec.cli.opening import first_rows, shown
 from mindvec.errors import InputError
+from mindvec.training.run_folder import newest_checkpoint
 from mindvec.vectors import alignment
 from mindvec.vectors.loading import load, vector_file_of
 from mindvec.vectors.npy_format import word_list_of
@@ -26,7 +27,7 @@ def export(arguments: Namespace) -> None:
     vocabulary = read_vocabulary(arguments.vocabulary) if arguments.vocabulary else None
     if from_checkpoint:
         table, center = arguments.table or "input", arguments.center_vectors
-        vectors = first_rows(api.checkpoint_vectors(source, table, center), arguments.limit)
+        vectors = first_rows(api.open_checkpoint(source).vectors(table, center), arguments.limit)
     else:
         vectors = load(source, arguments.limit)
     special = {"padding": arguments.padding, "unknown": arguments.unknown}
@@ -61,7 +62,7 @@ def report(arguments: Namespace) -> None:
 
 
 def _is_from_checkpoint(source: Path, arguments: Namespace) -> bool:
-    has_one = source.suffix == ".ckpt" or bool(source.is_dir() and api.newest_checkpoint(source))
+    has_one = source.suffix == ".ckpt" or bool(source.is_dir() and newest_checkpoint(source))
     needs_one = arguments.table not in (None, "input") or arguments.center_vectors is not None
     if needs_one and not (has_one or arguments.checkpoint_path):
         raise InputError(f"--table and --center_vectors need a checkpoint, and {source} has none")

@@ -44,7 +44,7 @@ class PairBatches:
             yield tuple(columns[index] for index in self._columns)
 
     def _whole_batches(self, generator: np.random.Generator) -> Iterator[Samples]:
-        size, rest = self._size * self._ranks, pick(self._source.read(0, 0), slice(0))
+        size, rest = self._size * self._ranks, self._source.none()
         rows = generator.permutation(list(np.ndindex(self._counts.shape))).tolist()
         for first in range(0, len(rows), _ROWS_SHUFFLED_TOGETHER):
             chosen = rows[first : first + _ROWS_SHUFFLED_TOGETHER]

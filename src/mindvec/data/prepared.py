@@ -24,6 +24,8 @@ from mindvec.data.blocks import BLOCK_TOKENS, HALO_TOKENS, cut_blocks
 from mindvec.errors import InputError, WriteError
 from mindvec.kernels.layout import NO_WORD, Blocks, Ids
 from mindvec.progress import Progress, notice
+from mindvec.text.phrases import FILE_NAME as _PHRASES
+from mindvec.text.phrases import Phrases
 from mindvec.text.scan import ScannedText
 from mindvec.text.sources import Source
 from mindvec.text.vocabulary import Vocabulary
@@ -40,9 +42,12 @@ class PreparedCorpus:
     def __init__(self, folder: Path, just_written: Vocabulary | None = None) -> None:
         self.folder = folder
         with reading_manifest(folder, RECORDS_VERSION, verify=not just_written) as manifest:
-            self.vocabulary = just_written or _read_vocabulary(
-                folder, manifest["vocabulary_sha256"]
+            self.vocabulary = just_written or Vocabulary.from_tsv(
+                _checked_text(folder / _VOCABULARY, manifest["vocabulary_sha256"])
             )
+            self.phrases = None
+            if checksum := manifest.get("phrases_sha256"):
+                self.phrases = Phrases.from_tsv(_checked_text(folder / _PHRASES, checksum))
             self.identity: str = manifest["ids_sha256"]
             self.tokens_read: int = manifest["tokens_read"]
             self.block_count: int = manifest["blocks"]
@@ -153,11 +158,11 @@ def _spool_in(records: Path) -> Iterator[IO[bytes]]:
         raise
 
 
-def _read_vocabulary(folder: Path, checksum: str) -> Vocabulary:
-    data = (folder / _VOCABULARY).read_bytes()
+def _checked_text(path: Path, checksum: str) -> str:
+    data = path.read_bytes()
     if hashlib.sha256(data).hexdigest() != checksum:
-        raise ValueError(f"{_VOCABULARY} has changed")
-    return Vocabulary.from_tsv(data.decode())
+        raise ValueError(f"{path.name} has changed")
+    return data.decode()
 
 
 def _crc32(path: Path) -> int:
@@ -197,4 +202,7 @@ def _write(text: ScannedText, folder: Path) -> None:
             "ids_sha256": digest.hexdigest(),
         }
         (draft / _VOCABULARY).write_bytes(vocabulary)
+        if text.phrases:
+            (draft / _PHRASES).write_bytes(listed := text.phrases.tsv.encode())
+            manifest["phrases_sha256"] = hashlib.sha256(listed).hexdigest()
         write_manifest(draft, manifest)

@@ -38,6 +38,9 @@ class SampleSource(Protocol):
     def read(self, block: int, epoch: int) -> Samples:
         """A block's samples, in the order of the text."""
 
+    def none(self) -> Samples:
+        """No samples, in the same shapes."""
+
 
 def open_samples(config: Config, corpus: PreparedCorpus) -> SampleSource:
     if config.samples:
@@ -63,6 +66,9 @@ class FreshSamples:
     def read(self, block: int, epoch: int) -> Samples:
         return cpu.draw_samples(self._sampling, self._corpus.read_blocks([block]), epoch)
 
+    def none(self) -> Samples:
+        return Samples.blank(0, self._sampling.slots, self._sampling.negatives)
+
 
 class StoredSamples:
     """Some passes of samples, with a row for each block of each. Further epochs go round again."""
@@ -71,6 +77,7 @@ class StoredSamples:
         self.folder = folder
         with reading_manifest(folder, SAMPLES_VERSION) as manifest:
             self._counts = np.array(manifest["counts"], np.int64)
+            self._shape = manifest["slots"], manifest["neg_sample_num"]
         self._rows = RowReader(folder / _FILE, COLUMNS)
 
     def counts(self, epochs: int) -> NDArray[np.int64]:
@@ -80,6 +87,9 @@ class StoredSamples:
         passes, block_count = self._counts.shape
         row = epoch % passes * block_count + block
         return pick(Samples(*self._rows[row]), slice(self._counts.flat[row]))
+
+    def none(self) -> Samples:
+        return Samples.blank(0, *self._shape)
 
 
 def store_samples(config: Config, corpus: PreparedCorpus) -> StoredSamples:

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mindvec.config import MAX_WINDOW, Config
 from mindvec.data.prepared import PreparedCorpus
 from mindvec.errors import InputError
+from mindvec.kernels import cpu
 from mindvec.kernels.layout import MAX_CONTEXTS, NO_WORD
-from mindvec.kernels.sampling import Sampling
+from mindvec.kernels.sampling import Sampling, keep_probabilities
 from mindvec.text.vocabulary import Vocabulary
+
+_BLOCKS_MEASURED = 16
 
 
 def sampling_for(
@@ -26,6 +30,22 @@ def sampling_for(
         noise_parts=noise_parts,
         fixed_window=config.window_mode != "shrinking",
     )
+
+
+def expected_pairs(config: Config, corpus: PreparedCorpus) -> NDArray[np.float64]:
+    """In how many pairs of an epoch each word is the input.
+
+    The pairs that a kept token makes depend on the lines' lengths, so some blocks are measured.
+    """
+    keep = keep_probabilities(corpus.vocabulary.counts, config.sample)
+    sampling = sampling_for(config.replace(neg_sample_num=1), corpus.vocabulary)
+    pairs = kept = 0.0
+    for index in range(0, corpus.block_count, -(-corpus.block_count // _BLOCKS_MEASURED)):
+        block = corpus.read_blocks([index])
+        own = block.tokens[0, corpus.halo : corpus.halo + corpus.block_tokens]
+        pairs += np.count_nonzero(cpu.draw_samples(sampling, block, 0).contexts != NO_WORD)
+        kept += keep[own[own != NO_WORD]].sum()
+    return np.asarray(corpus.vocabulary.counts * keep * max(pairs, 1) / kept)
 
 
 def with_line_window(config: Config, corpus: PreparedCorpus) -> Config:

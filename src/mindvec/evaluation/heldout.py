@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from numpy.typing import NDArray
 from mindvec.errors import InputError
 from mindvec.evaluation.result import Score
 from mindvec.kernels.counter import TokenCounter
-from mindvec.kernels.layout import NO_WORD
+from mindvec.kernels.layout import NO_WORD, Ids
+from mindvec.text.phrases import Phrases
 from mindvec.text.sources import Source
 from mindvec.vectors.search import nearest_rows, unit_rows
 from mindvec.vectors.word_vectors import WordVectors
@@ -21,30 +23,33 @@ Numbers = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
-class Transitions:
-    """Each distinct pair of a token and another that follows it on its line."""
-
+class HeldOut:
     name: str
     words: list[str]
-    pairs: Numbers  # [pairs, 2]: places in `words`
-    counts: Numbers
+    ids: Ids  # places in `words`, with NO_WORD after each line
 
     @classmethod
-    def read(cls, source: Source) -> Transitions:
+    def read(cls, source: Source, phrases: Phrases | None = None) -> HeldOut:
         counter, pieces = TokenCounter(), [np.zeros(0, np.int32)]
         pieces += [counter.add(piece).copy() for piece in source.pieces()]
-        ids = np.concatenate(pieces).astype(np.int64)
-        first, second = ids[:-1], ids[1:]
-        counted = (first != NO_WORD) & (second != NO_WORD) & (first != second)
-        if not counted.any():
-            raise InputError(f"no line of {source.name} has two different tokens")
+        ids = np.concatenate(list(phrases.join_ids(pieces, counter)) if phrases else pieces)
         words = counter.spellings(np.arange(len(counter.counts()), dtype=np.int32))
-        codes, counts = np.unique((first * len(words) + second)[counted], return_counts=True)
-        return cls(source.name, words, np.column_stack(np.divmod(codes, len(words))), counts)
+        text = cls(source.name, words, ids)
+        if not len(text.transitions[1]):
+            raise InputError(f"no line of {source.name} has two different tokens")
+        return text
+
+    @cached_property
+    def transitions(self) -> tuple[Numbers, Numbers]:
+        """Each distinct pair of a token and another that follows it on its line, and its count."""
+        first, second, size = self.ids[:-1].astype(np.int64), self.ids[1:], len(self.words) or 1
+        counted = (first != NO_WORD) & (second != NO_WORD) & (first != second)
+        codes, counts = np.unique((first * size + second)[counted], return_counts=True)
+        return np.column_stack(np.divmod(codes, size)), counts
 
 
 def score_recall(
-    compared: Sequence[WordVectors], text: Transitions, k: int, restrict_vocab: int
+    compared: Sequence[WordVectors], text: HeldOut, k: int, restrict_vocab: int
 ) -> list[dict[str, Any]]:
     """For each set of vectors, how often the next token is among a token's k nearest neighbours.
 
@@ -53,11 +58,12 @@ def score_recall(
     rows = np.array(
         [[v.index(w) if w in v else restrict_vocab for w in text.words] for v in compared]
     )
-    is_covered = (rows.max(axis=0) < restrict_vocab)[text.pairs].all(axis=1)
-    pairs, counts = text.pairs[is_covered], text.counts[is_covered]
+    all_pairs, all_counts = text.transitions
+    is_covered = (rows.max(axis=0) < restrict_vocab)[all_pairs].all(axis=1)
+    pairs, counts = all_pairs[is_covered], all_counts[is_covered]
 
     def share(is_hit: NDArray[np.bool_]) -> Score:
-        return Score.of_share(int(counts @ is_hit), int(counts.sum()), int(text.counts.sum()))
+        return Score.of_share(int(counts @ is_hit), int(counts.sum()), int(all_counts.sum()))
 
     results = []
     for vectors, own_rows in zip(compared, rows, strict=True):

@@ -34,11 +34,20 @@ class TokenCounter:
         return ids[: written.value]
 
     def counts(self) -> NDArray[np.int64]:
+        return self._own_counts().copy()
+
+    def recount(self, counts: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Replaces the counts, and returns them without any spare ones at the end."""
+        own = self._own_counts()
+        own[:] = counts[: len(own)]
+        return own.copy()
+
+    def _own_counts(self) -> NDArray[np.int64]:
         size = c_int64()
         address = self._native.mindvec_counter_counts(self._handle, byref(size))
         if not size.value:
             return np.zeros(0, np.int64)
-        return np.array((c_int64 * size.value).from_address(address), np.int64)
+        return np.ctypeslib.as_array((c_int64 * size.value).from_address(address))
 
     def find(self, words: Sequence[str]) -> Ids:
         """NO_WORD for a word that has not been seen."""

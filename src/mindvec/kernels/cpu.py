@@ -11,7 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mindvec.kernels import structures
-from mindvec.kernels.layout import NO_WORD, Blocks, Floats, Samples, Tally, Tiles
+from mindvec.kernels.layout import (
+    NO_WORD,
+    Anchors,
+    Blocks,
+    Floats,
+    Method,
+    Pieces,
+    Samples,
+    Tally,
+    Tiles,
+)
 from mindvec.kernels.library import check, library
 from mindvec.kernels.sampling import Sampling
 
@@ -83,21 +93,28 @@ def train(
     rates: Sequence[float],
     threads: int = 1,
     instruction_set: int = 0,
+    *,
+    method: Method | None = None,
+    anchors: Anchors | None = None,
+    subword_table: Floats | None = None,
+    pieces: Pieces | None = None,
 ) -> Tally:
     """The fused step: draws and updates, while the rate moves through `rates`."""
     if len(input_table) != len(sampling.keep):
         raise ValueError("the tables need a row for each word")
     knots = np.array(rates, np.float32)
+    method_words = structures.method_words(method or Method(), threads, instruction_set)
     tally = (ctypes.c_double * 3)()
     check(
         library().mindvec_train(
             structures.tables(input_table, output_table),
+            structures.subwords(subword_table, pieces),
+            structures.anchors(anchors),
             structures.sampling(sampling),
             structures.blocks(blocks),
             c_int64(epoch),
             structures.rates(knots),
-            c_int64(threads),
-            c_int64(instruction_set),
+            structures.structure(int, (), *method_words),
             tally,
         )
     )
@@ -105,8 +122,7 @@ def train(
 
 
 def _empty_samples(sampling: Sampling, count: int) -> Samples:
-    shapes = (count, sampling.slots), (count,), (count, sampling.negatives)
-    return Samples(*(np.empty(shape, np.int32) for shape in shapes))
+    return Samples.blank(count, sampling.slots, sampling.negatives)
 
 
 def _draw_into(out: Samples, sampling: Sampling, blocks: Blocks, epoch: int) -> NDArray[np.int64]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from mindvec.errors import MindvecError
 from mindvec.kernels import structures
-from mindvec.kernels.layout import Blocks, Floats, Tally
+from mindvec.kernels.layout import Anchors, Blocks, Floats, Tally
 from mindvec.kernels.library import check, find_library, library
 from mindvec.kernels.sampling import Sampling
 from mindvec.kernels.staleness import Pace
@@ -94,6 +94,7 @@ class Card:
         if not len(pace.input_caps) == len(pace.output_caps) == len(sampling.keep):
             raise ValueError("the caps need a row for each word")
         self.shape, self.handle, self._native = shape, c_void_p(), library("cuda")
+        self._words = len(sampling.keep)
         self._in_use = threading.Lock()  # a thread that reads ahead may outlive a failed run
         _check(
             self._native.mindvec_cuda_open(
@@ -124,6 +125,13 @@ class Card:
 
     def download(self, input_rows: Floats, output_rows: Floats) -> None:
         self._call("download", structures.tables(input_rows, output_rows), c_int64(len(input_rows)))
+
+    def set_objective(self, smoothing: float, anchors: Anchors | None) -> None:
+        """Until then it is plain negative sampling."""
+        shapes = anchors and (anchors.start.shape, anchors.strengths.shape)
+        if shapes not in (None, ((self._words, self.shape.columns), (self._words,))):
+            raise ValueError("the anchors need a row for each word")
+        self._call("set_objective", ctypes.c_float(smoothing), structures.anchors(anchors))
 
     def store(self, blocks: Blocks) -> None:
         """Makes the blocks resident. From then on `train` needs only their indices."""

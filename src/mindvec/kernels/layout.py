@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import mmap
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +40,12 @@ class Samples(NamedTuple):
     centers: Ids  # [samples]
     negatives: Ids  # [samples, negatives]
 
+    @classmethod
+    def blank(cls, count: int, slots: int, negatives: int) -> Samples:
+        """Room for samples, not yet filled."""
+        shapes = (count, slots), (count,), (count, negatives)
+        return cls(*(np.empty(shape, np.int32) for shape in shapes))
+
 
 class Tiles(NamedTuple):
     """Samples in groups of neighbours, whose windows overlap.
@@ -51,6 +59,29 @@ class Tiles(NamedTuple):
     pairs: NDArray[np.uint8]  # [tiles, width, height]: how often a context is in a center's window
 
 
+class Pieces(NamedTuple):
+    """Word w is built of its own row and the subword rows `rows[starts[w] : starts[w + 1]]`."""
+
+    starts: Ids  # [words + 1]
+    rows: Ids
+
+
+class Anchors(NamedTuple):
+    """L2-SP: each pair adds, for its input row, strength / 2 * |row - start|^2 to the loss."""
+
+    start: Floats  # [words, columns]
+    strengths: Floats  # [words]: 0 leaves a row free, and infinity freezes it
+
+
+class Method(NamedTuple):
+    """How the CPU kernel trains. Without shared negatives it is plain skip-gram only."""
+
+    shares_negatives: bool = False
+    is_cbow: bool = False
+    is_lockstep: bool = False  # the threads repeat exactly
+    smoothing: float = 0.0
+
+
 @dataclass(frozen=True)
 class Tally:
     """Sums that add across steps."""
@@ -58,9 +89,18 @@ class Tally:
     loss: float = 0.0
     pairs: float = 0.0
     words: float = 0.0  # before subsampling
+    terms: tuple[float, ...] = ()  # if `loss` is not the only term: their sums, then their counts
+
+    @classmethod
+    def from_sums(cls, sums: Sequence[float]) -> Tally:
+        return replace(cls(*sums[:3]), terms=tuple(sums[3:]))  # type: ignore[arg-type]
+
+    @property
+    def sums(self) -> list[float]:
+        return [self.loss, self.pairs, self.words, *self.terms]
 
     def __add__(self, other: Tally) -> Tally:
-        return Tally(self.loss + other.loss, self.pairs + other.pairs, self.words + other.words)
+        return self.from_sums(list(map(sum, zip_longest(self.sums, other.sums, fillvalue=0.0))))
 
     @property
     def mean_loss(self) -> float | None:

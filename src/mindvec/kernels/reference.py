@@ -5,13 +5,13 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from mindvec.kernels.layout import NO_WORD, Ids, Samples, Tally
+from mindvec.kernels.layout import NO_WORD, Anchors, Ids, Samples, Tally
 from mindvec.kernels.sampling import Sampling
 
 Reals = NDArray[np.float64]
 
 GROUP_ROWS = 6
-"""The CPU kernel takes a sample's outputs this many at a time."""
+"""The fused step takes a sample's outputs this many at a time."""
 
 MOST_REPEATS = 2
 """If more contexts than this repeat one of the two before them, each is scored on its own."""
@@ -36,9 +36,13 @@ def random_bits(key: int, index: int) -> int:
     return bits ^ bits >> 31
 
 
+def epoch_key(seed: int, epoch: int) -> int:
+    return random_bits(random_bits(seed, 0), epoch)
+
+
 def draw_samples(sampling: Sampling, ids: Ids, epoch: int) -> Samples:
     """An epoch's samples from a whole corpus of ids, with no blocks and an undivided noise."""
-    key = random_bits(random_bits(sampling.seed, 0), epoch)
+    key = epoch_key(sampling.seed, epoch)
     lines: list[list[tuple[int, int]]] = [[]]
     for position, word in enumerate(ids.tolist()):
         draw = random_bits(key, position)
@@ -61,7 +65,7 @@ def draw_samples(sampling: Sampling, ids: Ids, epoch: int) -> Samples:
                 contexts.append(words + [NO_WORD] * (sampling.slots - len(words)))
                 centers.append(center)
                 indices = range(part * sampling.negatives, (part + 1) * sampling.negatives)
-                negatives.append([_negative(sampling, random_bits(draw, k)) for k in indices])
+                negatives.append([draw_negative(sampling, random_bits(draw, k)) for k in indices])
     return Samples(
         np.array(contexts, np.int32).reshape(-1, sampling.slots),
         np.array(centers, np.int32),
@@ -69,13 +73,35 @@ def draw_samples(sampling: Sampling, ids: Ids, epoch: int) -> Samples:
     )
 
 
-def negative_sampling(scores: Reals, signs: Reals) -> tuple[Reals, Reals]:
-    """The loss log(1 + exp(-sign * score)), and minus its derivative by the score."""
-    return np.logaddexp(0, -signs * scores), signs * np.exp(-np.logaddexp(0, signs * scores))
+def negative_sampling(scores: Reals, signs: Reals, smoothing: float = 0) -> tuple[Reals, Reals]:
+    """The loss, and minus its derivative by the score.
+
+    It is the cross-entropy of sigmoid(sign * score), whose target is 1 - smoothing.
+    """
+    right, wrong = np.logaddexp(0, -signs * scores), np.logaddexp(0, signs * scores)
+    return (1 - smoothing) * right + smoothing * wrong, signs * (np.exp(-wrong) - smoothing)
 
 
-def update(input_table: Reals, output_table: Reals, samples: Samples, rate: float) -> Tally:
-    """The fused step: stochastic gradient descent on each sample in turn, in place.
+def pull_to_start(table: Reals, anchors: Anchors | None, row: int, rate: float, pairs: int) -> None:
+    """L2-SP for some pairs of a row, after their gradient step.
+
+    The step is implicit: it takes the penalty's gradient where it ends, and so never overshoots.
+    """
+    if anchors and pairs and anchors.strengths[row]:
+        strength = float(anchors.strengths[row]) * pairs
+        kept = 0 if np.isinf(strength) else 1 / (1 + rate * strength)
+        table[row] = anchors.start[row] + kept * (table[row] - anchors.start[row])
+
+
+def update(
+    input_table: Reals,
+    output_table: Reals,
+    samples: Samples,
+    rate: float,
+    smoothing: float = 0,
+    anchors: Anchors | None = None,
+) -> Tally:
+    """The fused step with negatives for each window: descent on each sample in turn, in place.
 
     A group's scores are all taken first. Then its contexts move one after another, as in the
     original word2vec, and last its outputs.
@@ -91,38 +117,52 @@ def update(input_table: Reals, output_table: Reals, samples: Samples, rate: floa
                 group = outputs[first : first + GROUP_ROWS]
                 rows = output_table[group]
                 signs = np.where(group == center, 1.0, -1.0)
-                losses, descents = negative_sampling(input_table[together] @ rows.T, signs)
+                losses, descents = negative_sampling(
+                    input_table[together] @ rows.T, signs, smoothing
+                )
                 tally += Tally(loss=losses.sum())
                 for context, steps in zip(together, rate * descents, strict=True):
                     np.add.at(output_table, group, np.outer(steps, input_table[context]))
                     input_table[context] += steps @ rows
+            for context in together:
+                pull_to_start(input_table, anchors, context, rate, 1)
     return tally
 
 
 def batch_gradients(
-    input_table: Reals, output_table: Reals, samples: Samples
+    input_table: Reals, output_table: Reals, samples: Samples, smoothing: float = 0
 ) -> tuple[Tally, tuple[Reals, Reals]]:
     """A batch's summed loss, and its gradient by each table."""
     contexts, outputs, signs = _scores_of(samples)
     scores = (input_table[contexts] * output_table[outputs]).sum(axis=1)
-    losses, descents = negative_sampling(scores, signs)
+    losses, descents = negative_sampling(scores, signs, smoothing)
     gradients = np.zeros_like(input_table), np.zeros_like(output_table)
     np.add.at(gradients[0], contexts, -descents[:, None] * output_table[outputs])
     np.add.at(gradients[1], outputs, -descents[:, None] * input_table[contexts])
     return Tally(losses.sum(), (signs > 0).sum()), gradients
 
 
-def batch_update(input_table: Reals, output_table: Reals, samples: Samples, rate: float) -> Tally:
+def batch_update(
+    input_table: Reals,
+    output_table: Reals,
+    samples: Samples,
+    rate: float,
+    smoothing: float = 0,
+    anchors: Anchors | None = None,
+) -> Tally:
     """The graph engine's step: one step of descent on a whole batch, in place."""
-    tally, gradients = batch_gradients(input_table, output_table, samples)
+    tally, gradients = batch_gradients(input_table, output_table, samples, smoothing)
     contexts, outputs, signs = _scores_of(samples)
     _, descents = negative_sampling(
-        (input_table[contexts] * output_table[outputs]).sum(axis=1), signs
+        (input_table[contexts] * output_table[outputs]).sum(axis=1), signs, smoothing
     )
     tables = input_table, output_table
     for table, gradient, words in zip(tables, gradients, (contexts, outputs), strict=True):
         pulls = np.bincount(words, np.abs(descents), len(table))
-        table -= np.minimum(rate, LARGEST_PULL / np.maximum(pulls, 1e-6))[:, None] * gradient
+        rates = np.minimum(rate, LARGEST_PULL / np.maximum(pulls, 1e-6))
+        table -= rates[:, None] * gradient
+        for row, pairs in enumerate(np.bincount(words[signs > 0]) if table is input_table else []):
+            pull_to_start(table, anchors, row, rates[row], pairs)
     return tally
 
 
@@ -143,7 +183,7 @@ def _scale_down(bits: int, limit: int) -> int:
     return (bits >> 32) * limit >> 32
 
 
-def _negative(sampling: Sampling, bits: int) -> int:
+def draw_negative(sampling: Sampling, bits: int) -> int:
     columns = sampling.noise[0]
     column = _scale_down(bits, len(columns))
     threshold, alias, _, _ = columns[column].tolist()

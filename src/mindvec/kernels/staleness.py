@@ -35,6 +35,18 @@ class Pace(NamedTuple):
         return cls(caps, caps, streams)
 
 
+def anchored(pace: Pace, strengths: Floats, rate: float) -> Pace:
+    """The pace under L2-SP, whose pull is stale too.
+
+    Each pending pair takes a share of up to rate * strength off its row's distance from the start.
+    A cap scales gradient and pull alike, so it leaves their balance where it is.
+    """
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        taken = 1 / (1 + 1 / (rate * strengths))
+        caps = pace.input_caps * np.minimum(1, rate / (LARGEST_STALE_PULL * taken))
+    return pace._replace(input_caps=caps.astype(np.float32))
+
+
 def pace_for(
     counts: NDArray[np.int64],
     *,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mindvec.kernels.layout import Blocks, Floats, Samples
+from mindvec.kernels.layout import Anchors, Blocks, Floats, Method, Pieces, Samples
 from mindvec.kernels.sampling import Sampling
 
 
@@ -37,6 +37,23 @@ def blocks(b: Blocks) -> Any:
 
 def samples(s: Samples) -> Any:
     return structure(np.int32, s, *s.contexts.shape, s.negatives.shape[1])
+
+
+def subwords(table: Floats | None, pieces: Pieces | None) -> Any:
+    if table is None or pieces is None:
+        return structure(int, (), 0, 0, 0)
+    addresses = (array.ctypes.data for array in pieces)
+    structure(np.int32, pieces)  # only to check them
+    return structure(np.float32, (table,), *addresses)
+
+
+def anchors(a: Anchors | None) -> Any:
+    return structure(np.float32, a) if a else structure(int, (), 0, 0)
+
+
+def method_words(m: Method, threads: int, instruction_set: int = 0) -> list[int]:
+    smoothing = int(np.float64(m.smoothing).view(np.int64))
+    return [threads, instruction_set, m.shares_negatives, m.is_cbow, m.is_lockstep, smoothing]
 
 
 def rates(knots: Floats) -> Any:

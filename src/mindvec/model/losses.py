@@ -15,6 +15,17 @@ def output_words(centers: ms.Tensor, negatives: ms.Tensor) -> tuple[ms.Tensor, m
     return ops.concat((centers, negatives), 1), ops.cast(counted, ms.float32)
 
 
+def constant(value: float) -> ms.Tensor:
+    """To multiply by. A plain number would compile to an operator that is not documented."""
+    return ms.Tensor(value, ms.float32)
+
+
+def logistic_loss(wrongness: ms.Tensor, smoothing: float) -> ms.Tensor:
+    """Of a score that is negated if its label is true. That label's target is 1 - smoothing."""
+    losses = ops.Softplus()(wrongness)  # logsigmoid overflows at -90
+    return losses - constant(smoothing) * wrongness if smoothing else losses
+
+
 class Layout(nn.Cell):
     """Arranges the three columns as rows to gather, and says which scores count.
 
@@ -43,14 +54,14 @@ class Layout(nn.Cell):
 
 
 class NegativeSampling(nn.Cell):
-    """The sum of weight * log(1 + exp(-sign * score)); the sign is +1 for the center only."""
+    """The weighted sum of the logistic losses, where only the center's label is true."""
 
-    def __init__(self) -> None:
+    def __init__(self, smoothing: float = 0.0) -> None:
         super().__init__()
-        self.softplus = ops.Softplus()  # logsigmoid overflows at -90
+        self.smoothing = smoothing
 
     def construct(self, scores: ms.Tensor, weights: ms.Tensor) -> ms.Tensor:
         flips = ms.Tensor([-1.0] + [1.0] * (scores.shape[2] - 1), ms.float32)
-        losses = weights * self.softplus(scores * flips)
+        losses = weights * logistic_loss(scores * flips, self.smoothing)
         # Row onto row first: one running float32 sum over a large batch is slow, and drops digits.
         return ops.ReduceSum()(ops.ReduceSum()(losses.reshape(scores.shape[0], -1), 0))

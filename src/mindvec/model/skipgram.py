@@ -22,18 +22,36 @@ class SkipGram(nn.Cell):
     """A context's row of `input_table` is scored against rows of `output_table`.
 
     The input rows are the word vectors. `columns` widens both tables with columns of zeros, which
-    training leaves at zero and which are never saved.
+    training leaves at zero and which are never saved. `subwords` adds a table of that many further
+    input rows. `unit_rows` starts all rows at about unit length, for losses that take cosines.
     """
 
-    def __init__(self, vocab_size: int, emb_size: int, *, seed: int = 1, columns: int = 0) -> None:
+    def __init__(
+        self,
+        vocab_size: int,
+        emb_size: int,
+        *,
+        seed: int = 1,
+        columns: int = 0,
+        subwords: int = 0,
+        unit_rows: bool = False,
+    ) -> None:
         super().__init__()
         self.vocab_size, self.emb_size = vocab_size, emb_size
-        input_table, output_table = (zero_table(vocab_size, columns or emb_size) for _ in range(2))
-        self.input_table = shared_parameter(input_table, "input_table")
-        self.output_table = shared_parameter(output_table, "output_table")
-        # Only now, since making a Parameter briefly copies it, and untouched zeros take no memory.
-        _fill_uniform(input_table[:, :emb_size], 1 / emb_size, seed)
-        self.input_table.set_data(ms.Tensor.from_numpy(input_table))
+        bound = (3 / emb_size) ** 0.5 if unit_rows else 1 / emb_size
+        shapes = {
+            "input_table": (vocab_size, bound),
+            "output_table": (vocab_size, bound * unit_rows),
+        }
+        shapes |= {"subword_table": (subwords, bound)} if subwords else {}
+        self.table_names, generator = list(shapes), np.random.default_rng(seed)
+        for name, (rows, own_bound) in shapes.items():
+            table = zero_table(rows, columns or emb_size)
+            setattr(self, name, shared_parameter(table, name))
+            # Only now: making a Parameter briefly copies it, and untouched zeros take no memory.
+            if own_bound:
+                _fill_uniform(table[:, :emb_size], own_bound, generator)
+                getattr(self, name).set_data(ms.Tensor.from_numpy(table))
         self.layout, self.loss = Layout(), NegativeSampling()
         self.score = ops.BatchMatMul(transpose_b=True)
 
@@ -66,8 +84,7 @@ class SkipGram(nn.Cell):
 
     def tables(self) -> dict[str, Floats]:
         """The tables by name, without any spare columns. On CPU they are views, not copies."""
-        parameters = self.input_table, self.output_table
-        return {table.name: table.asnumpy()[:, : self.emb_size] for table in parameters}
+        return {n: getattr(self, n).asnumpy()[:, : self.emb_size] for n in self.table_names}
 
     def set_table(self, name: str, values: Floats) -> None:
         parameter = getattr(self, name)
@@ -90,9 +107,7 @@ def shared_parameter(array: np.typing.NDArray[np.generic], name: str) -> ms.Para
     return parameter
 
 
-def _fill_uniform(table: Floats, bound: float, seed: int) -> None:
-    generator = np.random.default_rng(seed)
-    for rows in np.array_split(
-        table, table.size // 2**18 + 1
-    ):  # in pieces, to need no second table
+def _fill_uniform(table: Floats, bound: float, generator: np.random.Generator) -> None:
+    """In pieces, to need no second table."""
+    for rows in np.array_split(table, table.size // 2**18 + 1):
         rows[:] = (2 * generator.random(rows.shape, np.float32) - 1) * bound

@@ -27,11 +27,11 @@ _MEANT_AS_LIST = re.compile(r"""\s*\[(['"])[^\s'"]+\1[, ].*\]\s*""", re.DOTALL)
 
 
 def read_column(
-    lines: Lines, field: str, name: str
+    lines: Lines, field: str, name: str, flag: str
 ) -> Iterator[tuple[int, str | list[str] | None]]:
     """Each row's line number and value. It is None if the row is too short to have one."""
     top = list(itertools.islice(lines, _MOST_ROWS_ABOVE_HEADER + 1))
-    at, delimiter, header = _find_header([line for _, line in top], field, name)
+    at, delimiter, header = _find_header([line for _, line in top], field, name, flag)
     for number, line in top[:at]:
         if line.strip(f" {_DELIMITERS}"):
             notice(f"{name}, line {number}: skipped as a title: {line[:80]!r}")
@@ -70,7 +70,7 @@ def _holds_rows(cell: str, columns: int) -> bool:
     return "\n" in cell and 0 < cell.count("\t") == cell.count("\n") * (columns - 1)
 
 
-def _find_header(top: list[str], field: str, name: str) -> tuple[int, str, list[str]]:
+def _find_header(top: list[str], field: str, name: str, flag: str) -> tuple[int, str, list[str]]:
     """The row that names the field: its place, its delimiter and its cells."""
     found = [
         (at, delimiter, _cells(line, delimiter))
@@ -88,7 +88,7 @@ def _find_header(top: list[str], field: str, name: str) -> tuple[int, str, list[
         if len(_columns_named(field, header)) > 1:
             raise InputError(f"{name} has two columns named {field!r}")
         return at, delimiter, header
-    raise InputError(f"{name} has no field {field!r}, but {top[0][:200]!r}. Check --text_field")
+    raise InputError(f"{name} has no field {field!r}, but {top[0][:200]!r}. Check {flag}")
 
 
 def _cells(line: str, delimiter: str) -> list[str]:

@@ -6,6 +6,7 @@ import itertools
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from mindvec.errors import InputError
@@ -20,15 +21,22 @@ _RECORDS_TO_FIND_FIELD = 1000
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
 
-def read_field(lines: Iterable[str], field: str, name: str) -> Iterator[tuple[int, Value]]:
-    """Each record's line number and value: text, or a list of tokens."""
+def read_field(
+    lines: Iterable[str],
+    field: str,
+    name: str,
+    flag: str = "--text_field",
+    keeps_booleans: bool = False,
+) -> Iterator[tuple[int, Value]]:
+    """Each record's line number and value: text, or a list of tokens. `flag` named the field."""
     numbered = itertools.dropwhile(lambda line: not line[1].strip(), enumerate(lines, 1))
     for first in numbered:
         if re.match(r'\s*\[\s*([{["]|$)', first[1]):
             raise InputError(f"{name} must have one JSON object on each line, and not an array")
-        reader = _json_lines if first[1].lstrip().startswith("{") else read_column
+        from_json = partial(_json_lines, keeps_booleans=keeps_booleans)
+        reader = from_json if first[1].lstrip().startswith("{") else read_column
         empty = []
-        for number, value in reader(itertools.chain([first], numbered), field, name):
+        for number, value in reader(itertools.chain([first], numbered), field, name, flag):
             if value is None:
                 empty.append(number)
             elif isinstance(value, list):  # some tokenizers list the whitespace too
@@ -43,7 +51,7 @@ def read_field(lines: Iterable[str], field: str, name: str) -> Iterator[tuple[in
 
 
 def _json_lines(
-    lines: Iterable[tuple[int, str]], field: str, name: str
+    lines: Iterable[tuple[int, str]], field: str, name: str, flag: str, keeps_booleans: bool
 ) -> Iterator[tuple[int, Value | None]]:
     others: dict[str, object] | None = {}  # until the field is found
     for count, (number, line) in enumerate(line for line in lines if line[1].strip()):
@@ -53,7 +61,9 @@ def _json_lines(
             record = None
         if not isinstance(record, dict):
             raise InputError(f"{name}, line {number}, is not one whole JSON object")
-        if not isinstance(value := record.get(field), str | list | None):
+        value = record.get(field)
+        value = str(value) if keeps_booleans and isinstance(value, bool) else value
+        if not isinstance(value, str | list | None):
             raise InputError(f"{name}, line {number}: {field!r} must be text or a list of tokens")
         others = None if others is None or field in record else others | record
         if others is not None and count == _RECORDS_TO_FIND_FIELD:
@@ -61,4 +71,4 @@ def _json_lines(
         yield number, value
     if others is not None:
         found = ", ".join(others)[:200]
-        raise InputError(f"{name} has no field {field!r}, but {found!r}. Check --text_field")
+        raise InputError(f"{name} has no field {field!r}, but {found!r}. Check {flag}")

@@ -7,6 +7,7 @@ provisional ids. Renumbering those is far cheaper than reading the text again.
 from __future__ import annotations
 
 import hashlib
+import itertools
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO
@@ -19,6 +20,7 @@ from mindvec.files import CHUNK_BYTES
 from mindvec.kernels.counter import TokenCounter, renumbered
 from mindvec.kernels.layout import NO_WORD, Ids
 from mindvec.progress import notice
+from mindvec.text.phrases import Phrases, find_phrases
 from mindvec.text.sources import Source
 from mindvec.text.vocabulary import Vocabulary
 from mindvec.text.word_choice import WordLimits, choose_words
@@ -40,7 +42,13 @@ class ScannedText:
         if not self.tokens_read:
             raise InputError(f"{name} holds no text")
 
-        chosen = choose_words(counter, counts, min_count, limits or WordLimits())
+        limits, self.phrases = limits or WordLimits(), None
+        if limits.phrase_threshold:
+            self.phrases = find_phrases(
+                self._spooled(), counter, min_count, limits.phrase_threshold
+            )
+            counts = self._join(self.phrases, counter)
+        chosen = choose_words(counter, counts, min_count, limits)
         self.vocabulary = Vocabulary(counter.spellings(chosen), counts[chosen])
         self._final_ids = np.full(len(counts), NO_WORD, np.int32)
         self._final_ids[chosen] = np.arange(len(chosen))
@@ -63,15 +71,31 @@ class ScannedText:
             self._spool.write(counted.result().data)
         return digest.hexdigest(), sample.decode(errors="ignore")
 
+    def _join(self, phrases: Phrases, counter: TokenCounter) -> NDArray[np.int64]:
+        """Rewrites the spool in place, behind its own reading. Returns the new counts."""
+        counts, size = np.zeros(len(counter.counts()) + len(phrases.pairs), np.int64), 0
+        for ids in phrases.join_ids(self._spooled(), counter):
+            self._spool.seek(size)
+            size += self._spool.write(ids.data)
+            np.add.at(counts, ids[ids != NO_WORD], 1)
+        self._spool.truncate(size)
+        return counter.recount(counts)
+
+    def _spooled(self) -> Iterator[Ids]:
+        for place in itertools.count(0, CHUNK_BYTES):
+            self._spool.seek(place)
+            if not (data := self._spool.read(CHUNK_BYTES)):
+                return
+            yield np.frombuffer(data, np.int32)
+
     def ids(self) -> Iterator[Ids]:
         """The kept words' ids, with one NO_WORD after each line that keeps any."""
         return self._renumbered(self._final_ids)
 
     def _renumbered(self, new_ids: Ids) -> Iterator[Ids]:
-        self._spool.seek(0)
         after_word = False
-        while data := self._spool.read(CHUNK_BYTES):
-            if len(ids := renumbered(np.frombuffer(data, np.int32), new_ids, after_word)):
+        for spooled in self._spooled():
+            if len(ids := renumbered(spooled, new_ids, after_word)):
                 after_word = bool(ids[-1] != NO_WORD)
                 yield ids
 

@@ -17,6 +17,11 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.words)
 
+    @property
+    def seen_counts(self) -> NDArray[np.int64]:
+        """Without the words at the end that were only carried over from earlier vectors."""
+        return self.counts[: np.count_nonzero(self.counts)]
+
     @cached_property
     def tsv(self) -> str:
         rows = zip(self.words, self.counts.tolist(), strict=True)

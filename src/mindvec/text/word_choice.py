@@ -23,6 +23,7 @@ class WordLimits:
 
     max_vocab: int | None = None
     keep_words: tuple[str, ...] = ()
+    phrase_threshold: float | None = None  # None joins no phrases
 
     @classmethod
     def read(cls, max_vocab: int | None, keep_file: str | None, tokenizer: str) -> WordLimits:
@@ -35,9 +36,9 @@ class WordLimits:
     @property
     def key(self) -> str:
         """For the name of the prepared data. It is empty if there is no limit."""
-        if self == WordLimits():
-            return ""
-        return f" {self.max_vocab} {hashlib.sha256(' '.join(self.keep_words).encode()).hexdigest()}"
+        kept = hashlib.sha256(" ".join(self.keep_words).encode()).hexdigest()
+        key = f" {self.max_vocab} {kept}" if self.max_vocab or self.keep_words else ""
+        return f"{key} phrases {self.phrase_threshold}" if self.phrase_threshold else key
 
 
 def choose_words(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from mindvec.training.clock import Clock
 from mindvec.training.devices import graph_device
 from mindvec.training.engine import Engine
 from mindvec.training.interruption import StopRequest
-from mindvec.training.merging import Merger, rows_due, rule_for
+from mindvec.training.merging import Merger, is_full_merge, rows_due, rule_for
 from mindvec.training.ranks import Ranks
 from mindvec.training.saving import Saver, diverged
 from mindvec.training.schedule import PolynomialDecay
@@ -29,6 +28,16 @@ Scorer = Callable[[WordVectors], list[dict[str, Any]]]
 
 # A loss this many times that of untrained tables does not come down again.
 _DIVERGED_RATIO = 3
+
+# The CPU kernel caps its rates, so too high an lr gives noise there and no infinite loss.
+_DIVERGED_FUSED_EPOCH_RATIO = 1.5
+
+
+def _untrained_loss(config: Config) -> float:
+    """Other objectives, and someone else's vectors, may start anywhere."""
+    if config.loss != "negative_sampling" or config.teacher or config.pre_trained:
+        return math.inf
+    return (1 + config.neg_sample_num) * math.log(2)
 
 
 class _Ticking(Callback):
@@ -62,15 +71,19 @@ class Accounting(_Ticking):
         super().on_train_step_end(run_context)
 
     def on_tick(self) -> None:
-        sums = [*astuple(self._engine.take_tally()), self._stop.is_made]
+        sums = [*self._engine.take_tally().sums, self._stop.is_made]
         if self._ranks.size > 1:
             sums = self._ranks.gather(sums).sum(axis=0, dtype=float).tolist()
-        self.latest, self._clock.is_stopping = Tally(*sums[:-1]), bool(sums[-1])
+        self.latest, self._clock.is_stopping = Tally.from_sums(sums[:-1]), bool(sums[-1])
         self._clock.history.add(self._clock.epoch, self.latest)
         self._clock.count_time()
-        untrained_loss = (1 + self._config.neg_sample_num) * math.log(2)
-        loss = self.latest.mean_loss or 0.0
-        if not loss < _DIVERGED_RATIO * untrained_loss:
+        self._require_below(_DIVERGED_RATIO, self.latest)
+        if self._clock.at_epoch_end and self._config.engine == "fused":
+            self._require_below(_DIVERGED_FUSED_EPOCH_RATIO, self._clock.history.epochs[-1])
+
+    def _require_below(self, ratio: float, tally: Tally) -> None:
+        loss = tally.mean_loss or 0.0
+        if not loss < ratio * _untrained_loss(self._config):
             raise diverged(self._config, self._clock.history.step, f"the loss is {loss:.3g}")
 
 
@@ -78,7 +91,12 @@ class Merging(_Ticking):
     """Its ticks are the ends of rounds."""
 
     def __init__(
-        self, config: Config, clock: Clock, ranks: Ranks, engine: Engine, counts: NDArray[np.int64]
+        self,
+        config: Config,
+        clock: Clock,
+        ranks: Ranks,
+        engine: Engine,
+        counts: dict[str, NDArray[np.int64]],
     ) -> None:
         super().__init__(config, clock, ranks)
         self._engine, self._counts = engine, counts
@@ -89,14 +107,18 @@ class Merging(_Ticking):
 
     def on_tick(self) -> None:
         config, clock, before = self._config, self._clock, self._ranks.bytes_summed
-        rows = rows_due(
-            self._counts, config.emb_size, self._engine.plan, self._rule, clock.rounds_done
-        )
+        plan, words = self._engine.plan, self._counts["input_table"]
         # A checkpoint that was asked for holds all that every rank has learned.
-        rows = len(self._counts) if self._is_checkpoint_asked_for() else rows
-        self._engine.download(rows)
+        is_full = self._is_checkpoint_asked_for() or is_full_merge(
+            words, config.emb_size, plan, clock.rounds_done
+        )
+        rows = {
+            name: len(counts) if is_full else rows_due(counts, plan, self._rule, clock.rounds_done)
+            for name, counts in self._counts.items()
+        }
+        self._engine.download(rows["input_table"])
         self._merger.merge(rows)
-        self._engine.upload(rows)
+        self._engine.upload(rows["input_table"])
         self._clock.history.merges += 1
         self._clock.history.merged_bytes += self._ranks.bytes_summed - before
 

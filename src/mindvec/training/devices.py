@@ -97,6 +97,8 @@ def _why_not(config: Config, target: str, engine: str) -> str | None:
         return (
             None if _card_count(target) else f"MindSpore finds no such device. {_REMEDIES[target]}"
         )
+    if config.subwords or config.model == "cbow":
+        return f"the CUDA kernel does not train {'subwords' if config.subwords else 'CBOW'}"
     if config.emb_size > cuda.MAX_COLUMNS:
         return (
             f"emb_size is {config.emb_size}, and the CUDA kernel takes at most {cuda.MAX_COLUMNS}"

@@ -11,11 +11,12 @@ from mindspore import ops
 from mindvec.config import Config
 from mindvec.data.prepared import PreparedCorpus
 from mindvec.data.sampling import sampling_for
-from mindvec.kernels import cpu
-from mindvec.kernels.layout import padded_columns
+from mindvec.kernels import cpu, structures
+from mindvec.kernels.layout import Method, padded_columns
 from mindvec.kernels.library import Kind, library_path
-from mindvec.kernels.sampling import Sampling, noise_parts_for
+from mindvec.kernels.sampling import noise_parts_for
 from mindvec.model.skipgram import SkipGram, shared_parameter
+from mindvec.training.blueprint import Blueprint
 from mindvec.training.engine import Batch, Engine, Planner
 from mindvec.training.plan import Round, blocks_a_round
 from mindvec.training.ranks import Ranks
@@ -23,6 +24,14 @@ from mindvec.training.tallying import TallyingStep
 
 # About a tenth of a second, beside a millisecond that MindSpore spends on any step.
 _BLOCKS_A_THREAD = 16
+
+
+def method_for(config: Config) -> Method:
+    """Only plain skip-gram on racing threads can draw negatives for each window."""
+    is_lockstep = config.deterministic and config.threads != 1
+    method = Method(False, config.model == "cbow", is_lockstep, config.label_smoothing)
+    needs_panels = method != Method() or config.subwords or config.l2sp or config.freeze
+    return method._replace(shares_negatives=bool(config.shared_negatives or needs_panels))
 
 
 def fused_operator(kind: Kind) -> ops.Custom:
@@ -34,26 +43,36 @@ def fused_operator(kind: Kind) -> ops.Custom:
 
 
 class FusedStep(TallyingStep):
-    def __init__(self, model: SkipGram, sampling: Sampling, halo: int, threads: int) -> None:
+    def __init__(self, config: Config, model: SkipGram, blueprint: Blueprint) -> None:
         super().__init__(3, np.float64)
-        self.model = model
-        fastest_instruction_set = 0
-        # In the order of csrc/operator.cc.
+        assert config.threads
+        self.model, corpus, method = model, blueprint.corpus, method_for(config)
+        parts = (
+            1
+            if method.shares_negatives
+            else noise_parts_for(config.threads, len(corpus.vocabulary))
+        )
+        sampling = sampling_for(config, corpus.vocabulary, noise_parts=parts)
+        anchors, pieces = blueprint.anchors(config, model.input_table.shape[1]), blueprint.pieces
+
+        # In the order of csrc/operator.cc. What a run lacks is a single zero.
         settings = [sampling.seed, sampling.window, sampling.negatives, sampling.slots]
-        settings += [sampling.shortest_reach, halo, threads, fastest_instruction_set]
-        self.settings = shared_parameter(np.array(settings, np.int64), "settings")
-        self.keep = shared_parameter(sampling.keep.view(np.int32), "keep")
-        self.noise = shared_parameter(sampling.noise.view(np.int32), "noise")
+        settings += [sampling.shortest_reach, corpus.halo, bool(pieces), bool(anchors)]
+        settings += structures.method_words(method, config.threads)
+        lacking = [np.zeros(1, np.int32)] * 2
+        arrays = [*(pieces or lacking), *(anchors or lacking), sampling.keep.view(np.int32)]
+        arrays += [sampling.noise.view(np.int32), np.array(settings, np.int64)]
+        self.constants = ms.ParameterTuple(
+            shared_parameter(array, f"constant_{at}") for at, array in enumerate(arrays)
+        )
+        self.subword_table = model.subword_table if pieces else shared_parameter(lacking[0], "none")
         self.fused = fused_operator("cpu")
 
     def construct(
         self, tokens: ms.Tensor, indices: ms.Tensor, epoch: ms.Tensor, rates: ms.Tensor
     ) -> ms.Tensor:
-        tables = self.model.input_table, self.model.output_table
-        tally = self.fused(
-            *tables, self.keep, self.noise, self.settings, tokens, indices, epoch, rates
-        )
-        return self.tallied(tally)
+        tables = self.model.input_table, self.model.output_table, self.subword_table
+        return self.tallied(self.fused(*tables, *self.constants, tokens, indices, epoch, rates))
 
 
 class BlockEngine(Engine):
@@ -74,18 +93,14 @@ class BlockEngine(Engine):
 
 class FusedEngine(BlockEngine):
     def __init__(
-        self, config: Config, corpus: PreparedCorpus, ranks: Ranks, planner: Planner
+        self, config: Config, blueprint: Blueprint, ranks: Ranks, planner: Planner
     ) -> None:
         assert config.threads
-        words = len(corpus.vocabulary)
         self.kernel = cpu.instruction_sets()[0]
         wanted = _BLOCKS_A_THREAD * int(ranks.gather(config.threads).max())
-        super().__init__(config, corpus, ranks, planner, wanted)
-        columns = padded_columns(config.emb_size)
-        self.model = SkipGram(words, config.emb_size, seed=config.seed, columns=columns)
-        parts = noise_parts_for(config.threads, words)
-        sampling = sampling_for(config, corpus.vocabulary, noise_parts=parts)
-        self.step = FusedStep(self.model, sampling, corpus.halo, config.threads)
+        super().__init__(config, blueprint.corpus, ranks, planner, wanted)
+        self.model = blueprint.new_model(config, padded_columns(config.emb_size))
+        self.step = FusedStep(config, self.model, blueprint)
 
     def batches(self, round_: Round) -> Iterator[Batch]:
         own = self._ranks.share(round_.blocks, round_.number)

@@ -13,10 +13,11 @@ from mindvec.data.sampling import sampling_for
 from mindvec.errors import InputError, MindvecError
 from mindvec.kernels import cuda
 from mindvec.kernels.card_check import check_card
-from mindvec.kernels.layout import Floats, Tally, padded_columns
+from mindvec.kernels.layout import Anchors, Floats, Tally, padded_columns
 from mindvec.kernels.sampling import Sampling
-from mindvec.kernels.staleness import pace_for
-from mindvec.model.skipgram import SkipGram, shared_parameter
+from mindvec.kernels.staleness import anchored, pace_for
+from mindvec.model.skipgram import shared_parameter
+from mindvec.training.blueprint import Blueprint
 from mindvec.training.engine import Batch, Planner
 from mindvec.training.fused import BlockEngine, fused_operator
 from mindvec.training.plan import Round
@@ -47,13 +48,13 @@ class CudaEngine(BlockEngine):
     """`model` holds the host's copy of the tables."""
 
     def __init__(
-        self, config: Config, corpus: PreparedCorpus, ranks: Ranks, planner: Planner
+        self, config: Config, blueprint: Blueprint, ranks: Ranks, planner: Planner
     ) -> None:
-        super().__init__(config, corpus, ranks, planner, _BLOCKS_A_STEP)
-        self._card, self.kernel = ranks.together(lambda: _open_card(config, corpus))
+        super().__init__(config, corpus := blueprint.corpus, ranks, planner, _BLOCKS_A_STEP)
+        anchors = blueprint.anchors(config, padded_columns(config.emb_size))
+        self._card, self.kernel = ranks.together(lambda: _open_card(config, corpus, anchors))
         self._stored: set[int] = set()
-        words, columns = len(corpus.vocabulary), self._card.shape.columns
-        self.model = SkipGram(words, config.emb_size, seed=config.seed, columns=columns)
+        self.model = blueprint.new_model(config, self._card.shape.columns)
         self.upload()
         self.step = CudaStep(self._card)
 
@@ -85,15 +86,19 @@ class CudaEngine(BlockEngine):
         self._card.close()
 
     def _host_rows(self, rows: int | None) -> tuple[Floats, Floats]:
+        rows = len(self._corpus.vocabulary) if rows is None else rows
         return self.model.input_table.asnumpy()[:rows], self.model.output_table.asnumpy()[:rows]
 
 
-def _open_card(config: Config, corpus: PreparedCorpus) -> tuple[cuda.Card, str]:
+def _open_card(
+    config: Config, corpus: PreparedCorpus, anchors: Anchors | None
+) -> tuple[cuda.Card, str]:
     """The card, and what to call its kernel."""
     assert config.lr
     device, columns = config.device_id, padded_columns(config.emb_size)
     facts, sampling = cuda.card_facts(device, columns), sampling_for(config, corpus.vocabulary)
-    shape = _fitting_shape(corpus, sampling, columns, facts)
+    anchor_bytes = sum(array.nbytes for array in anchors or ())
+    shape = _fitting_shape(corpus, sampling, columns, facts, anchor_bytes)
     pace = pace_for(
         corpus.vocabulary.counts,
         sample=config.sample,
@@ -102,9 +107,11 @@ def _open_card(config: Config, corpus: PreparedCorpus) -> tuple[cuda.Card, str]:
         rate=config.lr,
         most_streams=1 if config.deterministic else facts.most_streams,
     )
+    pace = anchored(pace, anchors.strengths, config.lr) if anchors else pace
     try:
         _require_right_results(device, columns)
         card = cuda.Card(device, sampling, pace, shape)
+        card.set_objective(config.label_smoothing, anchors)
     except cuda.CardMemoryError as error:
         raise MindvecError(
             f"card {device} is {error}. Check nvidia-smi, or take another device_id"
@@ -130,11 +137,15 @@ def _require_right_results(device: int, columns: int) -> None:
 
 
 def _fitting_shape(
-    corpus: PreparedCorpus, sampling: Sampling, columns: int, facts: cuda.CardFacts
+    corpus: PreparedCorpus,
+    sampling: Sampling,
+    columns: int,
+    facts: cuda.CardFacts,
+    anchor_bytes: int,
 ) -> cuda.Shape:
     for resident in (corpus.block_count, 0):
         shape = cuda.Shape(columns, corpus.block_tokens + 2 * corpus.halo, corpus.halo, resident)
-        needed = cuda.bytes_needed(sampling, shape) + _SPARE_BYTES
+        needed = cuda.bytes_needed(sampling, shape) + anchor_bytes + _SPARE_BYTES
         if needed <= facts.free_bytes:
             return shape
     raise InputError(

@@ -3,50 +3,67 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import mindspore as ms
 
 from mindvec.config import Config
-from mindvec.data.batches import TILE_HEIGHT, as_tiles, deal_batches, join, pick
-from mindvec.data.prepared import PreparedCorpus
+from mindvec.data.batches import TILE_HEIGHT, as_tiles, deal_batches, join
 from mindvec.data.samples import COLUMNS, open_samples
-from mindvec.kernels.layout import Tiles
-from mindvec.model.skipgram import SkipGram
+from mindvec.errors import InputError
+from mindvec.kernels.layout import MAX_CONTEXTS, Samples, Tiles
+from mindvec.model.losses import NegativeSampling
+from mindvec.model.objectives import SAMPLES_A_POOL
+from mindvec.objectives import LOSSES
 from mindvec.training.adam_step import AdamStep
+from mindvec.training.blueprint import Blueprint
 from mindvec.training.engine import Batch, Engine, Planner
+from mindvec.training.objective_step import ObjectiveStep
 from mindvec.training.plan import Round, blocks_a_round
 from mindvec.training.ranks import Ranks
 from mindvec.training.sparse_step import SparseStep
+from mindvec.training.tallying import TallyingStep
 
 _ADAM_BATCH = 128
 _SGD_BATCH = 8192
 _SMALLEST_BATCH = 64
 _FEWEST_STEPS_AN_EPOCH = 256
 
+# Of the floats in a step's largest tensor: what a default batch aims for, and the limit.
+_USUAL_FLOATS, _MOST_FLOATS = 1 << 20, 1 << 28
+
 # A round's samples are spread over its steps, so that a batch mixes many places in the text.
 _STEPS_A_ROUND = 32
 _FEWEST_BLOCKS_A_ROUND = 8
 
 
-class GraphEngine(Engine):
-    """Adam takes plain samples. The sparse step takes them as tiles."""
+class _Recipe(NamedTuple):
+    """A step, and the batches that it takes."""
 
+    step: Callable[[], TallyingStep]
+    columns: Sequence[str] = COLUMNS
+    arrange: Callable[[Samples], Samples | Tiles] = lambda samples: samples  # one block's
+    samples_a_row: int = 1
+    row_multiple: int = 1
+
+
+class GraphEngine(Engine):
     name = "graph"
 
     def __init__(
-        self, config: Config, corpus: PreparedCorpus, ranks: Ranks, planner: Planner
+        self, config: Config, blueprint: Blueprint, ranks: Ranks, planner: Planner
     ) -> None:
-        self._ranks = ranks
+        self._ranks, corpus = ranks, blueprint.corpus
         self.kernel = f"stock operators, {config.optimizer}"
-        self._window, self._is_adam = config.window_size, config.optimizer == "adam"
-        self.columns: Sequence[str] = COLUMNS if self._is_adam else Tiles._fields
+        self._recipe = recipe = self._recipe_for(config, blueprint)
+        self.columns = recipe.columns
         self._samples = ranks.together(lambda: open_samples(config, corpus))
 
         counts = ranks.together(lambda: self._samples.counts(config.passes))
-        batch_size = config.batch_size or _default_batch(config, int(counts[0].sum()))
-        samples_a_row = 1 if self._is_adam else TILE_HEIGHT
-        rows, self._batch_rows = -(-counts // samples_a_row), -(-batch_size // samples_a_row)
+        batch_size = _batch_size(config, blueprint, ranks.size, int(counts[0].sum()))
+        rows, multiple = -(-counts // recipe.samples_a_row), recipe.row_multiple
+        self._batch_rows = -(-batch_size // (recipe.samples_a_row * multiple)) * multiple
         blocks = math.ceil(_STEPS_A_ROUND * self._batch_rows / max(rows.mean(), 1))
         wanted = max(blocks, _FEWEST_BLOCKS_A_ROUND)
         self.plan = planner(blocks_a_round(wanted, corpus.block_count, ranks.size))
@@ -57,28 +74,55 @@ class GraphEngine(Engine):
         )
         self.steps_per_round = max(1, math.ceil(most / self._batch_rows))
 
-        self.model = model = SkipGram(len(corpus.vocabulary), config.emb_size, seed=config.seed)
-        self.step = (
-            AdamStep(model, ranks.size)
-            if self._is_adam
-            else SparseStep(model, config.device_target)
-        )
+        self.model = blueprint.new_model(config)
+        self.model.loss = NegativeSampling(config.label_smoothing)
+        self.step = recipe.step()
 
     def batches(self, round_: Round) -> Iterator[Batch]:
         own = self._ranks.share(round_.blocks, round_.number)
         samples = [self._samples.read(block, round_.epoch) for block in own]
-        samples = samples or [pick(self._samples.read(0, 0), slice(0))]
-        if self._is_adam:
-            return deal_batches(join(samples), self.steps_per_round, self._batch_rows)
-        tiles = join(as_tiles(part, self._window) for part in samples)
-        return deal_batches(tiles, self.steps_per_round, self._batch_rows)
+        rows = join(map(self._recipe.arrange, samples or [self._samples.none()]))  # type: ignore[type-var]
+        return deal_batches(rows, self.steps_per_round, self._batch_rows)  # type: ignore[type-var]
 
     def optimizer_state(self) -> Sequence[ms.Parameter]:
-        return self.step.optimizer_state() if self._is_adam else ()
+        return self.step.optimizer_state()
+
+    def _recipe_for(self, config: Config, blueprint: Blueprint) -> _Recipe:
+        if config.optimizer == "adam":
+            return _Recipe(lambda: AdamStep(self.model, self._ranks.size))
+        is_plain = config.loss == "negative_sampling" and config.model == "skipgram"
+        if is_plain and not config.subwords and not config.teacher:
+            return _Recipe(
+                lambda: SparseStep(self.model, config.device_target, blueprint.anchors(config)),
+                Tiles._fields,
+                lambda samples: as_tiles(samples, config.window_size),
+                samples_a_row=TILE_HEIGHT,
+            )
+        return _Recipe(
+            lambda: ObjectiveStep(config, self.model, blueprint, self._ranks),
+            row_multiple=SAMPLES_A_POOL,
+        )
 
 
-def _default_batch(config: Config, samples_an_epoch: int) -> int:
-    if config.optimizer == "adam":
-        return _ADAM_BATCH
-    fitting = max(samples_an_epoch // _FEWEST_STEPS_AN_EPOCH, _SMALLEST_BATCH)
-    return min(1 << fitting.bit_length() - 1, _SGD_BATCH)
+def _batch_size(config: Config, blueprint: Blueprint, ranks: int, samples_an_epoch: int) -> int:
+    def floats(batch: int) -> int:
+        """Where a loss makes more scores than a few for each sample."""
+        if config.loss == "softmax":
+            return batch * len(blueprint.corpus.vocabulary) // 4  # few operators pass over these
+        sharing = ranks if config.loss == "global_hinge" else 1
+        every_pair = batch**2 * sharing * MAX_CONTEXTS * config.neg_sample_num
+        return every_pair if LOSSES[config.loss].is_ranking else 0
+
+    if config.batch_size and floats(config.batch_size) > _MOST_FLOATS:
+        raise InputError(
+            f"batch_size {config.batch_size:,} is too large for loss {config.loss}: a step would "
+            f"hold over {_MOST_FLOATS:,} scores. Lower it, or leave it out"
+        )
+    if config.batch_size or config.optimizer == "adam":
+        return config.batch_size or _ADAM_BATCH
+    size = _SGD_BATCH // 8 if config.subwords else _SGD_BATCH
+    while size > _SMALLEST_BATCH and (
+        size > samples_an_epoch // _FEWEST_STEPS_AN_EPOCH or floats(size) > _USUAL_FLOATS
+    ):
+        size //= 2
+    return size

@@ -6,9 +6,17 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from mindvec.config import Config
 from mindvec.kernels.layout import Tally
+from mindvec.objectives import LOSSES, SOFTMAX_TERMS
 
 _CURVE_POINTS = 200
+
+
+def term_weights(config: Config) -> dict[str, float]:
+    """Of the terms that a step sums, in its order. L2-SP is not among them."""
+    weights = dict.fromkeys(LOSSES[config.loss].terms, 1.0)
+    return weights | ({"distillation": config.teacher_weight} if config.teacher else {})
 
 
 @dataclass
@@ -20,10 +28,11 @@ class History:
     epochs: list[Tally] = field(default_factory=list)  # the last may be unfinished
     scores: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # by epoch, from "1"
     curve: list[list[float]] = field(default_factory=list)  # share of the run, rate, loss, pairs
+    penalties: dict[str, float] = field(default_factory=dict)  # L2-SP's, after each epoch
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> History:
-        return replace(cls(**fields), epochs=[Tally(**tally) for tally in fields["epochs"]])
+        return replace(cls(**fields), epochs=[Tally() + Tally(**t) for t in fields["epochs"]])
 
     def add(self, epoch: int, tally: Tally) -> None:
         if epoch == len(self.epochs):
@@ -34,23 +43,47 @@ class History:
         """Steps are summed into the last point until the run has moved on far enough."""
         stretch = math.ceil(share_done * _CURVE_POINTS)
         if self.curve and math.ceil(self.curve[-1][0] * _CURVE_POINTS) == stretch:
-            tally += Tally(*self.curve.pop()[2:])
+            tally += Tally.from_sums(self.curve.pop()[2:])
         self.curve.append([share_done, rate, tally.loss, tally.pairs])
 
     def curve_reports(self) -> list[dict[str, Any]]:
         return [
-            {"epoch": share * len(self.epochs), "rate": rate, "loss": Tally(*sums).mean_loss}
+            {
+                "epoch": share * len(self.epochs),
+                "rate": rate,
+                "loss": Tally.from_sums(sums).mean_loss,
+            }
             for share, rate, *sums in self.curve
         ]
 
-    def epoch_reports(self) -> list[dict[str, Any]]:
-        return [
-            {
-                "epoch": number,
-                "loss": tally.mean_loss,
-                "pairs": round(tally.pairs),
-                "terms": {"negative_sampling": tally.mean_loss},
-                "scores": self.scores.get(str(number), []),
+    def epoch_reports(self, config: Config) -> list[dict[str, Any]]:
+        reports = []
+        for number, tally in enumerate(self.epochs, 1):
+            weights, sums = term_weights(config), tally.terms or (tally.loss, tally.pairs)
+            terms = {
+                name: _term(name, weight, *sums[at :: len(weights)])
+                for at, (name, weight) in enumerate(weights.items())
             }
-            for number, tally in enumerate(self.epochs, 1)
-        ]
+            if str(number) in self.penalties:
+                terms["l2sp"] = _term("l2sp", config.l2sp, self.penalties[str(number)], tally.pairs)
+            weighted = (term["weight"] * (term["mean"] or 0) for term in terms.values())
+            reports.append(
+                {
+                    "epoch": number,
+                    "loss": sum(weighted) if tally.pairs else None,
+                    "pairs": round(tally.pairs),
+                    "terms": {name: term["mean"] for name, term in terms.items()},
+                    "term_details": terms,
+                    "scores": self.scores.get(str(number), []),
+                }
+            )
+        return reports
+
+
+def _term(name: str, weight: float, total: float, count: float) -> dict[str, Any]:
+    term = {"weight": weight, "sum": total, "count": round(count), "mean": None}
+    if count:
+        term["mean"] = mean = total / count
+        if name in SOFTMAX_TERMS:
+            term |= {"bits": mean / math.log(2), "perplexity": math.exp(min(mean, 700))}
+    return term

@@ -17,13 +17,23 @@ _CONTAINER_LIMITS = (
 )
 
 
-def require_room(config: Config, words: int) -> None:
+def require_room(config: Config, words: int, subwords: int = 0) -> None:
     tables = 3  # the model's two, and the exported vectors or one that is being restored
     if config.optimizer == "adam":
         tables += 6  # the gradients and two moments
+    if config.pre_trained:
+        tables += 5  # both as they start, the earlier vectors twice, and the anchors
     if config.run_distribute:
         tables = (tables + 2) * ranks_on_this_machine()  # each has the rows as last merged
     each, free = 4 * words * padded_columns(config.emb_size) / 1e9, free_bytes() / 1e9
+    of_subwords = (
+        each * subwords / words * (2 * ranks_on_this_machine() if config.run_distribute else 1)
+    )
+    if tables * each < free < tables * each + of_subwords:
+        raise InputError(
+            f"{subwords:,} subwords need {of_subwords:,.1f} GB of memory, but only "
+            f"{free - tables * each:,.1f} GB is left for them. Lower max_subwords or emb_size"
+        )
     if tables * each > free:
         raise InputError(
             f"{words:,} words of {config.emb_size:,} dimensions need {tables * each:,.1f} GB of "

@@ -35,21 +35,20 @@ def rule_for(engine: str, ranks: int) -> Rule:
     return Rule(min(math.sqrt(ranks / 4), 1.4), max(2048 / ranks**4, 8))
 
 
-def rows_due(
-    counts: NDArray[np.int64], dimensions: int, plan: Plan, rule: Rule, rounds_done: int
-) -> int:
-    """How many rows, from the most frequent word on, are merged after this many rounds.
-
-    Each row is merged every 1, 2, 4, ... rounds. All are merged after the last round, and after an
-    epoch if the text since then has paid for it, so that the epoch's checkpoint is complete.
+def is_full_merge(counts: NDArray[np.int64], dimensions: int, plan: Plan, rounds_done: int) -> bool:
+    """All rows are merged after the last round, and after an epoch if the text since then has paid
+    for it, so that the epoch's checkpoint is complete.
     """
     epochs_a_full_merge = -(-_TOKENS_A_ROW_A_FULL_MERGE * len(counts) // int(counts.sum()))
-    if (
+    return (
         rounds_done == plan.round_count
         or rounds_done % (epochs_a_full_merge * plan.rounds_per_epoch) == 0
         or len(counts) * dimensions <= _SMALL_TABLE_FLOATS
-    ):
-        return len(counts)
+    )
+
+
+def rows_due(counts: NDArray[np.int64], plan: Plan, rule: Rule, rounds_done: int) -> int:
+    """How many rows, from the most frequent on, are merged. Each is every 1, 2, 4, ... rounds."""
     longest_period = rounds_done & -rounds_done
     return int(
         np.count_nonzero(counts * longest_period >= rule.sightings_a_merge * plan.rounds_per_epoch)
@@ -75,14 +74,16 @@ class Merger:
 
     def __init__(self, model: SkipGram, ranks: Ranks, boost: float, on_host: bool) -> None:
         self._ranks, self._boost, self._on_host = ranks, boost, on_host
-        self._parameters = model.input_table, model.output_table
-        self._agreed = [table.copy() for table in model.tables().values()]
+        self._model = model
+        self._agreed = {name: table.copy() for name, table in model.tables().items()}
         self._digits = digits_a_float(ranks.size) if on_host else 1  # cards' links are fast
         self._piece = max(1, MESSAGE_FLOATS * self._digits // model.emb_size)
         self._change = np.empty((self._piece, model.emb_size), np.float32)
 
-    def merge(self, rows: int) -> None:
-        for parameter, agreed in zip(self._parameters, self._agreed, strict=True):
+    def merge(self, due: dict[str, int]) -> None:
+        """The first rows of each table."""
+        for name, rows in due.items():
+            parameter, agreed = getattr(self._model, name), self._agreed[name]
             # On the host the parameter's own memory is written; a card gets only the rows due.
             table = parameter.asnumpy()[:, : agreed.shape[1]] if self._on_host else parameter
             for first in range(0, rows, self._piece):

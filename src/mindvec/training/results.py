@@ -34,9 +34,11 @@ def write_results(
         "steps": history.step,
         "merges": history.merges,
         "merged_bytes": history.merged_bytes,
-        "epochs": history.epoch_reports(),
+        "epochs": history.epoch_reports(config),
         "curve": history.curve_reports(),
     }
+    if vectors.unseen:
+        vectors.unseen.stored.write(folder.subwords)
     write_text_vectors(vectors, folder.vectors)
     files.write_text(folder.metrics, json.dumps(metrics, indent=2) + "\n")
     notice(f"Trained {raw_words:,} words in {history.train_seconds:.1f} s ({speed:,.0f} words/s)")

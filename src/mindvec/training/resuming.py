@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import mindspore as ms
-import numpy as np
+from numpy.typing import NDArray
 
 from mindvec.config import Config
 from mindvec.data.prepared import PreparedCorpus
@@ -31,7 +33,7 @@ def find_start(config: Config, corpus: PreparedCorpus, folder: RunFolder) -> Che
                 ) from None
             notice(f"Warning: {error}. Trying the one before")
             continue
-        saved, given = training_settings(Config(**checkpoint.settings)), training_settings(config)
+        saved, given = training_settings(checkpoint.config), training_settings(config)
         if config.window_mode == "line":  # its size follows from the text
             del given["window_size"]
         changes = [f"{n} was {saved[n]} and is {given[n]}" for n in given if saved[n] != given[n]]
@@ -50,19 +52,19 @@ def find_start(config: Config, corpus: PreparedCorpus, folder: RunFolder) -> Che
 
 
 def _change_of_text(before: Vocabulary, now: Vocabulary) -> str:
-    sizes = [f"{v.counts.sum():,} tokens of {len(v):,} words" for v in (before, now)]
+    sizes = [f"{v.counts.sum():,} tokens of {len(v.seen_counts):,} words" for v in (before, now)]
     if sizes[0] != sizes[1]:
         return f"the text has changed from {sizes[0]} to {sizes[1]}"
-    return f"the text has changed in its {'order' if before.tsv == now.tsv else 'words'}"
+    return f"the text has changed in its {'order' if before.tsv.startswith(now.tsv) else 'words'}"
 
 
-def restore(engine: Engine, start: Checkpoint | None, ranks: Ranks) -> None:
-    """`start` is None on every rank but the first. It loses its tables, to save memory."""
+def restore(engine: Engine, arrays: dict[str, NDArray[Any]], ranks: Ranks) -> None:
+    """`arrays` is empty on every rank but the first. It loses its tables, to save memory."""
     for name, table in engine.model.tables().items():
-        values = ranks.array_from_first(start.arrays.pop(name) if start else table)
+        values = ranks.array_from_first(arrays.pop(name, table))
         engine.model.set_table(name, values)
         del values  # before the next table is touched
     engine.upload()
     for parameter in engine.optimizer_state():
-        values = start.arrays[parameter.name] if start else np.zeros(parameter.shape, np.float32)
+        values = arrays.get(parameter.name, parameter.asnumpy())
         parameter.set_data(ms.Tensor(ranks.array_from_first(values).reshape(parameter.shape)))

@@ -12,6 +12,9 @@ from mindvec import files
 from mindvec.config import Config
 from mindvec.errors import InputError
 from mindvec.progress import notice
+from mindvec.text import phrases
+from mindvec.vectors import unseen_words
+from mindvec.vectors.loading import run_settings
 
 _CHECKPOINT_NAME = re.compile(r"skipgram-\d{10}\.ckpt")
 
@@ -22,9 +25,13 @@ class RunFolder:
         self.records = Path(config.ms_dir or root / "records")
         self.checkpoints = Path(config.ckpt_dir or root / "checkpoints")
         self.vectors = Path(config.w2v_emb_save_dir or root, "vectors.txt")
+        self.subwords = self.vectors.with_name(unseen_words.FILE_NAME)
+        self.phrases = root / phrases.FILE_NAME
         self.vocabulary = root / "vocab.tsv"
         self.config = root / "config.yaml"
         self.metrics = root / "metrics.json"
+        self.results = [self.vectors, self.subwords, self.vocabulary, self.phrases]
+        self.results += [self.config, self.metrics]
         self.folders = [root, self.checkpoints, self.vectors.parent, self.records]
 
     def checkpoint_at(self, step: int) -> Path:
@@ -46,14 +53,12 @@ class RunFolder:
             for folder in {folder.resolve(): folder for folder in folders}.values():
                 files.make_folder(folder)
                 locks.enter_context(files.locked(folder / ".run.lock", refuse))
-                starts = "skipgram-", "vectors.txt", "vocab.tsv", "config.yaml", "metrics.json"
-                files.remove_unfinished_writes(folder, *starts)
+                files.remove_unfinished_writes(folder, "skipgram-", *(p.name for p in self.results))
             yield
 
     def set_aside_earlier_run(self) -> None:
         """Moves each earlier result to a subfolder `earlier-N` of the folder that holds it."""
-        results = [self.vectors, self.vocabulary, self.config, self.metrics]
-        results = [path for path in results if path.exists()] + self.saved_checkpoints()
+        results = [path for path in self.results if path.exists()] + self.saved_checkpoints()
         if not results:
             return
         folders = {self.root, self.checkpoints, self.vectors.parent}
@@ -67,6 +72,14 @@ class RunFolder:
         )
         places = sorted({str(path.parent / name) for path in results})
         notice(f"To overwrite nothing, moved {names} to {' and '.join(places)}")
+
+
+def newest_checkpoint(folder: Path) -> Path | None:
+    """Of a checkpoint folder or a run folder."""
+    config = run_settings(folder)
+    moved = Path(config.ckpt_dir) if config and config.ckpt_dir else folder
+    places = [folder, folder / "checkpoints", *([moved] if moved.is_absolute() else [])]
+    return next((found[-1] for found in map(checkpoints_in, places) if found), None)
 
 
 def checkpoints_in(folder: Path) -> list[Path]:

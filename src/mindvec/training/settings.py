@@ -13,45 +13,62 @@ from mindvec.training.environment import ranks_on_this_machine
 # For each optimizer: the first rate, and how many times smaller the last is.
 _RATES = {"sgd": (0.05, 500), "adam": (1e-3, 10)}
 
+# An n-gram's row is moved by many words. At 0.05 analogies lose three points.
+_SUBWORD_RATE = 0.04
+
 
 _SHAPE_THE_RESULT = (
     *("emb_size", "window_size", "neg_sample_num", "min_count", "sample", "ns_exponent", "seed"),
     *("train_epoch", "data_epoch", "lr", "end_lr", "power", "decay_step", "batch_size"),
     *("engine", "optimizer", "samples", "tokenizer", "text_field", "max_vocab", "window_mode"),
+    *("model", "subwords", "max_subwords", "phrases", "phrase_threshold", "shared_negatives"),
+    *("loss", "margin", "label_smoothing", "teacher_weight", "teacher_temperature"),
+    *("l2sp", "freeze"),
 )
 
 
 def training_settings(config: Config) -> dict[str, object]:
     """The settings that ranks must share, and that a resumed run must keep."""
-    return {name: getattr(config, name) for name in _SHAPE_THE_RESULT}
+    given = {f"whether {n} is set": bool(getattr(config, n)) for n in ("pre_trained", "teacher")}
+    return {name: getattr(config, name) for name in _SHAPE_THE_RESULT} | given
 
 
 def resolve(config: Config) -> Config:
     """Leaves `device_target`, and so perhaps `engine`, to training/devices.py."""
     default_rate, fall = _RATES[config.optimizer]
-    lr = config.lr or default_rate
+    lr = config.lr or (_SUBWORD_RATE if config.subwords else default_rate)
     if config.end_lr is not None and config.end_lr > lr:
         raise InputError(f"end_lr must not be above lr, but {config.end_lr} is above {lr}")
+    if (config.l2sp or config.freeze) and not config.pre_trained:
+        name = "freeze" if config.freeze else "l2sp"
+        raise InputError(f"{name} holds words to earlier vectors. Name those with --pre_trained")
     if config.run_distribute and config.train_data_dir == "-":
         raise InputError("several ranks cannot share standard input. Save the text in a file")
     cores = usable_cores()
     if config.run_distribute:
         cores = max(1, cores // ranks_on_this_machine())
+    engine = _engine(config)
     return config.replace(
-        engine=_engine(config),
+        engine=engine,
         lr=lr,
         end_lr=lr / fall if config.end_lr is None else config.end_lr,
-        threads=1 if config.deterministic else config.threads or cores,
+        threads=1 if config.deterministic and engine == "graph" else config.threads or cores,
     )
 
 
-def _engine(config: Config) -> str:
+def reasons_for_graph(config: Config) -> list[str]:
     needs_graph = {
+        f"loss {config.loss}": config.loss != "negative_sampling",
+        "a teacher": config.teacher,
         "optimizer adam": config.optimizer == "adam",
         "training on stored samples": config.samples,
         "device_target Ascend": config.device_target == "Ascend",
     }
-    reasons = [reason for reason, holds in needs_graph.items() if holds]
+    return [reason for reason, holds in needs_graph.items() if holds]
+
+
+def _engine(config: Config) -> str:
+    reasons = reasons_for_graph(config)
     if reasons and config.engine == "fused":
         raise InputError(f"{reasons[0]} needs the graph engine, but engine is fused")
     return "graph" if reasons else config.engine

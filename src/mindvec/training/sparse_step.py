@@ -6,12 +6,12 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
+from mindvec.kernels.layout import Anchors
 from mindvec.kernels.reference import LARGEST_PULL
 from mindvec.model.losses import output_words
 from mindvec.model.skipgram import SkipGram
+from mindvec.training.row_mover import RowMover
 from mindvec.training.tallying import TallyingStep
-
-_COUNTERS = 1 << 16
 
 
 class SparseStep(TallyingStep):
@@ -21,15 +21,14 @@ class SparseStep(TallyingStep):
     and each row's rate is applied before them, which saves a pass over those rows.
     """
 
-    def __init__(self, model: SkipGram, device: str) -> None:
+    def __init__(self, model: SkipGram, device: str, anchors: Anchors | None = None) -> None:
         super().__init__(2, np.float32)
         self.model = model
         self.loss_and_slopes = ms.value_and_grad(self.summed_loss)
         self.product = ops.BatchMatMul()
         self.transposed_product = ops.BatchMatMul(transpose_a=True)
-        # Only ScatterAdd is documented to add up repeated ids on every device. On CPU IndexAdd does
-        # too, in under half the time.
-        self.add_rows = ops.IndexAdd(0) if device == "CPU" else ops.ScatterAdd()
+        self.inputs = RowMover(model.input_table, device, anchors)
+        self.outputs = RowMover(model.output_table, device)
 
     def construct(
         self,
@@ -54,16 +53,16 @@ class SparseStep(TallyingStep):
         loss, slopes = self.loss_and_slopes(scores, weights.reshape(tiles, width * height, -1))
 
         total, sizes = ops.ReduceSum(), ops.abs(slopes)
-        input_rates = self.row_rates(contexts, total(sizes, 2), rate).reshape(tiles, -1, 1)
-        output_rates = self.row_rates(outputs, total(sizes, 1), rate).reshape(tiles, 1, -1)
-        input_steps = self.product(slopes * -input_rates, output_rows)
-        output_steps = self.transposed_product(slopes * -output_rates, input_rows)
-        self.add_rows(
-            model.input_table, contexts.reshape(-1), input_steps.reshape(-1, model.emb_size)
+        input_rates = self.inputs.rates(contexts, total(sizes, 2), rate, LARGEST_PULL)
+        output_rates = self.outputs.rates(outputs, total(sizes, 1), rate, LARGEST_PULL)
+        input_steps = self.product(slopes * -input_rates.reshape(tiles, -1, 1), output_rows)
+        output_steps = self.transposed_product(
+            slopes * -output_rates.reshape(tiles, 1, -1), input_rows
         )
-        self.add_rows(
-            model.output_table, outputs.reshape(-1), output_steps.reshape(-1, model.emb_size)
-        )
+        if self.inputs.is_anchored:
+            input_steps = self.inputs.anchored(contexts, input_steps, input_rates, total(pairs, 2))
+        self.inputs(contexts, input_steps)
+        self.outputs(outputs, output_steps)
 
         pair_count = total(pairs)
         self.tallied(ops.concat((loss.reshape(1), pair_count.reshape(1))))
@@ -71,14 +70,3 @@ class SparseStep(TallyingStep):
 
     def summed_loss(self, scores: ms.Tensor, weights: ms.Tensor) -> ms.Tensor:
         return self.model.loss(scores.reshape(weights.shape), weights)
-
-    def row_rates(self, words: ms.Tensor, pulls: ms.Tensor, rate: ms.Tensor) -> ms.Tensor:
-        """The rate of each occurrence's row, given each occurrence's sum of |dloss/dscore|.
-
-        Each frequent word has a counter of its own. The rest share as many again, which can only
-        overstate a sum, and seldom does so by enough to matter.
-        """
-        counters = ops.minimum(words, _COUNTERS + ops.floor_mod(words, _COUNTERS)).reshape(-1)
-        size = min(self.model.vocab_size, 2 * _COUNTERS)
-        sums = ops.gather(ops.UnsortedSegmentSum()(pulls.reshape(-1), counters, size), counters, 0)
-        return ops.minimum(ms.Tensor(LARGEST_PULL, ms.float32) / ops.maximum(sums, 1e-6), rate)

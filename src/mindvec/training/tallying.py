@@ -10,7 +10,7 @@ from mindvec.kernels.layout import Tally
 
 
 class TallyingStep(nn.Cell):
-    """The sums are the first `count` fields of a Tally."""
+    """The sums are the first `count` of a Tally's."""
 
     def __init__(self, count: int, dtype: type) -> None:
         super().__init__(auto_prefix=False)
@@ -21,8 +21,11 @@ class TallyingStep(nn.Cell):
         ops.assign(self.tally, self.tally + sums)
         return sums
 
+    def optimizer_state(self) -> list[ms.Parameter]:
+        return []
+
     def take_tally(self) -> Tally:
         """The sums since the last call."""
-        tally = Tally(*self.tally.asnumpy().tolist())
+        tally = Tally.from_sums(self.tally.asnumpy().tolist())
         self.tally.set_data(ms.Tensor(self._zeros.copy()))
         return tally

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import contextlib
 import os
+from functools import partial
 from pathlib import Path
 
 from mindvec.config import Config
 from mindvec.errors import InputError
-from mindvec.files import CHUNK_BYTES, opened, user_path
-from mindvec.vectors import npy_format
+from mindvec.files import CHUNK_BYTES, opened, read_text, user_path
+from mindvec.progress import notice
+from mindvec.text import phrases
+from mindvec.text.phrases import Phrases
+from mindvec.vectors import npy_format, unseen_words
 from mindvec.vectors.binary_format import is_binary, read_binary_vectors
 from mindvec.vectors.text_format import read_text_vectors
+from mindvec.vectors.unseen_words import SubwordRows, UnseenWords
 from mindvec.vectors.word_vectors import WordVectors
 
 _OTHER_KINDS = {
@@ -35,6 +40,10 @@ def load(path: str | os.PathLike[str], limit: int | None = None) -> WordVectors:
     vectors = _read(vector_file_of(path), limit)
     if config := run_settings(path):
         vectors.tokenizer = config.tokenizer
+        if config.phrases:
+            vectors.phrases = _read_phrases((run_folder_of(path) or path) / phrases.FILE_NAME)
+        if config.subwords:
+            vectors.unseen = _unseen_words(vector_file_of(path).with_name(unseen_words.FILE_NAME))
     return vectors
 
 
@@ -56,6 +65,21 @@ def run_settings(path: Path) -> Config | None:
     if folder := run_folder_of(path):
         with contextlib.suppress(InputError):  # there is none, or it is another program's
             return Config.from_yaml(folder / "config.yaml")
+    return None
+
+
+def _read_phrases(path: Path) -> Phrases:
+    text = read_text(path)
+    try:
+        return Phrases.from_tsv(text)
+    except ValueError as error:
+        raise InputError(f"{path} is not a list of phrases: {error}") from None
+
+
+def _unseen_words(path: Path) -> UnseenWords | None:
+    if path.exists():
+        return UnseenWords(partial(SubwordRows.read, path.absolute()))
+    notice(f"Warning: {path} is missing, so unseen words have no vectors")
     return None
 
 

@@ -11,8 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mindvec.kernels.layout import Floats
+from mindvec.text.phrases import Phrases
 from mindvec.text.tokenizers import tokenizer_named
 from mindvec.vectors.search import nearest_rows, unit_rows
+from mindvec.vectors.unseen_words import UnseenWords
 
 Query = str | NDArray[Any]
 """A word, or a vector."""
@@ -36,12 +38,23 @@ class UnknownWordError(KeyError):
 
 
 class WordVectors:
-    """Row i of `matrix` is the vector of `words[i]`. `tokenizer` splits texts as in training."""
+    """Row i of `matrix` is the vector of `words[i]`.
+
+    `tokenizer` and `phrases` split texts as in training. With `unseen`, a word that is not among
+    `words` still has a vector, from its subwords.
+    """
 
     def __init__(
-        self, words: Sequence[str], matrix: ArrayLike, tokenizer: str = "whitespace"
+        self,
+        words: Sequence[str],
+        matrix: ArrayLike,
+        tokenizer: str = "whitespace",
+        *,
+        phrases: Phrases | None = None,
+        unseen: UnseenWords | None = None,
     ) -> None:
         self.words, self.tokenizer = list(words), tokenizer
+        self.phrases, self.unseen = phrases, unseen
         self.matrix: Floats = np.ascontiguousarray(matrix, dtype=np.float32)
         if self.matrix.ndim != 2 or len(self.matrix) != len(self.words):
             raise ValueError(f"{len(self.words)} words need as many rows, not {self.matrix.shape}")
@@ -57,9 +70,11 @@ class WordVectors:
 
     def __getitem__(self, words: str | Sequence[str]) -> Floats:
         """A word's vector, or a matrix for a list of words."""
-        is_many = isinstance(words, list | tuple | np.ndarray)
-        rows = list(map(self.index, words)) if is_many else self.index(words)  # type: ignore[arg-type]
-        return np.asarray(self.matrix[rows])
+        if not isinstance(words, list | tuple | np.ndarray):
+            return self._vector(words)  # type: ignore[arg-type]
+        if self.unseen:
+            return self._vectors(list(words))
+        return np.asarray(self.matrix[list(map(self.index, words))])
 
     def __repr__(self) -> str:
         return f"<WordVectors: {len(self):,} words, {self.matrix.shape[1]} dimensions>"
@@ -69,6 +84,15 @@ class WordVectors:
         if word not in self._rows:
             raise UnknownWordError(word, self.close_spellings)
         return self._rows[word]
+
+    def has_vector(self, word: str) -> bool:
+        """Unlike `in`, this counts a word that has only subwords."""
+        return word in self or bool(self.unseen and self.unseen.vector(word) is not None)
+
+    def tokenize(self, text: str | Sequence[str]) -> list[str]:
+        """A text's tokens as training would have seen them. A list only gets its phrases joined."""
+        tokens = tokenizer_named(self.tokenizer)(text).split() if isinstance(text, str) else text
+        return self.phrases.join(tokens) if self.phrases else list(tokens)
 
     def close_spellings(self, word: str, count: int = 5) -> list[str]:
         folded = word.casefold()
@@ -105,7 +129,7 @@ class WordVectors:
 
     def doesnt_match(self, words: Iterable[str]) -> str:
         """The word farthest from the mean of them all. Unknown words are left out, as in gensim."""
-        known = [word for word in words if word in self]
+        known = [word for word in words if self.has_vector(word)]
         if not known or isinstance(words, str):
             raise ValueError("doesnt_match needs a list with some words that have vectors")
         unit = unit_rows(self[known])
@@ -115,10 +139,9 @@ class WordVectors:
         """For each text or list of tokens, the mean of its known words' unit vectors, or zeros."""
         if isinstance(texts, str):
             raise ValueError("text_vectors takes a list of texts. For one, give [text]")
-        tokenize, means = tokenizer_named(self.tokenizer), []
+        means = []
         for text in texts:
-            tokens = tokenize(text).split() if isinstance(text, str) else text
-            known = [token for token in tokens if token in self]
+            known = list(filter(self.has_vector, self.tokenize(text)))
             means.append(unit_rows(self[known]).sum(axis=0) / max(len(known), 1))
         return np.array(means, np.float32).reshape(-1, self.matrix.shape[1])
 
@@ -130,8 +153,13 @@ class WordVectors:
     def _unit(self) -> Floats:
         return unit_rows(self.matrix)
 
+    def _vector(self, word: str) -> Floats:
+        is_unseen = isinstance(word, str) and word not in self
+        composed = self.unseen.vector(word) if self.unseen and is_unseen else None
+        return np.asarray(self.matrix[self.index(word)]) if composed is None else composed
+
     def _vectors(self, queries: list[Query]) -> Floats:
-        found = [query if np.ndim(query) else self.matrix[self.index(query)] for query in queries]  # type: ignore[arg-type]
+        found = [query if np.ndim(query) else self._vector(query) for query in queries]  # type: ignore[arg-type]
         if any(np.shape(vector) != self.matrix.shape[1:] for vector in found):
             raise ValueError(f"a query must be a word or a vector of {self.matrix.shape[1]} values")
         return np.array(found, np.float32).reshape(-1, self.matrix.shape[1])

@@ -1,40 +1,36 @@
-// Chooses, at run time, among the builds of update.cc.
-#include <vector>
+// Chooses, at run time, among the builds of update.cc and panel_update.cc.
+#include "instruction_sets.h"
 
-#include "update.h"
+#include <vector>
 
 namespace mindvec {
 namespace {
-
-struct InstructionSet {
-  const char* name;
-  Update* update;
-};
 
 std::vector<InstructionSet> detect() {
   std::vector<InstructionSet> found;
 #if defined(__x86_64__)
   const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  if (has_avx2 && __builtin_cpu_supports("avx512f")) found.push_back({"avx512", update_avx512});
-  if (has_avx2) found.push_back({"avx2", update_avx2});
+  if (has_avx2 && __builtin_cpu_supports("avx512f"))
+    found.push_back({"avx512", update_avx512, panel_update_avx512});
+  if (has_avx2) found.push_back({"avx2", update_avx2, panel_update_avx2});
 #endif
 #if defined(__aarch64__)
-  found.push_back({"neon", update_baseline});
+  found.push_back({"neon", update_baseline, panel_update_baseline});
 #else
-  found.push_back({"portable", update_baseline});
+  found.push_back({"portable", update_baseline, panel_update_baseline});
 #endif
   return found;
 }
 
-InstructionSet find(int64_t index) {
+}  // namespace
+
+InstructionSet find_instruction_set(int64_t index) {
   static const std::vector<InstructionSet> usable = detect();
   return uint64_t(index) < usable.size() ? usable[index] : InstructionSet{};
 }
 
-}  // namespace
-
-Update* find_update(int64_t index) { return find(index).update; }
-
 }  // namespace mindvec
 
-const char* mindvec_instruction_set(int64_t index) { return mindvec::find(index).name; }
+const char* mindvec_instruction_set(int64_t index) {
+  return mindvec::find_instruction_set(index).name;
+}

@@ -90,6 +90,29 @@ struct Tables {
   int64_t columns;      // a multiple of kRowMultiple
 };
 
+// A word's input is the mean of its own row and those of its pieces. Without subwords all are null.
+struct Subwords {
+  float* table;           // [pieces in all, columns]
+  const int32_t* starts;  // [vocab_size + 1]: where each word's pieces begin
+  const int32_t* pieces;  // rows of the table
+};
+
+// L2-SP. Each pair adds, for its input row, strength / 2 * |row - start|^2 to the loss. An infinite
+// strength freezes the row. Without it both are null.
+struct Anchors {
+  const float* start;      // [vocab_size, columns]
+  const float* strengths;  // [vocab_size]
+};
+
+struct Method {
+  int64_t threads;
+  int64_t instruction_set;
+  int64_t shares_negatives;  // in panels; else each window has its own, and what follows must be 0
+  int64_t is_cbow;
+  int64_t is_lockstep;
+  double smoothing;
+};
+
 // The learning rate at even places from a step's start to its end, with straight lines between.
 struct Rates {
   const float* knots;
@@ -122,7 +145,8 @@ MINDVEC_API int mindvec_update(const mindvec::Tables* tables, const mindvec::Sam
                                float rate, int64_t instruction_set, mindvec::Tally* tally);
 
 // Draws and updates over the blocks.
-MINDVEC_API int mindvec_train(const mindvec::Tables* tables, const mindvec::Sampling* sampling,
+MINDVEC_API int mindvec_train(const mindvec::Tables* tables, const mindvec::Subwords* subwords,
+                              const mindvec::Anchors* anchors, const mindvec::Sampling* sampling,
                               const mindvec::Blocks* blocks, int64_t epoch,
-                              const mindvec::Rates* rates, int64_t threads, int64_t instruction_set,
+                              const mindvec::Rates* rates, const mindvec::Method* method,
                               mindvec::Tally* tally);

@@ -11,6 +11,9 @@ namespace mindvec {
 //   loss          = log(1 + exp(-z))   = max(-z, 0) + log(1 + e)
 //   -dloss/dscore = sign * sigmoid(-z) = sign * (z > 0 ? e : 1) / (1 + e)
 //
+// Label smoothing by s makes the targets 1 - s and s. It adds s * z to the loss, and takes
+// sign * s from the descent.
+//
 // The logarithm is left to the caller, who can multiply many `loss_factor`s and take it once.
 template <typename Real>
 struct Objective {
@@ -23,12 +26,19 @@ struct Objective {
 constexpr float kLargestExponent = 30;
 
 template <typename Real, typename Exp>
-MINDVEC_INLINE Objective<Real> negative_sampling(Real score, Real sign, Exp exp) {
+MINDVEC_INLINE Objective<Real> negative_sampling(Real score, Real sign, float smoothing, Exp exp) {
   const Real zero{}, one = zero + 1, largest = zero + kLargestExponent;
   const Real z = sign * score;
   const Real size = z > zero ? z : -z;
   const Real e = exp(-(size < largest ? size : largest));
-  return {sign * (z > zero ? e : one) / (one + e), z > zero ? zero : -z, one + e};
+  return {sign * ((z > zero ? e : one) / (one + e) - smoothing),
+          (z > zero ? zero : -z) + smoothing * z, one + e};
+}
+
+// L2-SP as an implicit step, which is stable at any strength: after its gradient step, a row keeps
+// this share of its distance from the start.
+MINDVEC_INLINE float share_kept(float rate, float strength) {
+  return strength > 3e38f ? 0 : 1 / (1 + rate * strength);
 }
 
 // `progress` is from 0 to 1.

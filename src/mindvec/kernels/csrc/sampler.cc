@@ -4,8 +4,6 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "sampling.h"
-
 namespace mindvec {
 
 constexpr int32_t kBlank[kMaxContexts] = {kNoWord, kNoWord, kNoWord, kNoWord, kNoWord,
@@ -34,6 +32,7 @@ int64_t Sampler::select(int64_t block, int64_t begin, int64_t end) {
   const int64_t own = blocks_.length - 2 * blocks_.halo;
   const int32_t* tokens = blocks_.tokens + block * blocks_.length + blocks_.halo;
   const int64_t origin = blocks_.indices[block] * own;
+  origin_ = origin + begin;
 
   int low = first_ = window;
   for (int64_t at = begin - 1; low > 0 && at >= -blocks_.halo; --at) {
@@ -80,17 +79,18 @@ int64_t Sampler::count() const {
   return total;
 }
 
-Samples Sampler::draw(int noise_part) {
+Windows Sampler::draw_windows() {
   const int slots = sampling_.slots, negative_count = sampling_.negatives;
-  const size_t total = count();
-  if (centers_.size() < total) {
-    contexts_.resize(total * slots + kMaxContexts);
-    centers_.resize(total);
-    negatives_.resize(total * negative_count);
-    negative_keys_.resize(total);
+  const size_t most = 2 * sampling_.window <= slots ? last_ - first_ : count();
+  if (centers_.size() < most) {
+    contexts_.resize(most * slots + kMaxContexts);
+    centers_.resize(most);
+    sizes_.resize(most);
+    negative_keys_.resize(most);
   }
 
-  for (int center = first_, sample = 0; center < last_; ++center) {
+  int sample = 0;
+  for (int center = first_; center < last_; ++center) {
     const Window window = window_at(center);
     const int window_parts = parts(window);
     for (int part = 0, done = 0; part < window_parts; ++part, ++sample) {
@@ -104,11 +104,18 @@ Samples Sampler::draw(int noise_part) {
       std::memcpy(contexts + before_center, &kept_[from + before_center + 1], sizeof kBlank);
       std::memcpy(contexts + size, kBlank, sizeof kBlank);
       centers_[sample] = kept_[center];
+      sizes_[sample] = size;
       negative_keys_[sample] = skip_draws(draws_[center], part * negative_count);
       done = upto;
     }
   }
+  return {contexts_.data(), centers_.data(), sizes_.data(), sample, slots};
+}
 
+Samples Sampler::draw(int noise_part) {
+  const int slots = sampling_.slots, negative_count = sampling_.negatives;
+  const size_t total = draw_windows().count;
+  negatives_.resize(std::max(negatives_.size(), total * negative_count));
   // A loop of its own, so that many reads of the alias table are in flight at once.
   const int64_t columns = sampling_.noise_columns;
   const NoiseColumn* const noise = sampling_.noise + noise_part * columns;

@@ -2,9 +2,18 @@
 
 #include <vector>
 
-#include "mindvec.h"
+#include "sampling.h"
 
 namespace mindvec {
+
+// Samples before they have negatives. The contexts may be read kMaxContexts at a time.
+struct Windows {
+  const int32_t* contexts;  // [count, slots], filled from the left and padded with kNoWord
+  const int32_t* centers;
+  const uint8_t* sizes;
+  int64_t count;
+  int64_t slots;
+};
 
 // Turns a stretch of a block into samples. It owns their memory, so each thread has one.
 class Sampler {
@@ -17,6 +26,10 @@ class Sampler {
 
   // The samples whose centers were selected; valid until the next call.
   Samples draw(int noise_part);
+  Windows draw_windows();
+
+  // A key for draws that belong to the whole selection and to no one token.
+  uint64_t key_of_selection() const { return random_bits(~key_, origin_); }
 
   // What draw().count would be, for much less work.
   int64_t count() const;
@@ -41,8 +54,10 @@ class Sampler {
   std::vector<uint64_t> draws_;
   std::vector<int> line_begin_, line_end_;
   int first_ = 0, last_ = 0;
+  int64_t origin_ = 0;  // of the selection, in the corpus
 
   std::vector<int32_t> contexts_, centers_, negatives_;
+  std::vector<uint8_t> sizes_;
   std::vector<uint64_t> negative_keys_;
 };
 

@@ -91,6 +91,25 @@ MINDVEC_INLINE Quad sum_each(Floats a, Floats b, Floats c, Floats d) {
   return sums;
 }
 
+MINDVEC_INLINE float sum_of(Floats values) {
+  const union {
+    Floats whole;
+    Quad quads[kLanes / 4];
+  } parts = {values};
+  Quad sums = parts.quads[0];
+  MINDVEC_UNROLL
+  for (int quad = 1; quad < kLanes / 4; ++quad) sums += parts.quads[quad];
+  return (sums[0] + sums[2]) + (sums[1] + sums[3]);
+}
+
+// log(x) for x in [1, 2], to a relative error of 2e-5: a least-squares fit of log(1 + e) / e.
+MINDVEC_INLINE Floats log_from_one_to_two(Floats x) {
+  const Floats e = x - 1;
+  return e * (0.9999903f +
+              e * (-0.4993023f +
+                   e * (0.3247560f + e * (-0.2088271f + e * (0.0998589f + e * -0.0233336f)))));
+}
+
 // exp(x) for x in [-80, 0], to a relative error of 4e-6: 2^n * exp(r), with r = x - n log 2 and
 // exp(r) from its Taylor series.
 MINDVEC_INLINE Floats exp_of_negative(Floats x) {

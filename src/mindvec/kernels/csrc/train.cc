@@ -1,13 +1,13 @@
 // Sampling and updating, alone and fused over threads.
 #include <algorithm>
-#include <thread>
 #include <vector>
 
+#include "instruction_sets.h"
+#include "lockstep.h"
 #include "objective.h"
 #include "sampler.h"
 #include "span_queue.h"
-#include "status.h"
-#include "update.h"
+#include "threads.h"
 
 namespace mindvec {
 namespace {
@@ -16,17 +16,28 @@ namespace {
 // well under a millisecond.
 constexpr int64_t kSpanTokens = 2048;
 
+// A span's first panels cannot be fetched ahead, so for them it is longer. Not in lockstep, where
+// the threads must meet often enough to learn from each other, also on a small corpus.
+int64_t span_tokens(const Method& method, const Blocks& blocks) {
+  constexpr int64_t kFewestTurns = 64, kShortestSpan = 256;
+  if (!method.is_lockstep) return method.shares_negatives ? 2 * kSpanTokens : kSpanTokens;
+  const int64_t a_thread = blocks.count * blocks.length / method.threads;
+  int64_t tokens = kSpanTokens;
+  while (tokens > kShortestSpan && a_thread < kFewestTurns * tokens) tokens /= 2;
+  return tokens;
+}
+
 struct Span {
   int64_t block, begin, end;
 };
 
 // Spans take the blocks in turn, which mixes distant parts of the corpus more finely than
 // shuffling whole blocks does. The blank end of a block gets none.
-std::vector<Span> cut_spans(const Blocks& blocks) {
+std::vector<Span> cut_spans(const Blocks& blocks, int64_t tokens = kSpanTokens) {
   const int64_t own = blocks.length - 2 * blocks.halo;
   std::vector<Span> spans;
-  for (int64_t begin = 0; begin < own; begin += kSpanTokens) {
-    const int64_t end = std::min(begin + kSpanTokens, own);
+  for (int64_t begin = 0; begin < own; begin += tokens) {
+    const int64_t end = std::min(begin + tokens, own);
     for (int64_t block = 0; block < blocks.count; ++block) {
       const int32_t* tokens = blocks.tokens + block * blocks.length + blocks.halo;
       if (std::any_of(tokens + begin, tokens + end, [](int32_t id) { return id != kNoWord; })) {
@@ -48,6 +59,84 @@ void append(const Samples& samples, const Samples& out, int64_t at) {
   std::copy_n(samples.negatives, count * out.negative_count,
               out.negatives + at * out.negative_count);
 }
+
+bool fits_method(const Method& method, const Subwords& subwords, const Anchors& anchors) {
+  const bool is_plain = !method.is_cbow && !method.is_lockstep && !method.smoothing &&
+                        !subwords.table && !anchors.strengths;
+  return method.threads >= 1 && (method.shares_negatives || is_plain) &&
+         !(subwords.table && anchors.strengths);
+}
+
+// What the threads of one call of mindvec_train share.
+struct Job {
+  const Tables& tables;
+  const Subwords& subwords;
+  const Anchors& anchors;
+  const Sampling& sampling;
+  const Blocks& blocks;
+  int64_t epoch;
+  const Rates& rates;
+  const Method& method;
+  InstructionSet builds;
+  std::vector<Span> spans;
+};
+
+// One thread's memory and sums.
+class Worker {
+ public:
+  explicit Worker(const Job& job)
+      : job_(job),
+        sampler_(job.sampling, job.blocks, job.epoch),
+        panels_(job.tables, job.subwords, job.sampling, job.method) {}
+
+  // The threads share the tables without locks (Hogwild: Niu et al., 2011). Two that write one row
+  // at once can lose part of an update, which training tolerates.
+  Tally race(int64_t thread, SpanQueue& queue) {
+    for (size_t at; (at = queue.take(thread)) < job_.spans.size();) {
+      if (job_.method.shares_negatives) {
+        deal(at, queue.part_of(at));
+        train_panels(at);
+      } else {
+        select(at);
+        job_.builds.update(job_.tables, sampler_.draw(queue.part_of(at)), rate_of(at), tally_);
+      }
+    }
+    return tally_;
+  }
+
+  Tally keep_step(int64_t thread, int64_t threads, const SpanQueue& queue, Lockstep& lockstep,
+                  Barrier& barrier) {
+    for (size_t at = thread; at - thread < job_.spans.size(); at += threads) {
+      deal(at, queue.part_of(at));
+      if (!lockstep.take_turn(thread, panels_, barrier, [&] { train_panels(at); })) break;
+    }
+    return tally_;
+  }
+
+ private:
+  void select(size_t at) {
+    const Span& span = job_.spans[at];
+    tally_.words += sampler_.select(span.block, span.begin, span.end);
+  }
+
+  void deal(size_t at, int noise_part) {
+    const bool has_span = at < job_.spans.size();
+    if (has_span) select(at);
+    panels_.deal(has_span ? sampler_.draw_windows() : Windows{}, sampler_.key_of_selection(),
+                 noise_part);
+  }
+
+  float rate_of(size_t at) const { return rate_at(job_.rates, double(at) / job_.spans.size()); }
+
+  void train_panels(size_t at) {
+    panels_.train(job_.builds.panel_update, rate_of(at), job_.anchors, tally_);
+  }
+
+  const Job& job_;
+  Sampler sampler_;
+  PanelMaker panels_;
+  Tally tally_{};
+};
 
 }  // namespace
 }  // namespace mindvec
@@ -76,7 +165,7 @@ int mindvec_draw(const Sampling* sampling, const Blocks* blocks, int64_t epoch, 
 
 int mindvec_update(const Tables* tables, const Samples* samples, float rate,
                    int64_t instruction_set, Tally* tally) {
-  Update* const update = find_update(instruction_set);
+  Update* const update = find_instruction_set(instruction_set).update;
   if (!update || !fits_update(*tables, samples->slots, samples->negative_count))
     return kBadArgument;
   *tally = {};
@@ -84,45 +173,33 @@ int mindvec_update(const Tables* tables, const Samples* samples, float rate,
   return kOk;
 }
 
-// The threads share the tables without locks (Hogwild: Niu et al., 2011). Two that write
-// one row at once can lose part of an update, which training tolerates.
-int mindvec_train(const Tables* tables, const Sampling* sampling, const Blocks* blocks,
-                  int64_t epoch, const Rates* rates, int64_t threads, int64_t instruction_set,
-                  Tally* tally) {
-  Update* const update = find_update(instruction_set);
-  if (!update || threads < 1 || rates->count < 2 || !fits_sampler(*sampling, *blocks) ||
-      !fits_update(*tables, sampling->slots, sampling->negatives)) {
+int mindvec_train(const Tables* tables, const Subwords* subwords, const Anchors* anchors,
+                  const Sampling* sampling, const Blocks* blocks, int64_t epoch, const Rates* rates,
+                  const Method* method, Tally* tally) {
+  const InstructionSet builds = find_instruction_set(method->instruction_set);
+  if (!builds.name || rates->count < 2 || !fits_sampler(*sampling, *blocks) ||
+      !fits_update(*tables, sampling->slots, sampling->negatives) ||
+      !fits_method(*method, *subwords, *anchors)) {
     return kBadArgument;
   }
   *tally = {};
-  const std::vector<Span> spans = cut_spans(*blocks);
-  if (spans.empty()) return kOk;
-  threads = std::min<int64_t>(spans.size(), threads);
+  const Job job{
+      *tables, *subwords, *anchors, *sampling, *blocks,
+      epoch,   *rates,    *method,  builds,    cut_spans(*blocks, span_tokens(*method, *blocks))};
+  if (job.spans.empty()) return kOk;
+  const int64_t threads = std::min<int64_t>(job.spans.size(), method->threads);
+  const bool is_lockstep = method->is_lockstep && threads > 1;
+  SpanQueue queue(job.spans.size(), sampling->noise_parts, blocks->indices[0] + epoch);
+  Lockstep lockstep(is_lockstep ? threads : 0, tables->columns);
   std::vector<Tally> tallies(threads);
-  std::vector<Status> statuses(threads);
-  SpanQueue queue(spans.size(), sampling->noise_parts, blocks->indices[0] + epoch);
 
-  const auto work = [&](int64_t thread) {
-    statuses[thread] = run_for_status([&] {
-      Sampler sampler(*sampling, *blocks, epoch);
-      Tally own{};
-      for (size_t at; (at = queue.take(thread)) < spans.size();) {
-        const float rate = rate_at(*rates, double(at) / spans.size());
-        own.words += sampler.select(spans[at].block, spans[at].begin, spans[at].end);
-        update(*tables, sampler.draw(queue.part_of(at)), rate, own);
-      }
-      tallies[thread] = own;
-    });
-  };
-  std::vector<std::thread> helpers;
-  const Status started = run_for_status([&] {
-    for (int64_t thread = 1; thread < threads; ++thread) helpers.emplace_back(work, thread);
+  const Status status = run_on_threads(threads, [&](int64_t thread, Barrier& barrier) {
+    Worker worker(job);
+    tallies[thread] = is_lockstep ? worker.keep_step(thread, threads, queue, lockstep, barrier)
+                                  : worker.race(thread, queue);
   });
-  work(0);
-  for (std::thread& helper : helpers) helper.join();
-
   for (const Tally& part : tallies) {
     *tally = {tally->loss + part.loss, tally->pairs + part.pairs, tally->words + part.words};
   }
-  return std::max(started, *std::max_element(statuses.begin(), statuses.end()));
+  return status;
 }

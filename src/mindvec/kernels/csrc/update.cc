@@ -98,7 +98,7 @@ MINDVEC_INLINE void scores_to_steps(float* scores, const float* signs, int count
   const Floats zero{}, one = zero + 1;
   Floats linear = zero, factor = one;
   for (int first = 0; first < count; first += kLanes) {
-    const auto objective = negative_sampling(load(scores + first), load(signs + first),
+    const auto objective = negative_sampling(load(scores + first), load(signs + first), 0,
                                              [](Floats x) { return exp_of_negative(x); });
     store(scores + first, rate * objective.descent);
     const Ints real = lane_numbers() + first < count;

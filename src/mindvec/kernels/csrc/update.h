@@ -10,9 +10,6 @@ using Update = void(const Tables& tables, const Samples& samples, float rate, Ta
 // update.cc, compiled once for each instruction set.
 Update update_avx512, update_avx2, update_baseline;
 
-// The build of the update for mindvec_instruction_set(index), or null.
-Update* find_update(int64_t index);
-
 inline bool fits_update(const Tables& tables, int64_t slots, int64_t negatives) {
   return tables.columns > 0 && tables.columns % kRowMultiple == 0 && slots >= 1 &&
          slots <= kMaxContexts && negatives >= 1 && negatives <= kMaxNegatives;

@@ -46,11 +46,6 @@ class Card {
   Card(int device, const Sampling& sampling, const Pace& pace, const Shape& shape)
       : device_(device), streams_(pace.streams), shape_(shape), sampling_(sampling) {
     const int64_t words = sampling.vocab_size;
-    const auto copy = [&](auto* values, int64_t count) {
-      auto there = allocate<std::decay_t<decltype(*values)>>(count);
-      send(there.get(), values, count, work_);
-      return there;
-    };
     sampling_.keep = (keep_ = copy(sampling.keep, words)).get();
     sampling_.noise = (noise_ = copy(sampling.noise, sampling.noise_columns)).get();
     input_caps_ = copy(pace.input_caps, words);
@@ -73,6 +68,14 @@ class Card {
   void download(const Tables& tables, int64_t rows) {
     fetch(tables.input_table, input_table_.get(), floats_in(tables, rows), work_);
     fetch(tables.output_table, output_table_.get(), floats_in(tables, rows), work_);
+    finish(work_);
+  }
+
+  void set_objective(float smoothing, const Anchors& anchors) {
+    const int64_t words = sampling_.vocab_size;
+    smoothing_ = smoothing;
+    start_ = anchors.strengths ? copy(anchors.start, words * shape_.columns) : OnCard<float>();
+    strengths_ = anchors.strengths ? copy(anchors.strengths, words) : OnCard<float>();
     finish(work_);
   }
 
@@ -113,6 +116,13 @@ class Card {
   std::atomic<int> step_status{kOk};
 
  private:
+  template <typename T>
+  OnCard<T> copy(const T* values, int64_t count) {
+    OnCard<T> there = allocate<T>(count);
+    send(there.get(), values, count, work_);
+    return there;
+  }
+
   Selection launch_selection(int count, int64_t epoch) {
     const Selection selection{kept_.get(), centers_.get(), count, int(shape_.block_length)};
     const Blocks blocks{tokens_.get(), indices_.get(), count, shape_.block_length, shape_.halo};
@@ -133,7 +143,7 @@ class Card {
     launch(train_spans, std::min(streams_, spans), stream.threads, stream.shared_bytes, work_,
            TrainTask{table(input_table_, input_caps_), table(output_table_, output_caps_),
                      sampling_, selection, spans_a_block, Rates{knots_.get(), knots}, progress,
-                     share / spans, counters_.get()});
+                     share / spans, counters_.get(), smoothing_, table(start_, strengths_)});
   }
 
   static int64_t token_count(const Shape& shape) {
@@ -167,6 +177,8 @@ class Card {
   OnCard<uint32_t> keep_;
   OnCard<NoiseColumn> noise_;
   OnCard<float> input_table_, output_table_, input_caps_, output_caps_;
+  OnCard<float> start_, strengths_;
+  float smoothing_ = 0;
   OnCard<int32_t> tokens_;
   OnCard<Kept> kept_;
   const OnCard<int32_t> indices_ = allocate<int32_t>(kBlocksALaunch);

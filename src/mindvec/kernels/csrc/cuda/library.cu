@@ -111,6 +111,10 @@ int mindvec_cuda_download(Card* card, const Tables* tables, int64_t rows) {
   return run_on_card(card, [&] { card->download(*tables, rows); });
 }
 
+int mindvec_cuda_set_objective(Card* card, float smoothing, const Anchors* anchors) {
+  return run_on_card(card, [&] { card->set_objective(smoothing, *anchors); });
+}
+
 int mindvec_cuda_store(Card* card, const Blocks* blocks) {
   return run_on_card(card, [&] { card->store(*blocks); });
 }

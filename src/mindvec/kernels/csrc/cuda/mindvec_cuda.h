@@ -56,6 +56,10 @@ MINDVEC_API int mindvec_cuda_upload(mindvec::Card* card, const mindvec::Tables* 
 MINDVEC_API int mindvec_cuda_download(mindvec::Card* card, const mindvec::Tables* tables,
                                       int64_t rows);
 
+// Label smoothing and L2-SP, which are off until then. The anchors take a further table's memory.
+MINDVEC_API int mindvec_cuda_set_objective(mindvec::Card* card, float smoothing,
+                                           const mindvec::Anchors* anchors);
+
 // Makes blocks resident. Another thread may be training on other blocks meanwhile.
 MINDVEC_API int mindvec_cuda_store(mindvec::Card* card, const mindvec::Blocks* blocks);
 

@@ -115,6 +115,8 @@ class HeldRows {
   // Every lane of the warp must ask, each for a place of its own.
   __device__ int slot_at(int place) const { return __shfl_sync(kAllLanes, slot_, place - first_); }
 
+  __device__ int32_t word_in(int slot) const { return __shfl_sync(kAllLanes, word_, slot); }
+
   __device__ float4& row(int slot) const { return held_rows[slot * blockDim.x + threadIdx.x]; }
 
   __device__ void move(int slot, float4 to) {

@@ -26,6 +26,8 @@ struct TrainTask {
   Rates rates;
   float progress, progress_a_span;  // along the rates
   Counters* counters;
+  float smoothing;
+  CardTable anchors;  // L2-SP's start, with its strengths for caps; or null
 };
 
 // What a stream's warps tell each other. Warp 0 does the work that is not split by columns.
@@ -136,7 +138,8 @@ class Stream {
     const int together = board_.together, outputs = board_.output_count;
     for (int done = 0; done < contexts; done += together) {
       for (int first = 0; first < outputs; first += kGroupRows) {
-        train_group(done, together, first, min(outputs - first, kGroupRows));
+        train_group(done, together, first, min(outputs - first, kGroupRows),
+                    first + kGroupRows >= outputs);
       }
     }
     pairs_ += contexts;
@@ -145,7 +148,7 @@ class Stream {
   // The sample is read off the board before the first barrier, so warp 0 may post the next one as
   // soon as it is through the second.
   __device__ __forceinline__ void train_group(int first_context, int contexts, int first_output,
-                                              int outputs) {
+                                              int outputs, bool is_last) {
     int32_t words[kGroupRows];
     float4 rows[kGroupRows];
     float shares[kGroupRows];
@@ -185,6 +188,22 @@ class Stream {
     for (int j = 0; j < kGroupRows; ++j) {
       if (j < outputs) task_.output_table.add(words[j], shares[j], changes[j]);
     }
+    if (task_.anchors.rows && is_last) pull_to_start(slots, contexts);
+  }
+
+  // L2-SP, once for each pair. Streams that hold one row all make the same pull, so the host lowers
+  // the caps of such rows (kernels/staleness.py).
+  __device__ __forceinline__ void pull_to_start(const int (&slots)[kMaxContexts], int contexts) {
+#pragma unroll
+    for (int i = 0; i < kMaxContexts; ++i) {
+      if (i >= contexts) break;
+      const int32_t word = held_.word_in(slots[i]);
+      const float strength = __ldg(task_.anchors.caps + word);
+      if (strength == 0) continue;
+      const float4 start = task_.anchors.read(word);
+      const float4 distance = add_scaled(held_.row(slots[i]), -1, start);
+      held_.move(slots[i], add_scaled(start, share_kept(rate_, strength), distance));
+    }
   }
 
   // Lane 6i + j gets context i of the tile times output j, over this warp's columns.
@@ -215,7 +234,7 @@ class Stream {
         score += board_.partial_scores[warp][tile][lane];
       }
       const auto objective = negative_sampling(score, has_center && j == 0 ? 1.f : -1.f,
-                                               [](float x) { return __expf(x); });
+                                               task_.smoothing, [](float x) { return __expf(x); });
       const bool is_real = i < kTileContexts && tile * kTileContexts + i < contexts && j < outputs;
       board_.steps[tile][lane] = is_real ? rate_ * objective.descent : 0;
       loss_ += is_real ? objective.loss_linear + __logf(objective.loss_factor) : 0;

@@ -1,0 +1,94 @@
+"""How well a model's two tables predict the pairs of held-out text."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp
+
+from mindvec.config import Config
+from mindvec.data.blocks import BLOCK_TOKENS, HALO_TOKENS, cut_blocks
+from mindvec.data.sampling import sampling_for
+from mindvec.evaluation.heldout import HeldOut
+from mindvec.kernels import cpu
+from mindvec.kernels.layout import NO_WORD, Blocks, Floats, Ids
+from mindvec.kernels.sampling import noise_probabilities
+from mindvec.text.vocabulary import Vocabulary
+
+_LOGITS_AT_ONCE = 1 << 23
+
+
+class Predictor(NamedTuple):
+    config: Config
+    vocabulary: Vocabulary
+    inputs: Floats
+    outputs: Floats
+    sizes: Ids  # of how many rows each word's input is the mean
+
+
+def score_cross_entropy(model: Predictor, text: HeldOut) -> dict[str, Any]:
+    """The mean of -log p(target | input), over pairs that are drawn as in training.
+
+    Negative sampling learns a word's odds against the noise, so its log noise probability is added
+    to its score. The baseline knows only how often each word is a target.
+    """
+    config, counts = model.config, model.vocabulary.seen_counts
+    seen = Vocabulary(model.vocabulary.words[: len(counts)], counts)
+    sampling = sampling_for(config.replace(neg_sample_num=1, seed=0), seen)
+    rows = {word: row for row, word in enumerate(seen.words)}
+    ids = np.array([*(rows.get(word, -2) for word in text.words), NO_WORD], np.int32)[text.ids]
+    total, covered = int((ids != NO_WORD).sum()), int((ids >= 0).sum())
+    result = {"file": text.name, "name": text.name, "kind": "cross_entropy"}
+    if not covered:
+        return result | _in_units(None, 0, total)
+
+    tokens = np.stack(list(cut_blocks([ids[ids != -2]], BLOCK_TOKENS, HALO_TOKENS)))
+    blocks = Blocks(tokens, np.arange(len(tokens), dtype=np.int32), HALO_TOKENS)
+    contexts, centers, _ = cpu.draw_samples(sampling, blocks, 0)
+    sources, targets = centers[:, None], contexts
+    if config.model == "cbow":
+        sources, targets = targets, sources
+    samples, slots = np.nonzero(targets != NO_WORD)
+    if not len(samples):
+        return result | _in_units(None, covered, total)
+
+    priors = np.zeros(len(counts), np.float32)
+    if config.loss == "negative_sampling":
+        priors += np.log(np.maximum(noise_probabilities(counts, config.ns_exponent), 1e-300))
+    bags, places = np.unique(sources, axis=0, return_inverse=True)
+    nats = _summed_nats(model, priors, bags, places.reshape(-1)[samples], targets[samples, slots])
+    kept = counts * (sampling.keep + 1.0)
+    unigram = float(-np.log(kept / kept.sum())[targets[samples, slots]].mean())
+    baseline = {"baseline": _in_units(unigram, covered, total), "pairs": len(samples)}
+    return result | _in_units(nats / len(samples), covered, total) | baseline
+
+
+def _summed_nats(model: Predictor, priors: Floats, bags: Ids, asked: Any, targets: Ids) -> float:
+    """`asked` says which bag of input words predicts each target."""
+    order = np.argsort(asked, kind="stable")
+    asked, targets, nats = asked[order], targets[order], 0.0
+    step = max(1, _LOGITS_AT_ONCE // len(priors))
+    for first in range(0, len(bags), step):
+        words = bags[first : first + step]
+        shares = model.sizes[words] * (words != NO_WORD)
+        shares = (shares / shares.sum(axis=1, keepdims=True)).astype(np.float32)
+        inputs = np.einsum("bs,bsd->bd", shares, model.inputs[words])
+        logits = inputs @ model.outputs[: len(priors)].T + priors
+        own = slice(*np.searchsorted(asked, [first, first + step]))
+        rows = asked[own] - first
+        nats += (logsumexp(logits, axis=1)[rows] - logits[rows, targets[own]]).sum(dtype=float)
+    return float(nats)
+
+
+def _in_units(nats: float | None, covered: int, total: int) -> dict[str, Any]:
+    return {
+        "score": nats,
+        "cross_entropy": nats,
+        "bits": nats and nats / math.log(2),
+        "perplexity": None if nats is None else math.exp(min(nats, 700)),
+        "covered": covered,
+        "total": total,
+        "interval": None,
+    }

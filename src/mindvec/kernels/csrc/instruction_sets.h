@@ -1,0 +1,17 @@
+#pragma once
+
+#include "panel_update.h"
+#include "update.h"
+
+namespace mindvec {
+
+struct InstructionSet {
+  const char* name;
+  Update* update;
+  PanelUpdate* panel_update;
+};
+
+// The builds for mindvec_instruction_set(index). Past the last, all are null.
+InstructionSet find_instruction_set(int64_t index);
+
+}  // namespace mindvec

@@ -1,0 +1,64 @@
+// Threads that give the same bytes every time.
+//
+// In a turn each thread trains one span. Its samples are known beforehand, so the threads can first
+// tell each other which rows they will use. A row that only one of them uses is trained in place.
+// Of the others each thread takes a copy, and after the turn the copies' changes are merged in the
+// order of the threads.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "panels.h"
+#include "threads.h"
+
+namespace mindvec {
+
+class Lockstep {
+ public:
+  Lockstep(int64_t threads, int64_t columns) : columns_(columns), desks_(threads) {}
+
+  // Every thread calls it once a turn, after dealing. Returns false if another thread has failed.
+  template <typename Train>
+  bool take_turn(int64_t thread, PanelMaker& panels, Barrier& barrier, Train train) {
+    mark_rows(desks_[thread], panels);
+    if (!barrier.wait()) return false;
+    copy_shared_rows(desks_[thread], panels);
+    train();
+    if (!barrier.wait()) return false;
+    merge_rows_of(thread);
+    return true;
+  }
+
+ private:
+  // Rows whose ids are equal modulo this share a mark, which at worst costs a needless copy.
+  static constexpr int kMarks = 1 << 17;
+  using Marks = std::array<uint64_t, kMarks / 64>;
+
+  struct Copy {
+    uint32_t key;  // twice the row's id, plus 1 in the output table
+    float *row, *copy;
+  };
+
+  struct alignas(64) Line {
+    float values[kRowMultiple];
+  };
+
+  struct alignas(64) Desk {
+    Marks used, shared;
+    std::vector<Copy> copies, merging;
+    std::vector<int32_t> uses, places;
+    std::vector<std::unique_ptr<Line[]>> pages;
+  };
+
+  void mark_rows(Desk& desk, const PanelMaker& panels) const;
+  float* room_for_copy(Desk& desk, size_t number) const;
+  void copy_shared_rows(Desk& desk, PanelMaker& panels) const;
+  void merge_rows_of(int64_t thread);
+
+  const int64_t columns_;
+  std::vector<Desk> desks_;
+};
+
+}  // namespace mindvec

@@ -1,0 +1,426 @@
+// The gradient step of a panel. With X the inputs of its samples and Y the rows of its negatives,
+// most of the work is three dense matrix products:
+//
+//   S = Y X^T      G = weight * descent(S)      dX = G^T Y      Y += rate * G X
+//
+// Each sample's few targets are then taken on their own, and last its input rows move.
+#include "panel_update.h"
+
+#include <type_traits>
+
+#include "objective.h"
+#include "simd.h"
+
+namespace mindvec {
+namespace {
+
+// Each stage gets all the registers to itself.
+#define MINDVEC_STAGE __attribute__((noinline))
+
+constexpr int kMostTargets = kPanelSamples * kMaxContexts;
+constexpr int kSampleVectors = (kPanelSamples + kLanes - 1) / kLanes;
+constexpr int kLineVectors = kRowMultiple / kLanes;
+
+// Fetches the next panel's rows from inside the arithmetic, because a burst of prefetches fills the
+// miss queue and stalls like plain loads. It takes a line of several rows at a time, so that their
+// pages are looked up side by side.
+class Fetcher {
+ public:
+  Fetcher(float* const* rows, int count, int64_t columns, int calls)
+      : rows_(rows),
+        end_(rows + count),
+        columns_(columns),
+        lines_a_call_((count + kFetchedTogether - 1) / kFetchedTogether * (columns / kRowMultiple) /
+                          (calls + 1) +
+                      1) {}
+
+  inline __attribute__((always_inline)) void some() {
+    for (int line = 0; line < lines_a_call_ && rows_ < end_; ++line) {
+      MINDVEC_UNROLL
+      for (int k = 0; k < kFetchedTogether; ++k) __builtin_prefetch(rows_[k] + column_);
+      if ((column_ += kRowMultiple) == columns_) column_ = 0, rows_ += kFetchedTogether;
+    }
+  }
+
+ private:
+  float *const *rows_, *const *const end_;
+  int64_t column_ = 0;
+  const int64_t columns_;
+  const int lines_a_call_;
+};
+
+// scores[j * stride + i] = outputs[j] . inputs[i], for 3 outputs and 4 inputs.
+MINDVEC_INLINE void score_tile(float* const* inputs, float* const* outputs, int64_t columns,
+                               float* scores) {
+  Floats sums[3][4] = {};
+  int64_t column = 0;
+  do {
+    Floats output[3];
+    MINDVEC_UNROLL
+    for (int j = 0; j < 3; ++j) output[j] = load_to_register(outputs[j] + column);
+    MINDVEC_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      const Floats input = load_to_register(inputs[i] + column);
+      MINDVEC_UNROLL
+      for (int j = 0; j < 3; ++j) sums[j][i] += input * output[j];
+    }
+  } while ((column += kLanes) < columns);
+  MINDVEC_UNROLL
+  for (int j = 0; j < 3; ++j) {
+    store(scores + j * kScoreStride, sum_each(sums[j][0], sums[j][1], sums[j][2], sums[j][3]));
+  }
+}
+
+// For 6 results and V vectors of columns, hands `finish` the sum over k of
+// weights[result * kResultStride + k * kTermStride] * rows[k].
+template <int V, int kResultStride, int kTermStride, typename Finish>
+MINDVEC_INLINE void mix_tile(const float* weights, float* const* rows, int count, int64_t column,
+                             Finish finish) {
+  if (count <= 0 || count % 2) __builtin_unreachable();
+  Floats sums[6][V] = {};
+#pragma GCC unroll 2
+  for (int k = 0; k < count; ++k) {
+    Floats row[V];
+    MINDVEC_UNROLL
+    for (int v = 0; v < V; ++v) row[v] = load_to_register(rows[k] + column + v * kLanes);
+    MINDVEC_UNROLL
+    for (int result = 0; result < 6; ++result) {
+      const float weight = weights[result * kResultStride + k * kTermStride];
+      MINDVEC_UNROLL
+      for (int v = 0; v < V; ++v) sums[result][v] += weight * row[v];
+    }
+  }
+  MINDVEC_UNROLL
+  for (int result = 0; result < 6; ++result) {
+    MINDVEC_UNROLL
+    for (int v = 0; v < V; ++v) finish(result, column + v * kLanes, sums[result][v]);
+  }
+}
+
+// The same over all columns. Twelve sums keep the multipliers busy, where six would not.
+template <int kResultStride, int kTermStride, typename Finish>
+MINDVEC_INLINE void mix(const float* weights, float* const* rows, int count, int64_t columns,
+                        Fetcher& fetcher, Finish finish) {
+  int64_t column = 0;
+  for (; column + 2 * kLanes <= columns; column += 2 * kLanes) {
+    fetcher.some();
+    mix_tile<2, kResultStride, kTermStride>(weights, rows, count, column, finish);
+  }
+  if (kLineVectors == 1 && column < columns) {
+    mix_tile<1, kResultStride, kTermStride>(weights, rows, count, column, finish);
+  }
+}
+
+// A build for each number of targets, so that one unpredictable jump replaces many loop exits.
+template <int N>
+struct Targets {
+  // May write three floats past the scores.
+  static void score(const float* input, float* const* targets, int64_t columns, float* scores) {
+    constexpr int kSplit = N <= 5 && kLineVectors > 1 ? 2 : 1;  // more sums in flight
+    Floats sums[kSplit][(N + 3) / 4 * 4] = {};
+    int64_t column = 0;
+    do {
+      MINDVEC_UNROLL
+      for (int part = 0; part < kSplit; ++part, column += kLanes) {
+        const Floats own = load_to_register(input + column);
+        MINDVEC_UNROLL
+        for (int j = 0; j < N; ++j) sums[part][j] += own * load(targets[j] + column);
+      }
+    } while (column < columns);
+    Floats* const sum = sums[0];
+    MINDVEC_UNROLL
+    for (int j = 0; j < N * (kSplit - 1); ++j) sum[j] += sums[kSplit - 1][j];
+    MINDVEC_UNROLL
+    for (int j = 0; j < N; j += 4) {
+      store(scores + j, sum_each(sum[j], sum[j + 1], sum[j + 2], sum[j + 3]));
+    }
+  }
+
+  // change += descents . targets, and targets[j] += steps[j] * input. Returns the sum of
+  // |descents|.
+  static float move(const float* input, float* const* rows, int64_t columns, const float* descents,
+                    const float* steps, float* change) {
+    float* targets[N];
+    MINDVEC_UNROLL
+    for (int j = 0; j < N; ++j) targets[j] = rows[j];
+    const auto move_vectors = [&](auto width, int64_t column) {
+      constexpr int V = width;
+      Floats own[V], sum[V];
+      MINDVEC_UNROLL
+      for (int v = 0; v < V; ++v) {
+        own[v] = load_to_register(input + column + v * kLanes);
+        sum[v] = load(change + column + v * kLanes);
+      }
+      MINDVEC_UNROLL
+      for (int j = 0; j < N; ++j) {
+        const float descent = descents[j], step = steps[j];
+        Floats target[V];
+        MINDVEC_UNROLL
+        for (int v = 0; v < V; ++v) target[v] = load_to_register(targets[j] + column + v * kLanes);
+        MINDVEC_UNROLL
+        for (int v = 0; v < V; ++v) {
+          sum[v] += descent * target[v];
+          store(targets[j] + column + v * kLanes, target[v] + step * own[v]);
+        }
+      }
+      MINDVEC_UNROLL
+      for (int v = 0; v < V; ++v) store(change + column + v * kLanes, sum[v]);
+    };
+    int64_t column = 0;
+    for (; column + 4 * kLanes <= columns; column += 4 * kLanes) {
+      move_vectors(std::integral_constant<int, 4>(), column);
+    }
+    for (; column < columns; column += kRowMultiple) {
+      move_vectors(std::integral_constant<int, kLineVectors>(), column);
+    }
+    float pull = 0;
+    MINDVEC_UNROLL
+    for (int j = 0; j < N; ++j) pull += __builtin_fabsf(descents[j]);
+    return pull;
+  }
+};
+
+#define MINDVEC_BUILDS(function)                                                           \
+  {Targets<1>::function, Targets<2>::function, Targets<3>::function, Targets<4>::function, \
+   Targets<5>::function, Targets<6>::function, Targets<7>::function, Targets<8>::function, \
+   Targets<9>::function, Targets<10>::function}
+constexpr decltype(&Targets<1>::score) kScoreTargets[kMaxContexts] = MINDVEC_BUILDS(score);
+constexpr decltype(&Targets<1>::move) kMoveTargets[kMaxContexts] = MINDVEC_BUILDS(move);
+
+// row += scale * values
+MINDVEC_INLINE void add_scaled(float* row, float scale, const float* values, int64_t columns) {
+  for (int64_t line = 0; line < columns; line += kRowMultiple) {
+    MINDVEC_UNROLL
+    for (int64_t at = line; at < line + kRowMultiple; at += kLanes) {
+      store(row + at, load(row + at) + scale * load(values + at));
+    }
+  }
+}
+
+MINDVEC_INLINE Floats size_of(Floats x) { return x > Floats{} ? x : -x; }
+
+class Panel {
+ public:
+  Panel(const Panels& panels, const PanelStep& step)
+      : panels_(panels),
+        step_(step),
+        columns_(step.columns),
+        pulls_(step.scratch),
+        zeros_(pulls_ + kPullCounters),
+        means_(zeros_ + columns_),
+        changes_(means_ + kPanelSamples * columns_),
+        negative_descents_(changes_ + kPanelSamples * columns_),
+        negative_rates_(negative_descents_ + kScoreStride * panels.most_negatives) {}
+
+  void train(int64_t panel, Tally& tally) {
+    input_starts_ = panels_.inputs.starts + panel * kPanelSamples;
+    target_starts_ = panels_.targets.starts + panel * kPanelSamples;
+    target_count_ = target_starts_[kPanelSamples] - target_starts_[0];
+    const int32_t* const negative_starts = panels_.negatives.starts + panel;
+    negatives_ = panels_.negatives.rows + negative_starts[0];
+    negative_count_ = negative_starts[1] - negative_starts[0];
+    const int32_t* const upcoming = panels_.upcoming.starts + panel;
+    const int mixes = (kPanelSamples + negative_count_) / 6 * (columns_ / (2 * kLanes));
+    Fetcher fetcher(panels_.upcoming.rows + upcoming[0], upcoming[1] - upcoming[0], columns_,
+                    mixes + kPanelSamples * negative_count_ / 12 + kPanelSamples);
+
+    compose_inputs();
+    score(fetcher);
+    tally.loss += sum_of(negatives_to_descents() + targets_to_descents());
+    tally.pairs += target_count_;
+    find_output_rates(panels_.negatives.ids + negative_starts[0]);
+    move_negatives(fetcher);
+    move_targets(fetcher);
+    move_inputs();
+  }
+
+ private:
+  MINDVEC_STAGE void compose_inputs() {
+    for (int i = 0; i < kPanelSamples; ++i) {
+      float* const* const rows = panels_.inputs.rows + input_starts_[i];
+      const int count = input_starts_[i + 1] - input_starts_[i];
+      inputs_[i] = count == 1 ? rows[0] : count ? means_ + i * columns_ : zeros_;
+      if (count < 2) continue;
+      const float share = 1.f / count;
+      for (int64_t column = 0; column < columns_; column += kRowMultiple) {
+        Floats sum[kLineVectors] = {};
+        for (int k = 0; k < count; ++k) {
+          MINDVEC_UNROLL
+          for (int v = 0; v < kLineVectors; ++v) sum[v] += load(rows[k] + column + v * kLanes);
+        }
+        MINDVEC_UNROLL
+        for (int v = 0; v < kLineVectors; ++v) {
+          store(inputs_[i] + column + v * kLanes, share * sum[v]);
+        }
+      }
+    }
+  }
+
+  MINDVEC_STAGE void score(Fetcher& fetcher) {
+    for (int i = 0; i < kPanelSamples; i += 4) {
+      for (int j = 0; j < negative_count_; j += 3) {
+        fetcher.some();
+        score_tile(inputs_ + i, negatives_ + j, columns_,
+                   negative_descents_ + j * kScoreStride + i);
+      }
+    }
+    const float weight = float(panels_.negatives_a_pair) / negative_count_;
+    for (int i = 0; i < kPanelSamples; ++i) {
+      const int first = target_starts_[i], count = target_starts_[i + 1] - first;
+      weights_[i] = count * weight;
+      if (!count) continue;
+      kScoreTargets[count - 1](inputs_[i], panels_.targets.rows + first, columns_,
+                               target_descents_ + first - target_starts_[0]);
+    }
+  }
+
+  // Turns weighted scores into -dloss/dscore in place, and returns their losses.
+  inline __attribute__((always_inline)) Floats to_descents(float* scores, float sign,
+                                                           Floats weight) const {
+    const auto objective = negative_sampling(load(scores), Floats{} + sign, step_.smoothing,
+                                             [](Floats x) { return exp_of_negative(x); });
+    store(scores, weight * objective.descent);
+    return weight * (objective.loss_linear + log_from_one_to_two(objective.loss_factor));
+  }
+
+  // Also sums each row's and each column's |descent|.
+  MINDVEC_STAGE Floats negatives_to_descents() {
+    Floats loss{}, input_pulls[kSampleVectors] = {};
+    for (int j = 0; j < negative_count_; ++j) {
+      Floats pull{};
+      MINDVEC_UNROLL
+      for (int v = 0; v < kSampleVectors; ++v) {
+        float* const scores = negative_descents_ + j * kScoreStride + v * kLanes;
+        loss += to_descents(scores, -1, load(weights_ + v * kLanes));
+        const Floats size = size_of(load(scores));
+        input_pulls[v] += size;
+        pull += size;
+      }
+      negative_rates_[j] = sum_of(pull);
+    }
+    for (int v = 0; v < kSampleVectors; ++v) store(input_pulls_ + v * kLanes, input_pulls[v]);
+    return loss;
+  }
+
+  MINDVEC_STAGE Floats targets_to_descents() {
+    Floats loss{};
+    for (int first = 0; first < target_count_; first += kLanes) {
+      const Floats weight = lane_numbers() + first < target_count_ ? Floats{} + 1 : Floats{};
+      loss += to_descents(target_descents_ + first, 1, weight);
+      store(target_pulls_ + first, size_of(load(target_descents_ + first)));
+    }
+    return loss;
+  }
+
+  // The sum of |descent| on the row, while the rates of its table are being found.
+  float& pull_on(int32_t id) const { return pulls_[id & (kPullCounters - 1)]; }
+
+  float rate_under(float pull) const {
+    return __builtin_expect(step_.rate * pull > kLargestPull, 0) ? kLargestPull / pull : step_.rate;
+  }
+
+  MINDVEC_STAGE void find_output_rates(const int32_t* negatives) {
+    const int32_t* const targets = panels_.targets.ids + target_starts_[0];
+    const int target_count = target_count_, negative_count = negative_count_;
+    for (int j = 0; j < negative_count; ++j) pull_on(negatives[j]) += negative_rates_[j];
+    for (int k = 0; k < target_count; ++k) pull_on(targets[k]) += target_pulls_[k];
+    for (int j = 0; j < negative_count; ++j) negative_rates_[j] = rate_under(pull_on(negatives[j]));
+    const float rate = step_.rate;
+    for (int k = 0; k < target_count; ++k) target_steps_[k] = pull_on(targets[k]);
+    for (int j = 0; j < negative_count; ++j) pull_on(negatives[j]) = 0;
+    for (int k = 0; k < target_count; ++k) pull_on(targets[k]) = 0;
+    for (int k = 0; k < target_count; k += kLanes) {
+      const Floats pull = load(target_steps_ + k);
+      const Floats own_rate = rate * pull > kLargestPull ? kLargestPull / pull : Floats{} + rate;
+      store(target_steps_ + k, own_rate * load(target_descents_ + k));
+    }
+  }
+
+  MINDVEC_STAGE void move_negatives(Fetcher& fetcher) {
+    const int64_t columns = columns_;
+    for (int i = 0; i < kPanelSamples; i += 6) {
+      float* const changes = changes_ + i * columns;
+      mix<1, kScoreStride>(negative_descents_ + i, negatives_, negative_count_, columns, fetcher,
+                           [=](int result, int64_t column, Floats sum) {
+                             store(changes + result * columns + column, sum);
+                           });
+    }
+    for (int j = 0; j < negative_count_; j += 6) {
+      float* const* const rows = negatives_ + j;
+      const float* const rates = negative_rates_ + j;
+      mix<kScoreStride, 1>(negative_descents_ + j * kScoreStride, inputs_, kPanelSamples, columns,
+                           fetcher, [=](int result, int64_t column, Floats sum) {
+                             float* const place = rows[result] + column;
+                             store(place, load(place) + rates[result] * sum);
+                           });
+    }
+  }
+
+  MINDVEC_STAGE void move_targets(Fetcher& fetcher) {
+    for (int i = 0; i < kPanelSamples; ++i) {
+      const int first = target_starts_[i], count = target_starts_[i + 1] - first;
+      const int at = first - target_starts_[0];
+      fetcher.some();
+      if (!count) continue;
+      input_pulls_[i] += kMoveTargets[count - 1](inputs_[i], panels_.targets.rows + first, columns_,
+                                                 target_descents_ + at, target_steps_ + at,
+                                                 changes_ + i * columns_);
+    }
+  }
+
+  // Each row of a mean takes the whole change, as in word2vec and fastText.
+  MINDVEC_STAGE void move_inputs() {
+    const int32_t* const ids = panels_.inputs.ids;
+    for (int i = 0; i < kPanelSamples; ++i) {
+      for (int k = input_starts_[i]; k < input_starts_[i + 1]; ++k) {
+        pull_on(ids[k]) += input_pulls_[i];
+      }
+    }
+    for (int i = 0; i < kPanelSamples; ++i) {
+      for (int k = input_starts_[i]; k < input_starts_[i + 1]; ++k) {
+        move_input(ids[k], panels_.inputs.rows[k], changes_ + i * columns_,
+                   target_starts_[i + 1] - target_starts_[i]);
+      }
+    }
+    for (int k = input_starts_[0]; k < input_starts_[kPanelSamples]; ++k) pull_on(ids[k]) = 0;
+  }
+
+  void move_input(int32_t id, float* row, const float* change, int pairs) const {
+    const float rate = rate_under(pull_on(id));
+    const float strength = step_.anchors.strengths ? step_.anchors.strengths[id] : 0;
+    if (strength == 0) return add_scaled(row, rate, change, columns_);
+    const float* const start = step_.anchors.start + id * columns_;
+    const float kept = share_kept(rate, strength * pairs);
+    for (int64_t at = 0, columns = columns_; at < columns; at += kLanes) {
+      const Floats anchor = load(start + at);
+      store(row + at, anchor + kept * (load(row + at) - anchor + rate * load(change + at)));
+    }
+  }
+
+  const Panels panels_;
+  const PanelStep step_;
+  const int64_t columns_;
+
+  float* const pulls_;  // all zeros between uses
+  float* const zeros_;
+  float *const means_, *const changes_;  // [samples, columns]
+  float* const negative_descents_;       // [negatives, kScoreStride]
+  float* const negative_rates_;          // at first, their pulls
+
+  const int32_t *input_starts_, *target_starts_;
+  int target_count_, negative_count_;
+  float* const* negatives_;
+  float* inputs_[kPanelSamples];
+  float weights_[kScoreStride] = {}, input_pulls_[kScoreStride];
+  float target_descents_[kMostTargets + kRowMultiple] = {};
+  float target_pulls_[kMostTargets] = {}, target_steps_[kMostTargets] = {};
+};
+
+}  // namespace
+
+void MINDVEC_PANEL_UPDATE(const Panels& panels, const PanelStep& step, Tally& tally) {
+  Panel panel(panels, step);
+  for (int64_t at = 0; at < panels.count; ++at) panel.train(at, tally);
+}
+
+}  // namespace mindvec

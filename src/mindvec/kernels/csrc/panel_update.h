@@ -1,0 +1,59 @@
+#pragma once
+
+#include "mindvec.h"
+
+namespace mindvec {
+
+// A panel is this many samples that share their negatives.
+constexpr int kPanelSamples = 24;
+
+// A panel's negatives are a multiple of this, the height of a register tile.
+constexpr int kNegativeMultiple = 6;
+
+// In one panel, a row's rate times its sum of |dloss/dscore| is at most this. Rows whose ids are
+// equal modulo kPullCounters share a sum, which can only overstate it.
+constexpr float kLargestPull = 0.75;
+constexpr int kPullCounters = 4096;
+
+// Rows are prefetched this many at a time, so `upcoming` may be read that far past its end.
+constexpr int kFetchedTogether = 5;
+
+// Rows of a table in the order of their use. Group g has the places [starts[g], starts[g + 1]).
+struct RowList {
+  const int32_t* ids;
+  float* const* rows;
+  const int32_t* starts;
+};
+
+// A sample's input is the mean of its input rows. It is scored against its targets, and against all
+// of its panel's negatives, which together weigh as much as `negatives_a_pair` for each target.
+struct Panels {
+  RowList inputs, targets;  // a group for each sample; the last panel is filled with empty ones
+  RowList negatives;        // a group for each panel
+  RowList upcoming;         // a group for each panel: what to fetch while it is trained
+  int64_t count;
+  int most_negatives;
+  int negatives_a_pair;
+};
+
+struct PanelStep {
+  int64_t columns;
+  float rate;
+  float smoothing;
+  Anchors anchors;
+  float* scratch;  // panel_scratch_floats() of them on a cache line; zeros at first
+};
+
+constexpr int kScoreStride = (kPanelSamples + kRowMultiple - 1) / kRowMultiple * kRowMultiple;
+
+static inline int64_t panel_scratch_floats(int64_t columns, int negative_count) {
+  return (2 * kPanelSamples + 1) * columns + kPullCounters + (kScoreStride + 1) * negative_count;
+}
+
+// Takes one gradient step for each panel, and adds the loss and the pairs to `tally`.
+using PanelUpdate = void(const Panels& panels, const PanelStep& step, Tally& tally);
+
+// panel_update.cc, compiled once for each instruction set.
+PanelUpdate panel_update_avx512, panel_update_avx2, panel_update_baseline;
+
+}  // namespace mindvec

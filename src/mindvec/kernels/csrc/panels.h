@@ -1,0 +1,56 @@
+#pragma once
+
+#include <vector>
+
+#include "panel_update.h"
+#include "sampler.h"
+
+namespace mindvec {
+
+// A RowList that owns its memory.
+struct RowBuffer {
+  std::vector<int32_t> ids, starts;
+  std::vector<float*> rows;
+
+  int size() const { return starts.back(); }
+  RowList view() const { return {ids.data(), rows.data(), starts.data()}; }
+};
+
+// Deals a span's samples into panels and draws their negatives. Each thread has one.
+class PanelMaker {
+ public:
+  PanelMaker(const Tables& tables, const Subwords& subwords, const Sampling& sampling,
+             const Method& method);
+
+  // `key` seeds the negatives. The windows must last until they are trained.
+  void deal(const Windows& samples, uint64_t key, int noise_part);
+
+  // One gradient step for each panel that was dealt last.
+  void train(PanelUpdate* update, float rate, const Anchors& anchors, Tally& tally);
+
+  // The rows are the tables' own, unless a caller points them elsewhere before training. An input
+  // id from vocab_size on is a row of the subword table.
+  RowBuffer inputs, targets, negatives;
+
+ private:
+  void order_samples();
+  void list_samples();
+  void draw_negatives(uint64_t key, int noise_part);
+  void add_pieces();
+  void find_rows();
+  void list_upcoming();
+
+  const Tables tables_;
+  const Subwords subwords_;
+  const Sampling sampling_;
+  const Method method_;
+
+  int64_t panel_count_ = 0;
+  int most_negatives_ = 0;
+  RowBuffer words_, upcoming_;
+  Windows samples_{};
+  std::vector<int32_t> dealt_, order_;  // of the samples: before and after their groups are sorted
+  std::vector<float> scratch_;
+};
+
+}  // namespace mindvec

@@ -1,0 +1,217 @@
+"""The cells of mindvec/objectives.py, and distillation, as kernels/reference_losses.py has them.
+
+A loss takes rows that have been gathered: `inputs` [samples, columns], `targets` [samples, slots,
+columns] of which `real` [samples, slots] is 1 for those that count, and `others` [rows, columns].
+It returns each of its terms as a sum over the real items, with their count.
+"""
+
+from __future__ import annotations
+
+import mindspore as ms
+from mindspore import nn, ops
+
+from mindvec.config import Config
+from mindvec.model.losses import constant, logistic_loss
+from mindvec.objectives import LOSSES
+
+Term = tuple[ms.Tensor, ms.Tensor]
+Terms = tuple[Term, ...]
+
+SAMPLES_A_POOL = 4
+"""With negative sampling, this many samples pool their negatives."""
+
+
+def loss_cell(config: Config, ranks: int = 1, rank: int = 0) -> Loss:
+    cell: Loss = globals()[LOSSES[config.loss].cell](config, ranks, rank)
+    return cell
+
+
+class Loss(nn.Cell):
+    uses_whole_table = False
+    """Whether `others` are all output rows, and not the samples' negatives in their order."""
+
+    def __init__(self, config: Config, ranks: int, rank: int) -> None:
+        super().__init__()
+        self.smoothing, self.margin = config.label_smoothing, config.margin
+        self.ranks, self.rank = ranks, rank
+
+
+class SharedNegatives(Loss):
+    """Negative sampling for an input with several targets.
+
+    It meets all negatives of its pool, which together weigh as much as a draw for each target.
+    """
+
+    def construct(
+        self, inputs: ms.Tensor, targets: ms.Tensor, real: ms.Tensor, others: ms.Tensor
+    ) -> Terms:
+        pools, columns = inputs.shape[0] // SAMPLES_A_POOL, inputs.shape[1]
+        scores = ops.BatchMatMul(transpose_b=True)(
+            inputs.reshape(pools, -1, columns), others.reshape(pools, -1, columns)
+        )
+        pairs = _sum(real, 1).reshape(pools, SAMPLES_A_POOL, 1)
+        is_drawn = ops.minimum(pairs, 1.0)  # the negatives of padding are no draws
+        shares = is_drawn / ops.maximum(_sum(is_drawn, 1), 1.0).reshape(pools, 1, 1)
+        losses = logistic_loss(scores, self.smoothing).reshape(
+            pools, SAMPLES_A_POOL, SAMPLES_A_POOL, -1
+        )
+        negatives = _sum(losses, 3) * pairs * shares.reshape(pools, 1, -1)
+        positives = real * logistic_loss(-_dots(inputs, targets), self.smoothing)
+        return ((_total(positives) + _total(negatives), _total(real)),)
+
+
+class Hinge(Loss):
+    """max(0, margin + negative - positive), for every pair and every negative of the batch.
+
+    The scores are cosines, so longer rows are no nearer to the margin.
+    """
+
+    def construct(
+        self, inputs: ms.Tensor, targets: ms.Tensor, real: ms.Tensor, others: ms.Tensor
+    ) -> Terms:
+        centers, bars, negatives, drawn = self.prepared(inputs, targets, real, others)
+        return (self.violations(centers, bars, real, negatives, drawn),)
+
+    def prepared(
+        self, inputs: ms.Tensor, targets: ms.Tensor, real: ms.Tensor, others: ms.Tensor
+    ) -> tuple[ms.Tensor, ms.Tensor, ms.Tensor, ms.Tensor]:
+        """Unit centers, each pair's margin less its score, unit negatives, and which are real."""
+        centers, samples = unit(inputs), real.shape[0]
+        is_real = ops.ReduceMax()(real, 1).reshape(samples, 1)
+        drawn = ops.broadcast_to(is_real, (samples, others.shape[0] // samples)).reshape(-1)
+        return centers, self.margin - _dots(centers, unit(targets)), unit(others), drawn
+
+    def violations(
+        self,
+        centers: ms.Tensor,
+        bars: ms.Tensor,
+        real: ms.Tensor,
+        negatives: ms.Tensor,
+        drawn: ms.Tensor,
+    ) -> Term:
+        """Once it is known which differences are positive, their sum is linear in the two scores.
+
+        So autodiff never sees the large tensor of all differences.
+        """
+        scores = ops.MatMul(transpose_b=True)(centers, negatives)
+        samples, slots = real.shape
+        own, others = (
+            ops.stop_gradient(bars + _masked(real)),
+            ops.stop_gradient(scores + _masked(drawn)),
+        )
+        own, others = own.reshape(samples, slots, 1), others.reshape(samples, 1, -1)
+        pair_ones, negative_ones = ops.ones_like(own), ops.ones_like(others)
+        differences = ops.BatchMatMul()(
+            ops.concat((own, pair_ones), 2), ops.concat((negative_ones, others), 1)
+        )
+        violated = ops.stop_gradient(ops.cast(differences > 0, ms.float32))
+        by_pair = ops.BatchMatMul(transpose_b=True)(violated, negative_ones).reshape(samples, slots)
+        by_negative = ops.BatchMatMul(transpose_a=True)(pair_ones, violated).reshape(samples, -1)
+        return _total(by_pair * bars) + _total(by_negative * scores), _total(real) * _total(drawn)
+
+
+class GlobalHinge(Hinge):
+    """This rank's centers against all ranks' negatives, and all centers against its negatives.
+
+    Each row thus gets its whole gradient on its own rank, and none has to be sent back.
+    """
+
+    def __init__(self, config: Config, ranks: int, rank: int) -> None:
+        super().__init__(config, ranks, rank)
+        self.gather = ops.AllGather() if ranks > 1 else nn.Identity()
+        self.is_own = ms.Tensor([[float(r == rank)] for r in range(ranks)], ms.float32)
+
+    def construct(
+        self, inputs: ms.Tensor, targets: ms.Tensor, real: ms.Tensor, others: ms.Tensor
+    ) -> Terms:
+        centers, bars, negatives, drawn = self.prepared(inputs, targets, real, others)
+        every = self.of_all_ranks((centers, bars, real, negatives, drawn))
+        return (
+            self.violations(centers, bars, real, every[3], every[4]),
+            self.violations(every[0], every[1], every[2], negatives, drawn),
+        )
+
+    def of_all_ranks(self, parts: tuple[ms.Tensor, ...]) -> list[ms.Tensor]:
+        """In one message. Only this rank's own rows pass a gradient."""
+        message = ops.concat([ops.stop_gradient(part).reshape(1, -1) for part in parts], 1)
+        foreign = ops.stop_gradient(self.gather(message) * (1 - self.is_own))
+        joined, first = [], 0
+        for part in parts:
+            rows = _columns(foreign, first, part.size) + part.reshape(1, -1) * self.is_own
+            joined.append(rows.reshape((-1,) + part.shape[1:]))  # noqa: RUF005 - for the compiler
+            first = first + part.size
+        return joined
+
+
+class Softmax(Loss):
+    """Cross-entropy over all words. Smoothing gives its share of the target to all alike."""
+
+    uses_whole_table = True
+
+    def construct(
+        self, inputs: ms.Tensor, targets: ms.Tensor, real: ms.Tensor, others: ms.Tensor
+    ) -> Terms:
+        wanted = _dots(inputs, targets)
+        if self.smoothing:
+            mean = ops.MatMul()(inputs, ops.ReduceMean()(others, 0).reshape(-1, 1))
+            wanted = wanted + constant(self.smoothing) * (mean - wanted)
+        normalizers = log_sum_exp(ops.MatMul(transpose_b=True)(inputs, others))
+        return ((_total(real * (normalizers - wanted)), _total(real)),)
+
+
+class Distillation(nn.Cell):
+    """KL from the teacher's distribution over a center's candidates to the student's.
+
+    Each is the softmax of the cosines between word vectors, over the temperature. Rows are
+    [samples, 1 + candidates, columns] with the center first, and the teacher's have unit length.
+    """
+
+    def __init__(self, temperature: float) -> None:
+        super().__init__()
+        self.sharpness = 1 / temperature
+
+    def construct(self, student: ms.Tensor, teacher: ms.Tensor, real: ms.Tensor) -> Terms:
+        """`real` [samples, candidates] says which count. A sample needs two."""
+        wanted = self.log_probabilities(teacher, real)
+        found = self.log_probabilities(unit(student), real)
+        count = _total(ops.cast(_sum(real, 1) > 1.5, ms.float32))
+        return ((_total(real * ops.exp(wanted) * (wanted - found)), count),)
+
+    def log_probabilities(self, rows: ms.Tensor, real: ms.Tensor) -> ms.Tensor:
+        center = _columns(rows.reshape(rows.shape[0], -1), 0, rows.shape[2])
+        cosines = _columns(_dots(center, rows), 1, real.shape[1])
+        logits = real * cosines * constant(self.sharpness) + _masked(real)
+        return logits - log_sum_exp(logits)
+
+
+def unit(rows: ms.Tensor) -> ms.Tensor:
+    return rows * ops.rsqrt(ops.ReduceSum(keep_dims=True)(rows * rows, -1) + 1e-12)
+
+
+def log_sum_exp(logits: ms.Tensor) -> ms.Tensor:
+    """[rows, 1]"""
+    top = ops.stop_gradient(ops.ReduceMax(keep_dims=True)(logits, 1))
+    return top + ops.log(ops.ReduceSum(keep_dims=True)(ops.exp(logits - top), 1))
+
+
+def _masked(real: ms.Tensor) -> ms.Tensor:
+    """To add to scores: 0 where `real` is 1, and else too low to count."""
+    return constant(-1e9) * (1 - real)
+
+
+def _dots(inputs: ms.Tensor, targets: ms.Tensor) -> ms.Tensor:
+    """[samples, slots]"""
+    samples = inputs.shape[0]
+    return ops.BatchMatMul()(targets, inputs.reshape(samples, -1, 1)).reshape(samples, -1)
+
+
+def _columns(rows: ms.Tensor, first: int, count: int) -> ms.Tensor:
+    return ops.StridedSlice()(rows, (0, first), (rows.shape[0], first + count), (1, 1))
+
+
+def _sum(values: ms.Tensor, axis: int) -> ms.Tensor:
+    return ops.ReduceSum()(values, axis)
+
+
+def _total(values: ms.Tensor) -> ms.Tensor:
+    return ops.ReduceSum()(values)

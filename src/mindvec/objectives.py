@@ -1,0 +1,24 @@
+"""The table of losses. Settings are checked against it, so it needs no MindSpore."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Loss(NamedTuple):
+    cell: str  # its class in model/objectives.py
+    terms: tuple[str, ...]  # what the cell sums, in its order
+    is_ranking: bool = False  # it compares cosines, and has no labels and no probabilities
+
+
+LOSSES = {
+    "negative_sampling": Loss("SharedNegatives", ("negative_sampling",)),
+    "hinge": Loss("Hinge", ("hinge",), is_ranking=True),
+    "global_hinge": Loss("GlobalHinge", ("local_centers", "local_negatives"), is_ranking=True),
+    "softmax": Loss("Softmax", ("softmax",)),
+}
+
+SOFTMAX_TERMS = ("softmax", "distillation")
+"""These are in nats, and are also reported in bits and as perplexity."""
+
+MAX_SOFTMAX_WORDS = 100_000

@@ -1,0 +1,1 @@
+"""Downstream probes: a light head on the vectors, scored on labelled data that it has not seen."""

@@ -1,0 +1,135 @@
+"""Collocations: pairs of tokens that are joined into one, such as new_york."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mindvec.kernels.counter import TokenCounter
+from mindvec.kernels.layout import NO_WORD, Ids
+
+FILE_NAME = "phrases.tsv"
+_HEADER = "first\tsecond\tscore\tcount\n"
+
+# Beyond this many distinct pairs, the rarest are forgotten and start their count again.
+_MOST_PAIRS = 30_000_000
+
+# Two rare words that happen to meet look like a perfect phrase, so this is taken off every count.
+_DISCOUNT = 3
+
+Numbers = NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
+class Phrases:
+    """The best first."""
+
+    pairs: list[tuple[str, str]]
+    scores: list[float]
+    counts: list[int]
+
+    @cached_property
+    def tsv(self) -> str:
+        rows = zip(self.pairs, self.scores, self.counts, strict=True)
+        return _HEADER + "".join(f"{a}\t{b}\t{score:.4f}\t{n}\n" for (a, b), score, n in rows)
+
+    @classmethod
+    def from_tsv(cls, text: str) -> Phrases:
+        """Raises ValueError if it is anything else."""
+        fields = text.split()  # no word holds whitespace
+        if fields[:4] != _HEADER.split() or len(fields) % 4:
+            raise ValueError(f"its columns are not {', '.join(_HEADER.split())}")
+        first, second, scores, counts = (fields[4 + at :: 4] for at in range(4))
+        pairs = list(zip(first, second, strict=True))
+        return cls(pairs, list(map(float, scores)), list(map(int, counts)))
+
+    def join(self, tokens: Sequence[str]) -> list[str]:
+        """From the left. A token is part of at most one phrase."""
+        joined: list[str] = []
+        is_free = False
+        for token in tokens:
+            if is_phrase := is_free and (joined[-1], token) in self._known:
+                joined[-1] += f"_{token}"
+            else:
+                joined.append(token)
+            is_free = not is_phrase
+        return joined
+
+    def join_ids(self, stream: Iterable[Ids], counter: TokenCounter) -> Iterator[Ids]:
+        """The same on ids. The counter learns the phrases as tokens, so its counts go wrong."""
+        parts = counter.find([word for pair in self.pairs for word in pair]).reshape(-1, 2)
+        seen = np.flatnonzero((parts != NO_WORD).all(axis=1))
+        seen = seen[np.argsort(_codes(*parts[seen].T))]
+        codes = np.append(_codes(*parts[seen].T), np.iinfo(np.int64).max)
+        new_ids = counter.add(" ".join("_".join(self.pairs[at]) for at in seen).encode())
+        is_part = np.zeros((2, len(counter.counts()) + 1), bool)  # the last place is NO_WORD's
+        is_part[0, parts[seen, 0]] = is_part[1, parts[seen, 1]] = True
+
+        rest = np.zeros(0, np.int32)
+        for more in stream:
+            ids = np.concatenate([rest, more])
+            places = np.flatnonzero(is_part[0, ids[:-1]] & is_part[1, ids[1:]])
+            found = np.searchsorted(codes, wanted := _codes(ids[places], ids[places + 1]))
+            places, found = places[codes[found] == wanted], found[codes[found] == wanted]
+            run_starts = np.maximum.accumulate(places * (np.diff(places, prepend=-2) > 1))
+            is_taken = (places - run_starts) % 2 == 0  # of pairs that overlap, every other one
+            places = places[is_taken]
+            ids[places] = new_ids[found[is_taken]]
+            end = len(ids) if len(places) and places[-1] == len(ids) - 2 else max(len(ids) - 1, 0)
+            rest = ids[end:]
+            yield np.delete(ids[:end], places + 1)
+        yield rest
+
+    @cached_property
+    def _known(self) -> set[tuple[str, str]]:
+        return set(self.pairs)
+
+
+def find_phrases(
+    stream: Iterable[Ids], counter: TokenCounter, min_count: int, threshold: float
+) -> Phrases:
+    """The pairs whose normalised pointwise mutual information reaches the threshold.
+
+    That is log(p(a, b) / (p(a) p(b))) / -log p(a, b): 0 by chance, and 1 for words never apart.
+    """
+    word_counts = counter.counts()
+    least, total = max(min_count, _DISCOUNT + 1), word_counts.sum()
+    codes, counts = _count_pairs(stream, np.append(word_counts >= least, False))
+    codes, counts = codes[counts >= least], counts[counts >= least]
+    first, second = codes >> 32, codes & 0xFFFFFFFF
+    together = np.log((counts - _DISCOUNT) / total)
+    scores = np.log(word_counts[first] / total * word_counts[second] / total) / together - 1
+    chosen = np.flatnonzero((scores >= threshold) & (first != second))
+    pairs = zip(*(counter.spellings(ids[chosen]) for ids in (first, second)), strict=True)
+    rows = sorted(zip((-scores[chosen]).tolist(), pairs, counts[chosen].tolist(), strict=True))
+    return Phrases([row[1] for row in rows], [-row[0] for row in rows], [row[2] for row in rows])
+
+
+def _count_pairs(stream: Iterable[Ids], is_common: NDArray[np.bool_]) -> tuple[Numbers, Numbers]:
+    """Pairs wait until there are enough to be worth a merge with those counted so far."""
+    codes = counts = np.zeros(0, np.int64)
+    last, pending, waiting = np.zeros(0, np.int32), [codes], 0
+    for more in stream:
+        ids, last = np.concatenate([last, more]), more[-1:]
+        counted = is_common[ids[:-1]] & is_common[ids[1:]]
+        pending.append(_codes(ids[:-1][counted], ids[1:][counted]))
+        if (waiting := waiting + len(pending[-1])) > max(len(codes), _MOST_PAIRS // 8):
+            codes, counts = _merged(codes, counts, pending)
+            pending, waiting = pending[:1], 0
+    return _merged(codes, counts, pending)
+
+
+def _merged(codes: Numbers, counts: Numbers, pending: list[Numbers]) -> tuple[Numbers, Numbers]:
+    new_codes, new_counts = np.unique(np.concatenate(pending), return_counts=True)
+    codes, places = np.unique(np.concatenate([codes, new_codes]), return_inverse=True)
+    counts = np.bincount(places, np.concatenate([counts, new_counts])).astype(np.int64)
+    is_kept = counts > (np.median(counts) if len(codes) > _MOST_PAIRS else 0)
+    return codes[is_kept], counts[is_kept]
+
+
+def _codes(first: Ids, second: Ids) -> Numbers:
+    return first.astype(np.int64) << 32 | second

@@ -1,0 +1,43 @@
+"""The earlier vectors that a run adapts. Checkpoints hold them, so their file is read only once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mindvec.kernels.layout import Floats
+
+_PREFIX = "origin."
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A row for each word of the text, and then for each earlier word that the text lacks."""
+
+    vectors: Floats  # as their owner exported them; zeros for a new word
+    known: NDArray[np.uint8]  # 1 for an earlier word
+    offset: Floats  # what training needs all rows to share, and export takes off again
+
+    @property
+    def start(self) -> Floats:
+        return self.vectors + self.offset
+
+    def exported(self, input_table: Floats) -> Floats:
+        """A row that has not moved gives its earlier vector to the last bit."""
+        return self.vectors + (input_table - self.start)
+
+    def penalty(self, input_table: Floats) -> float:
+        """Half the squared distance of the known rows from their start."""
+        moved = input_table - self.start
+        return float(np.einsum("wd,wd->w", moved, moved) @ self.known.astype(float)) / 2
+
+    def as_arrays(self) -> dict[str, NDArray[Any]]:
+        return {_PREFIX + name: array for name, array in vars(self).items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, NDArray[Any]]) -> Origin | None:
+        own = {n.removeprefix(_PREFIX): a for n, a in arrays.items() if n.startswith(_PREFIX)}
+        return cls(**own) if own else None

@@ -1,0 +1,178 @@
+"""The CPU kernel's step with shared negatives against its reference, and its threads."""
+
+import numpy as np
+import pytest
+from foreign_builds import CSRC, FOREIGN, build_driver
+from hypothesis import given
+from hypothesis import strategies as st
+from planted import TOPICS, WORDS_A_TOPIC, purity, topic_ids
+from test_sampler import blocks_of, sampling_of, start_tables
+
+from mindvec.kernels import cpu, reference
+from mindvec.kernels.layout import NO_WORD, Anchors, Method, Pieces, Tally, padded_columns
+from mindvec.kernels.reference_panels import PANEL_SAMPLES, Panel, draw_panels, update_panel
+
+SHARED = Method(shares_negatives=True)
+SUBWORDS = 30
+
+
+def random_table(generator, rows, dimensions):
+    table = np.zeros((rows, padded_columns(dimensions)), np.float32)
+    table[:, :dimensions] = generator.normal(size=(rows, dimensions)) / dimensions**0.25 / 2
+    return table
+
+
+def assert_matches_reference(
+    words=200, tokens=300, dimensions=20, rate=0.03, method=SHARED, extra=None, build=0, **settings
+):
+    generator = np.random.default_rng(tokens)
+    ids = np.where(generator.random(tokens) < 0.08, NO_WORD, generator.integers(words, size=tokens))
+    ids[0] = 0
+    sampling = sampling_of(np.arange(words, 0, -1), **settings)
+    inputs, outputs = (random_table(generator, n, dimensions) for n in (words + SUBWORDS, words))
+    pieces = anchors = None
+    if extra == "subwords":
+        starts = np.cumsum([0, *generator.integers(6, size=words)], dtype=np.int32)
+        pieces = Pieces(starts, generator.integers(SUBWORDS, size=starts[-1], dtype=np.int32))
+    if extra == "anchors":
+        strengths = np.resize(np.float32([0, 0.5, 30, 1e38, np.inf]), words)
+        anchors = Anchors(random_table(generator, words, dimensions), strengths)
+
+    expected, wanted = [inputs.astype(np.float64), outputs.astype(np.float64)], Tally()
+    for panel in draw_panels(sampling, ids, 2, method, pieces):
+        wanted += update_panel(
+            *expected, panel, sampling.negatives, rate, method.smoothing, anchors
+        )
+    options = {
+        "method": method,
+        "anchors": anchors,
+        "subword_table": inputs[words:],
+        "pieces": pieces,
+    }
+    tally = cpu.train(
+        inputs[:words], outputs, sampling, blocks_of(ids), 2, (rate, rate), 1, build, **options
+    )
+    for table, values in zip((inputs, outputs), expected, strict=True):
+        np.testing.assert_allclose(table, values, 2e-4, 1e-4, equal_nan=False)
+        assert not table[:, dimensions:].any()
+    assert (tally.pairs, tally.words) == (wanted.pairs, (ids != NO_WORD).sum())
+    assert tally.loss == pytest.approx(wanted.loss, rel=1e-4)
+
+
+@pytest.mark.parametrize("build", range(len(cpu.instruction_sets())))
+@pytest.mark.parametrize("dimensions", [1, 33, 128, 300])
+def test_dimensions(build, dimensions):
+    assert_matches_reference(dimensions=dimensions, build=build)
+
+
+@pytest.mark.parametrize("extra", [None, "subwords", "anchors"])
+@pytest.mark.parametrize("method", [SHARED._replace(smoothing=0.1), SHARED._replace(is_cbow=True)])
+def test_models_and_objectives(method, extra):
+    assert_matches_reference(method=method, extra=extra)
+
+
+@pytest.mark.parametrize(("words", "negatives"), [(2, 5), (9, 1), (5000, 255)])
+def test_rates_are_capped_where_a_row_is_pulled_hard(words, negatives):
+    assert_matches_reference(words, tokens=100, rate=0.1, negatives=negatives)
+
+
+@given(
+    st.integers(1, 260), st.integers(1, 70), st.integers(1, 14), st.integers(1, 14), st.booleans()
+)
+def test_any_shape(tokens, dimensions, window, negatives, is_cbow):
+    method = SHARED._replace(is_cbow=is_cbow)
+    assert_matches_reference(
+        90, tokens, dimensions, 0.02, method, window=window, negatives=negatives
+    )
+
+
+@pytest.mark.parametrize("name", FOREIGN)
+def test_other_processors(name, tmp_path_factory):
+    run = build_driver(name, ["panel_driver.cc", CSRC / "panel_update.cc"], tmp_path_factory)
+    generator = np.random.default_rng(0)
+    for dimensions in (16, 40, 128):
+        tables = np.array([random_table(generator, 60, dimensions) for _ in range(2)])
+        inputs, targets = (
+            [generator.integers(60, size=1 + at % most) for at in range(PANEL_SAMPLES - 1)]
+            for most in (3, 10)
+        )
+        panel = Panel(inputs, targets, generator.integers(60, size=12))
+        lists = [[*inputs, []], [*targets, []], [panel.negatives]]
+        sizes = np.array([*tables.shape[1:], *(sum(map(len, groups)) for groups in lists)])
+        parts = [[np.concatenate(groups), np.cumsum([0, *map(len, groups)])] for groups in lists]
+        arrays = [sizes, np.float32(0.1), tables, *(np.int32(a) for part in parts for a in part)]
+        out = run(b"".join(array.tobytes() for array in arrays))
+        expected = tables.astype(np.float64)
+        tally = update_panel(*expected, panel, 5, 0.1)
+        np.testing.assert_allclose(
+            np.frombuffer(out[:-24], np.float32), expected.ravel(), 1e-4, 2e-5
+        )
+        assert np.frombuffer(out[-24:])[:2] == pytest.approx([tally.loss, tally.pairs], rel=1e-4)
+
+
+def test_the_reference_descends_the_gradient_of_its_loss():
+    tables = np.random.default_rng(0).normal(size=(2, 5, 2))
+    panel = Panel(
+        [[0], [1], [0]], [np.array([1, 2]), np.array([2]), np.array([4])], np.array([2, 3, 3])
+    )
+    moved, nudge = tables.copy(), 1e-6
+    update_panel(*moved, panel, 2, nudge, 0.1)
+    for place in np.ndindex(tables.shape):
+        shift = np.zeros_like(tables)
+        shift[place] = nudge
+        up, down = (update_panel(*(tables + s), panel, 2, 0, 0.1).loss for s in (shift, -shift))
+        assert (tables - moved)[place] / nudge == pytest.approx((up - down) / (2 * nudge), abs=1e-4)
+
+
+def test_shared_negatives_estimate_the_same_loss():
+    generator, ids = np.random.default_rng(0), topic_ids()
+    tables = [3 * random_table(generator, 96, 16) for _ in range(2)]
+    arguments = sampling_of(np.arange(96, 0, -1)), blocks_of(ids), 0, (0, 0)
+    own, shared = cpu.train(*tables, *arguments), cpu.train(*tables, *arguments, method=SHARED)
+    assert (shared.pairs, shared.loss) == (own.pairs, pytest.approx(own.loss, rel=0.02))
+
+
+@pytest.mark.parametrize(("threads", "is_lockstep"), [(2, False), (2, True), (7, True), (40, True)])
+def test_threads_train_every_pair_once_and_learn(threads, is_lockstep):
+    words, blocks, results = TOPICS * WORDS_A_TOPIC, blocks_of(topic_ids()), []
+    sampling, method = sampling_of(np.ones(words)), SHARED._replace(is_lockstep=is_lockstep)
+    for _ in range(1 + is_lockstep):
+        tables = start_tables(words)
+        for epoch in range(3):
+            tally = cpu.train(
+                *tables, sampling, blocks, epoch, (0.02, 0.02), threads, method=method
+            )
+        results.append((np.array(tables).tobytes(), tally))
+    contexts = cpu.draw_samples(sampling, blocks, 2).contexts
+    assert (tally.pairs, tally.words) == ((contexts != NO_WORD).sum(), 36_000)
+    assert purity(tables[0], np.arange(words) // WORDS_A_TOPIC) > 0.95
+    assert results[0] == results[-1]
+
+
+def test_lockstep_adds_up_the_changes_of_its_threads():
+    """At so small a rate the order of the steps does not matter, and no rule damps two threads."""
+    generator, words = np.random.default_rng(0), 3000
+    blocks, sampling = blocks_of(generator.integers(words, size=7000)), sampling_of(np.ones(words))
+    start, changes = np.array([random_table(generator, words, 64) for _ in range(2)]), []
+    for threads in (1, 2):
+        tables, method = start.copy(), SHARED._replace(is_lockstep=True)
+        cpu.train(*tables, sampling, blocks, 0, (1e-4, 1e-4), threads, method=method)
+        changes.append(tables - start)
+    assert np.linalg.norm(changes[1] - changes[0]) < 0.1 * np.linalg.norm(changes[0])
+
+
+def test_one_threads_failure_ends_the_lockstep():
+    ids = np.append(np.zeros(9000), 2)
+    method = SHARED._replace(is_lockstep=True)
+    with pytest.raises(ValueError, match="outside the vocabulary"):
+        cpu.train(
+            *start_tables(2), sampling_of([1, 1]), blocks_of(ids), 0, (0.1, 0.1), 3, method=method
+        )
+
+
+def test_smoothing_is_the_cross_entropy_of_softer_targets():
+    scores, signs = np.array([-2.0, 0.5, 3.0]), np.array([1.0, -1.0, -1.0])
+    chance, targets = 1 / (1 + np.exp(-scores)), np.where(signs > 0, 0.9, 0.1)
+    losses, descents = reference.negative_sampling(scores, signs, 0.1)
+    assert losses == pytest.approx(-targets * np.log(chance) - (1 - targets) * np.log(1 - chance))
+    assert descents == pytest.approx(targets - chance)

@@ -1,0 +1,191 @@
+"""Each objective's value and gradient, and the step that takes them, against numpy."""
+
+from types import SimpleNamespace
+
+import mindspore as ms
+import numpy as np
+import pytest
+from objective_cases import cell_results, numeric_gradients, random_rows
+from operators import compiled_operators, is_portable
+
+from mindvec import Config
+from mindvec.kernels import reference_losses
+from mindvec.kernels.layout import NO_WORD, Pieces
+from mindvec.kernels.reference_losses import Rows
+from mindvec.model.objectives import SAMPLES_A_POOL, Distillation, loss_cell
+from mindvec.training.blueprint import Blueprint
+from mindvec.training.objective_step import LONGEST_STEP, ObjectiveStep
+from mindvec.training.ranks import Ranks
+
+WORDS, COLUMNS = 7, 3
+
+# MindSpore's own gradients of portable operators, which have no page to be judged by.
+FROM_AUTODIFF = {"Muls", "ReluGrad", "SumExt"}
+
+
+@pytest.fixture(autouse=True)
+def graph_mode():
+    ms.set_context(mode=ms.GRAPH_MODE)
+
+
+def reference_for(config):
+    return {
+        "negative_sampling": lambda rows: reference_losses.shared_negatives(
+            rows, config.label_smoothing, SAMPLES_A_POOL
+        ),
+        "hinge": lambda rows: reference_losses.hinge(rows, config.margin),
+        "global_hinge": lambda rows: reference_losses.global_hinge(rows, config.margin, []),
+        "softmax": lambda rows: reference_losses.softmax(rows, config.label_smoothing),
+    }[config.loss]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"label_smoothing": 0.2},
+        {"loss": "hinge", "margin": 0.3},
+        {"loss": "global_hinge"},
+        {"loss": "softmax"},
+        {"loss": "softmax", "label_smoothing": 0.2},
+    ],
+    ids=str,
+)
+def test_value_and_gradient(settings):
+    config, rows = Config(**settings), random_rows(0)
+    terms, gradients = cell_results(loss_cell(config), rows)
+    np.testing.assert_allclose(terms, reference_for(config)(rows), 1e-5, equal_nan=False)
+    for found, expected in zip(
+        gradients, numeric_gradients(reference_for(config), rows), strict=True
+    ):
+        np.testing.assert_allclose(found, expected, 1e-3, 1e-3, equal_nan=False)
+
+
+def test_longer_rows_come_no_nearer_to_the_margin():
+    rows = random_rows(1)
+    longer = Rows(9 * rows.inputs, 5 * rows.targets, rows.real, rows.others / 7)
+    cell = loss_cell(Config(loss="hinge"))
+    np.testing.assert_allclose(cell_results(cell, longer)[0], cell_results(cell, rows)[0], 1e-5)
+
+
+def test_softmax_stays_finite_at_large_scores():
+    rows = random_rows(2)
+    rows = rows._replace(inputs=1000 * rows.inputs)
+    terms, gradients = cell_results(loss_cell(Config(loss="softmax")), rows)
+    np.testing.assert_allclose(terms, reference_losses.softmax(rows, 0), 1e-4, equal_nan=False)
+    assert all(np.isfinite(gradient).all() for gradient in gradients)
+
+
+def test_distillation():
+    generator = np.random.default_rng(0)
+    student, teacher = generator.normal(size=(6, 5, 3)), generator.normal(size=(6, 5, 8))
+    teacher /= np.linalg.norm(teacher, axis=2, keepdims=True)
+    real = np.float64(np.arange(4) < np.array([[4], [3], [2], [1], [0], [4]]))
+    terms, (gradient, _) = cell_results(Distillation(0.3), (student, teacher, real), (0, 1))
+
+    def expected(values):
+        return reference_losses.distillation(values, teacher, real, 0.3)
+
+    assert terms == pytest.approx(expected(student), rel=1e-5)
+    (numeric,) = numeric_gradients(lambda arrays: expected(arrays[0]), [student], [0])
+    np.testing.assert_allclose(gradient, numeric, 1e-3, 1e-3, equal_nan=False)
+    assert reference_losses.distillation(teacher, teacher, real, 0.3)[0, 0] == pytest.approx(0)
+
+
+def small_step(config):
+    """The step, its tables in float64, a batch with padding, and its blueprint."""
+    generator, parts = np.random.default_rng(0), {}
+    if config.subwords:
+        pieces = Pieces(np.int32([0, 2, 2, 3, 6, 7, 8, 9]), np.int32([0, 1, 1, 0, 2, 3, 3, 2, 1]))
+        parts = {"hashes": np.arange(4), "pieces": pieces}
+    if config.teacher:
+        teacher = generator.normal(size=(WORDS, 5)).astype(np.float32)
+        teacher /= np.linalg.norm(teacher, axis=1, keepdims=True)
+        parts = {"teacher": teacher * (np.arange(WORDS) != 2)[:, None]}
+    blueprint = Blueprint(SimpleNamespace(vocabulary=range(WORDS)), range(WORDS), **parts)
+    model = blueprint.new_model(config)
+    for name, table in model.tables().items():
+        model.set_table(name, generator.normal(0, 0.7, table.shape))
+    contexts, centers, negatives = (
+        generator.integers(WORDS, size=shape, dtype=np.int32) for shape in [(8, 3), 8, (8, 2)]
+    )
+    contexts[np.arange(3) >= np.array([[3], [1], [2], [3], [2], [3], [0], [0]])] = NO_WORD
+    tables = [table.astype(np.float64) for table in model.tables().values()]
+    step = ObjectiveStep(config, model, blueprint, Ranks())
+    return step, tables, (contexts, centers, negatives), blueprint
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"model": "cbow"},
+        {"subwords": True},
+        {"model": "cbow", "subwords": True, "loss": "softmax"},
+        {"teacher": "given", "teacher_weight": 2},
+        {"loss": "hinge"},
+    ],
+    ids=str,
+)
+def test_the_step_descends_its_objective(settings):
+    config, rate = Config(emb_size=COLUMNS, **settings), 1e-3
+    step, start, (contexts, centers, negatives), blueprint = small_step(config)
+    is_sample = contexts[:, 0] != NO_WORD
+    sources, targets = np.where(is_sample, centers, NO_WORD)[:, None], contexts
+    sources, targets = (targets, sources) if config.model == "cbow" else (sources, targets)
+
+    def mean_input(tables, words):
+        """It moves by the sum of its rows' changes, so that each gets the whole gradient."""
+        words, pieces = words[words != NO_WORD], blueprint.pieces
+        own = (
+            [r for w in words for r in pieces.rows[slice(*pieces.starts[w : w + 2])]]
+            if pieces
+            else []
+        )
+        now, then = (np.concatenate([t[0][words], t[-1][own]]) for t in (tables, start))
+        return then.mean(axis=0) + (now - then).sum(axis=0) if len(words) else np.ones(COLUMNS)
+
+    def terms(tables):
+        inputs = np.array([mean_input(tables, words) for words in sources])
+        others = tables[1] if config.loss == "softmax" else tables[1][negatives.ravel()]
+        rows = Rows(inputs, tables[1][targets], np.float64(targets != NO_WORD), others)
+        found = reference_for(config)(rows)
+        if config.teacher:
+            words = np.column_stack([centers, contexts, negatives])
+            known = (words != NO_WORD) & (words != 2)
+            real = (known & known[:, :1] & (words != words[:, :1]) & is_sample[:, None])[:, 1:]
+            taught = (
+                tables[0][words],
+                blueprint.teacher[words] + 1e-30,
+                real,
+                config.teacher_temperature,
+            )
+            found = np.concatenate([found, reference_losses.distillation(*taught)])
+        return rows, found
+
+    def objective(tables):
+        rows, found = terms(tables)
+        loss = (found[:, 0] / found[:, 1]) @ [1, 2][: len(found)] * rows.real.sum()
+        if config.loss == "hinge":
+            used = (
+                rows.inputs[is_sample],
+                rows.targets[rows.real > 0],
+                tables[1][negatives[is_sample]],
+            )
+            loss += sum(np.square(np.linalg.norm(u, axis=-1) - 1).sum() / 2 for u in used)
+        return np.array([[loss]])
+
+    batch = [ms.Tensor(a) for a in (contexts, centers, negatives, np.float32([rate, rate]))]
+    step(*batch)
+    np.testing.assert_allclose(step.take_tally().terms, terms(start)[1].T.ravel(), 1e-4)
+    gradients = numeric_gradients(objective, start, range(len(start)))
+    for table, before, gradient in zip(step.model.tables().values(), start, gradients, strict=True):
+        np.testing.assert_allclose((before - table) / rate, gradient, 5e-3, 2e-3, equal_nan=False)
+
+    before = [table.copy() for table in step.model.tables().values()]
+    step(*batch[:3], ms.Tensor(np.float32([1e6, 1e6])))
+    for table, earlier in zip(step.model.tables().values(), before, strict=True):
+        assert 0 < np.linalg.norm(table - earlier, axis=1).max() <= LONGEST_STEP * 1.001
+
+    names, shapes = compiled_operators(step, *batch)
+    assert {name for name in names if not is_portable(name)} <= FROM_AUTODIFF
+    assert [shape for shape in shapes if min(shape, default=0) < 0] == []

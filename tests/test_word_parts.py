@@ -1,0 +1,122 @@
+"""Subwords, CBOW and phrases."""
+
+import io
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from planted import topic_lines, topic_purity
+
+import mindvec
+from mindvec.kernels.counter import TokenCounter
+from mindvec.text import phrases, scan
+from mindvec.text.phrases import Phrases
+from mindvec.text.sources import open_source
+from mindvec.text.subwords import LENGTHS, SubwordIndex, choose_subwords, compose
+from mindvec.text.word_choice import WordLimits
+
+SMALL = {"emb_size": 16, "sample": 0, "threads": 1}
+STEMS = ["garden", "planet", "violin", "harbor", "куртка", "marble", "jungle", "copper"]
+
+
+def stem_lines():
+    return [[f"{STEMS[int(word[1])]}{word[2:]}" for word in line] for line in topic_lines(1500)]
+
+
+def ngrams_of(word):
+    marked = f"\t{word}\n"
+    return [marked[at : at + n] for n in LENGTHS for at in range(len(marked) - n + 1)]
+
+
+@given(st.lists(st.text("ab<é😀", min_size=1, max_size=8), min_size=1, max_size=9, unique=True))
+def test_equal_ngrams_and_no_others_share_a_row(words):
+    hashes, pieces = choose_subwords(words, np.ones(len(words), np.int64), 10**6)
+    ngrams = [ngram for word in words for ngram in ngrams_of(word)]
+    assert len(set(zip(ngrams, pieces.rows, strict=True))) == len(set(ngrams)) == len(hashes)
+    np.testing.assert_array_equal(SubwordIndex(hashes).pieces(words).rows, pieces.rows)
+
+    own, shared = (np.random.default_rng(0).random((n, 2), "f4") for n in (len(words), len(hashes)))
+    parts = np.split(shared[pieces.rows], pieces.starts[1:-1])
+    means = [np.mean([row, *rows], axis=0) for row, rows in zip(own, parts, strict=True)]
+    np.testing.assert_allclose(compose(own, shared, pieces), means, 1e-5)
+
+
+def test_only_the_commonest_ngrams_get_rows_and_a_long_word_has_few():
+    _, pieces = choose_subwords(["ab", "cd", "ab" * 10**5], np.array([1, 10**4, 1]), 3)
+    assert np.diff(pieces.starts).tolist() == [0, 3, 0]
+    assert len(choose_subwords(["ab" * 10**5], np.array([1]), 99)[1].rows) < 80
+
+
+@pytest.mark.parametrize("settings", [{}, {"engine": "graph", "model": "cbow"}], ids=str)
+def test_unseen_words_get_vectors_without_mindspore(tmp_path, python, settings):
+    options = SMALL | {"subwords": True, "train_epoch": 2} | settings
+    trained = mindvec.train(stem_lines(), output_dir=tmp_path / "run", **options)
+    for stem in STEMS:
+        assert trained.most_similar(f"{stem[:-1]}x", topn=1)[0][0].startswith(stem)
+    program = "import sys, mindvec; v = mindvec.load('run')['gardenn'].tolist()"
+    program += "; print(v, 'mindspore' in sys.modules)"
+    assert python("-c", program).stdout == f"{trained['gardenn'].tolist()} False\n"
+    assert ("gardenn" in trained, trained.has_vector("gardenn")) == (False, True)
+    assert trained.text_vectors(["gardenn qqq"])[0].any()
+    with pytest.raises(KeyError):
+        trained["qqq"]
+
+
+def test_a_run_with_subwords_and_phrases_resumes_and_exports(cli, write, tmp_path):
+    text = write("".join(" ".join(line) + " new york\n" for line in stem_lines()))
+    command = "train", "--train_data_dir", text, "--subwords", "--phrases", "--threads=1"
+    assert "Joined 1 phrases" in cli(*command).err
+    unbroken = mindvec.load("output")
+    wanted = unbroken["violinn"]
+    max(tmp_path.glob("output/checkpoints/*.ckpt")).unlink()
+    assert "Resuming from" in cli(*command, "--resume").err
+    np.testing.assert_array_equal(mindvec.load("output/vectors.txt")["violinn"], wanted)
+    assert cli("export", "output", "--output", "again.txt").status == 0
+    np.testing.assert_array_equal(mindvec.load("again.txt").matrix, unbroken.matrix)
+    assert cli("query", "--checkpoint_path", "output", "violinn").out.startswith("violinn: violin")
+
+    assert unbroken.tokenize("in new york new") == ["in", "new_york", "new"]
+    assert ("new_york" in unbroken, "york" in unbroken) == (True, False)
+    recall = json.loads(cli("eval", "--heldout", text, "--json").out)["results"][0]
+    assert recall["covered"] == recall["total"]
+
+    (tmp_path / "output/subwords.npz").write_bytes(b"PK\x03\x04")
+    assert "cannot read the subwords" in cli("query", "violinn").err
+
+
+@pytest.mark.parametrize("engine", ["fused", "graph"])
+def test_cbow_finds_the_topics_and_scores_each_center_once(corpus, tmp_path, engine):
+    options = SMALL | {"model": "cbow", "engine": engine, "train_epoch": 2}
+    assert topic_purity(mindvec.train(corpus, output_dir=tmp_path, **options)) > 0.99
+    assert json.loads((tmp_path / "metrics.json").read_text())["epochs"][0]["pairs"] == 36_000
+
+
+@given(
+    st.lists(st.lists(st.sampled_from("abc\n"), max_size=9), max_size=6),
+    st.sets(st.tuples(st.sampled_from("abcd"), st.sampled_from("abc"))),
+)
+def test_ids_are_joined_as_tokens_are_wherever_the_stream_is_cut(pieces, pairs):
+    known, counter = Phrases(sorted(pairs), [1.0] * len(pairs), [5] * len(pairs)), TokenCounter()
+    stream = [counter.add(" ".join(piece).encode()).copy() for piece in pieces]
+    ids = np.concatenate(list(known.join_ids(stream, counter)))
+    words = [*counter.spellings(np.arange(len(counter.counts()))), "\n"]
+    assert [words[i] for i in ids] == known.join([token for piece in pieces for token in piece])
+    assert Phrases.from_tsv(known.tsv).pairs == known.pairs
+
+
+@pytest.mark.parametrize("most_pairs", [10**6, 50])
+def test_phrases_are_scored_joined_and_counted(monkeypatch, most_pairs):
+    monkeypatch.setattr(scan, "CHUNK_BYTES", 400)
+    monkeypatch.setattr(phrases, "_MOST_PAIRS", most_pairs)
+    lines = [[*line, "new", "york"] for line in topic_lines(100)] + [["new_york", "new"]] * 25
+    lines += [["hong"], ["kong"]] * 50  # never on one line
+    text = scan.ScannedText(open_source(lines), 5, io.BytesIO(), WordLimits(phrase_threshold=0.8))
+    total = sum(map(len, lines))
+    score = np.log(97 * total / (125 * 100)) / -np.log(97 / total)
+    assert text.phrases.tsv.splitlines()[1:] == [f"new\tyork\t{score:.4f}\t100"]
+    counts = dict(zip(text.vocabulary.words, text.vocabulary.counts, strict=True))
+    assert (counts["new_york"], counts["new"], text.tokens_read) == (125, 25, total)
+    ids = np.concatenate(list(text.ids()))
+    np.testing.assert_array_equal(np.bincount(ids[ids >= 0]), text.vocabulary.counts)
