@@ -8,6 +8,15 @@ from pathlib import Path
 from gensim.models import Word2Vec
 
 
+def new_model(
+    emb_size: int = 128, model: str = "skipgram", threads: int = 2, seed: int = 1
+) -> Word2Vec:
+    options = {"window": 5, "negative": 5, "min_count": 5, "sample": 1e-4, "alpha": 0.05}
+    return Word2Vec(
+        sg=model == "skipgram", vector_size=emb_size, workers=threads, seed=seed, **options
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--train_data_dir", required=True)
@@ -17,17 +26,7 @@ def main() -> None:
     parser.add_argument("--model", choices=["skipgram", "cbow"], default="skipgram")
     flags = parser.parse_args()
 
-    model = Word2Vec(
-        sg=flags.model == "skipgram",
-        vector_size=flags.emb_size,
-        window=5,
-        negative=5,
-        min_count=5,
-        sample=1e-4,
-        alpha=0.05,
-        workers=flags.threads,
-        seed=flags.seed,
-    )
+    model = new_model(flags.emb_size, flags.model, flags.threads, flags.seed)
     model.build_vocab(corpus_file=flags.train_data_dir)
     started = time.perf_counter()
     _, raw_words = model.train(

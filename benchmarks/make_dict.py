@@ -11,7 +11,6 @@ import gzip
 import random
 import re
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 DICTIONARIES = [Path(f"/usr/share/dictd/{name}.dict.dz") for name in ("gcide", "wn")]
@@ -20,11 +19,14 @@ SOURCE_NOTE = r"\[(?:1913 Webster|Webster 1913|PJC|WordNet)[^\]]*\]"
 FEWEST_WORDS = 4
 
 
-def entries(dictionary: Path) -> Iterator[list[str]]:
+def entries(dictionary: Path) -> list[str]:
     """An entry begins at each line that is not indented."""
     with gzip.open(dictionary, "rt", encoding="latin-1", newline="") as file:
-        for entry in re.split(r"\n(?=\S)", file.read()):
-            yield re.findall("[a-z]+", re.sub(f"{PRONUNCIATION}|{SOURCE_NOTE}", " ", entry).lower())
+        return re.split(r"\n(?=\S)", file.read())
+
+
+def words_of(entry: str) -> list[str]:
+    return re.findall("[a-z]+", re.sub(f"{PRONUNCIATION}|{SOURCE_NOTE}", " ", entry).lower())
 
 
 def make_dict(path: Path) -> None:
@@ -33,7 +35,7 @@ def make_dict(path: Path) -> None:
     lines = [
         " ".join(words) + "\n"
         for dictionary in DICTIONARIES
-        for words in entries(dictionary)
+        for words in map(words_of, entries(dictionary))
         if len(words) >= FEWEST_WORDS
     ]
     random.Random(0).shuffle(lines)

@@ -37,10 +37,14 @@ if TYPE_CHECKING:
 RECORDS_VERSION = 1
 _BLOCKS, MANIFEST, _VOCABULARY = "blocks.mindrecord", "manifest.json", "vocab.tsv"
 
+# Reading a block from MindRecord costs a twentieth of training it, so the first ones are kept.
+_MOST_BYTES_REMEMBERED = 1 << 26
+
 
 class PreparedCorpus:
     def __init__(self, folder: Path, just_written: Vocabulary | None = None) -> None:
         self.folder = folder
+        self._remembered: dict[int, Ids] = {}
         with reading_manifest(folder, RECORDS_VERSION, verify=not just_written) as manifest:
             self.vocabulary = just_written or Vocabulary.from_tsv(
                 _checked_text(folder / _VOCABULARY, manifest["vocabulary_sha256"])
@@ -59,11 +63,18 @@ class PreparedCorpus:
         count = max(len(indices), pad_to)
         tokens = np.empty((count, self.block_tokens + 2 * self.halo), np.int32)
         for row, index in enumerate(indices):
-            tokens[row] = self._rows[int(index)][0]
+            tokens[row] = self._block(int(index))
         tokens[len(indices) :] = NO_WORD
         places = np.zeros(count, np.int32)
         places[: len(indices)] = indices
         return Blocks(tokens, places, self.halo)
+
+    def _block(self, index: int) -> Ids:
+        if (block := self._remembered.get(index)) is None:
+            block = self._rows[index][0]
+            if (index + 1) * block.nbytes <= _MOST_BYTES_REMEMBERED:
+                self._remembered[index] = block
+        return block
 
     @cached_property
     def _rows(self) -> RowReader:

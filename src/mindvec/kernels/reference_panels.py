@@ -70,7 +70,7 @@ def update_panel(
     smoothing: float = 0,
     anchors: Anchors | None = None,
 ) -> Tally:
-    """All scores are taken first. Then the negatives move, the targets, and last the inputs."""
+    """All scores are taken first. Then the negatives move, and then each sample's own rows."""
     inputs = np.array([input_table[rows].mean(axis=0) for rows in panel.inputs])
     pairs = np.array(list(map(len, panel.targets)))
     weights = pairs[:, None] * negatives_a_pair / len(panel.negatives)
@@ -85,19 +85,20 @@ def update_panel(
     changes = against @ output_table[panel.negatives]
     steps = rates[: len(panel.negatives), None] * against.T @ inputs
     np.add.at(output_table, panel.negatives, steps)
-    for sample, target, descent, own_rate in zip(
-        owners, targets, towards, rates[len(panel.negatives) :], strict=True
-    ):
-        changes[sample] += descent * output_table[target]
-        output_table[target] += own_rate * descent * inputs[sample]
+    target_steps = rates[len(panel.negatives) :] * towards
 
-    # Each row of a mean takes the whole change, as in word2vec and fastText.
     pulls = np.abs(against).sum(axis=1) + np.bincount(owners, np.abs(towards))
-    owners = np.repeat(np.arange(len(pairs)), list(map(len, panel.inputs)))
-    rows = np.concatenate(panel.inputs)
-    for sample, row, own_rate in zip(owners, rows, _capped(rate, rows, pulls[owners]), strict=True):
-        input_table[row] += own_rate * changes[sample]
-        pull_to_start(input_table, anchors, row, own_rate, pairs[sample])
+    sizes = list(map(len, panel.inputs))
+    input_rates = iter(_capped(rate, np.concatenate(panel.inputs), pulls.repeat(sizes)))
+    for sample, rows in enumerate(panel.inputs):
+        own = inputs[sample] if len(rows) > 1 else input_table[rows[0]]
+        for at in np.flatnonzero(owners == sample):
+            changes[sample] += towards[at] * output_table[targets[at]]
+            output_table[targets[at]] += target_steps[at] * own
+        # Each row of a mean takes the whole change, as in word2vec and fastText.
+        for row, own_rate in zip(rows, input_rates, strict=False):
+            input_table[row] += own_rate * changes[sample]
+            pull_to_start(input_table, anchors, row, own_rate, pairs[sample])
     return Tally(losses.sum() + target_losses.sum(), pairs.sum())
 
 

@@ -51,7 +51,8 @@ class Saver:
 
     def _write(self, checkpoint: Checkpoint) -> None:
         step = checkpoint.history.step
-        if not all(np.isfinite(array.max() - array.min()) for array in checkpoint.arrays.values()):
+        floats = (array for array in checkpoint.arrays.values() if array.dtype.kind == "f")
+        if not all(np.isfinite(np.einsum(array, range(array.ndim), ())) for array in floats):
             raise diverged(self._config, step, "the vectors are not finite")
         path = self._folder.checkpoint_at(step)
         try:

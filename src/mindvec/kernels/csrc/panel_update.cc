@@ -3,7 +3,7 @@
 //
 //   S = Y X^T      G = weight * descent(S)      dX = G^T Y      Y += rate * G X
 //
-// Each sample's few targets are then taken on their own, and last its input rows move.
+// Then each sample in turn moves its few targets and its input rows.
 #include "panel_update.h"
 
 #include <type_traits>
@@ -37,7 +37,7 @@ class Fetcher {
   inline __attribute__((always_inline)) void some() {
     for (int line = 0; line < lines_a_call_ && rows_ < end_; ++line) {
       MINDVEC_UNROLL
-      for (int k = 0; k < kFetchedTogether; ++k) __builtin_prefetch(rows_[k] + column_);
+      for (int k = 0; k < kFetchedTogether; ++k) __builtin_prefetch(rows_[k] + column_, 1);
       if ((column_ += kRowMultiple) == columns_) column_ = 0, rows_ += kFetchedTogether;
     }
   }
@@ -136,10 +136,9 @@ struct Targets {
     }
   }
 
-  // change += descents . targets, and targets[j] += steps[j] * input. Returns the sum of
-  // |descents|.
-  static float move(const float* input, float* const* rows, int64_t columns, const float* descents,
-                    const float* steps, float* change) {
+  // change += descents . targets, and targets[j] += steps[j] * input.
+  static void move(const float* input, float* const* rows, int64_t columns, const float* descents,
+                   const float* steps, float* change) {
     float* targets[N];
     MINDVEC_UNROLL
     for (int j = 0; j < N; ++j) targets[j] = rows[j];
@@ -173,10 +172,6 @@ struct Targets {
     for (; column < columns; column += kRowMultiple) {
       move_vectors(std::integral_constant<int, kLineVectors>(), column);
     }
-    float pull = 0;
-    MINDVEC_UNROLL
-    for (int j = 0; j < N; ++j) pull += __builtin_fabsf(descents[j]);
-    return pull;
   }
 };
 
@@ -198,6 +193,16 @@ MINDVEC_INLINE void add_scaled(float* row, float scale, const float* values, int
 }
 
 MINDVEC_INLINE Floats size_of(Floats x) { return x > Floats{} ? x : -x; }
+
+// Of up to kMaxContexts values, with no branch on their number.
+MINDVEC_INLINE float sum_of_first(const float* values, int count) {
+  Floats sum{};
+  MINDVEC_UNROLL
+  for (int k = 0; k < kMaxContexts; k += kLanes) {
+    sum += lane_numbers() + k < count ? load(values + k) : Floats{};
+  }
+  return sum_of(sum);
+}
 
 class Panel {
  public:
@@ -230,8 +235,7 @@ class Panel {
     tally.pairs += target_count_;
     find_output_rates(panels_.negatives.ids + negative_starts[0]);
     move_negatives(fetcher);
-    move_targets(fetcher);
-    move_inputs();
+    move_samples(fetcher);
   }
 
  private:
@@ -356,30 +360,25 @@ class Panel {
     }
   }
 
-  MINDVEC_STAGE void move_targets(Fetcher& fetcher) {
+  // Each row of a mean takes the whole change, as in word2vec and fastText.
+  MINDVEC_STAGE void move_samples(Fetcher& fetcher) {
+    const int32_t* const ids = panels_.inputs.ids;
+    for (int i = 0; i < kPanelSamples; ++i) {
+      const float* const pulls = target_pulls_ + target_starts_[i] - target_starts_[0];
+      const float pull =
+          input_pulls_[i] + sum_of_first(pulls, target_starts_[i + 1] - target_starts_[i]);
+      for (int k = input_starts_[i]; k < input_starts_[i + 1]; ++k) pull_on(ids[k]) += pull;
+    }
     for (int i = 0; i < kPanelSamples; ++i) {
       const int first = target_starts_[i], count = target_starts_[i + 1] - first;
       const int at = first - target_starts_[0];
+      float* const change = changes_ + i * columns_;
       fetcher.some();
       if (!count) continue;
-      input_pulls_[i] += kMoveTargets[count - 1](inputs_[i], panels_.targets.rows + first, columns_,
-                                                 target_descents_ + at, target_steps_ + at,
-                                                 changes_ + i * columns_);
-    }
-  }
-
-  // Each row of a mean takes the whole change, as in word2vec and fastText.
-  MINDVEC_STAGE void move_inputs() {
-    const int32_t* const ids = panels_.inputs.ids;
-    for (int i = 0; i < kPanelSamples; ++i) {
+      kMoveTargets[count - 1](inputs_[i], panels_.targets.rows + first, columns_,
+                              target_descents_ + at, target_steps_ + at, change);
       for (int k = input_starts_[i]; k < input_starts_[i + 1]; ++k) {
-        pull_on(ids[k]) += input_pulls_[i];
-      }
-    }
-    for (int i = 0; i < kPanelSamples; ++i) {
-      for (int k = input_starts_[i]; k < input_starts_[i + 1]; ++k) {
-        move_input(ids[k], panels_.inputs.rows[k], changes_ + i * columns_,
-                   target_starts_[i + 1] - target_starts_[i]);
+        move_input(ids[k], panels_.inputs.rows[k], change, count);
       }
     }
     for (int k = input_starts_[0]; k < input_starts_[kPanelSamples]; ++k) pull_on(ids[k]) = 0;
@@ -413,7 +412,7 @@ class Panel {
   float* inputs_[kPanelSamples];
   float weights_[kScoreStride] = {}, input_pulls_[kScoreStride];
   float target_descents_[kMostTargets + kRowMultiple] = {};
-  float target_pulls_[kMostTargets] = {}, target_steps_[kMostTargets] = {};
+  float target_pulls_[kMostTargets + kRowMultiple] = {}, target_steps_[kMostTargets] = {};
 };
 
 }  // namespace

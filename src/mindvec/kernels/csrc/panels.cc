@@ -48,6 +48,7 @@ void PanelMaker::deal(const Windows& samples, uint64_t key, int noise_part) {
   if (subwords_.table) add_pieces();
   draw_negatives(key, noise_part);
   find_rows();
+  fetch_first_rows();
 }
 
 // Each group is sorted by the number of targets, so a panel's samples need equally many negatives.
@@ -147,6 +148,16 @@ void PanelMaker::find_rows() {
       rows[k] =
           ids[k] < words ? table + ids[k] * columns : subwords_.table + (ids[k] - words) * columns;
     }
+  }
+}
+
+// No arithmetic comes before the first group, but a burst still beats one miss after another.
+void PanelMaker::fetch_first_rows() const {
+  const int samples = std::min<int>(grouping_for(method_).size(), samples_.count);
+  const RowBuffer& contexts = method_.is_cbow ? inputs : targets;
+  for (int64_t column = 0; samples && column < tables_.columns; column += kRowMultiple) {
+    for (int k = 0; k < contexts.starts[samples]; k += 2)
+      __builtin_prefetch(contexts.rows[k] + column);
   }
 }
 

@@ -38,6 +38,7 @@ class PanelMaker {
   void draw_negatives(uint64_t key, int noise_part);
   void add_pieces();
   void find_rows();
+  void fetch_first_rows() const;
   void list_upcoming();
 
   const Tables tables_;
