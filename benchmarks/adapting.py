@@ -1,4 +1,4 @@
-"""Adapts `dict` vectors to FOLDOC: frozen, under L2-SP, freely, and by gensim's continued training."""
+"""Adapts `dict` vectors to FOLDOC: frozen, under L2-SP, freely, and as gensim does."""
 
 import tempfile
 from pathlib import Path

@@ -30,8 +30,8 @@ class BareRun:
         tokens = np.stack(list(cut_blocks(text.ids(), BLOCK_TOKENS, HALO_TOKENS)))
         self.blocks = Blocks(tokens, np.arange(len(tokens), dtype=np.int32), HALO_TOKENS)
 
-    def sampling(self, seed: int, noise_parts: int = 1) -> Sampling:
-        options = {"seed": seed, "negatives": self.NEGATIVES, "noise_parts": noise_parts}
+    def sampling(self, seed: int) -> Sampling:
+        options = {"seed": seed, "negatives": self.NEGATIVES}
         return Sampling.from_counts(self.vocabulary.counts, **options, **self.SAMPLING)
 
     def fresh_tables(self, seed: int) -> list[Floats]:

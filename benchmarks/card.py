@@ -29,8 +29,7 @@ from scoring import (  # noqa: E402
 )
 
 from mindvec.kernels import cpu, cuda, staleness  # noqa: E402
-from mindvec.kernels.layout import Floats  # noqa: E402
-from mindvec.kernels.sampling import noise_parts_for  # noqa: E402
+from mindvec.kernels.layout import Floats, Method  # noqa: E402
 
 PYTEST = [
     sys.executable,
@@ -88,11 +87,13 @@ def on_card(run: BareRun, seed: int, pace: staleness.Pace, resident: bool) -> tu
 
 
 def on_cpu(run: BareRun, seed: int, threads: int) -> tuple[float, Floats]:
-    sampling = run.sampling(seed, noise_parts_for(threads, len(run.vocabulary)))
+    sampling = run.sampling(seed)
     tables, steps = run.fresh_tables(seed), list(run.steps(16 * threads, seed))
     started = time.perf_counter()
     for epoch, blocks, rates in steps:
-        cpu.train(*tables, sampling, blocks, epoch, rates, threads)
+        cpu.train(
+            *tables, sampling, blocks, epoch, rates, threads, method=Method(shares_negatives=True)
+        )
     return time.perf_counter() - started, tables[0]
 
 

@@ -9,9 +9,10 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 from typing import Any
 
-from scoring import DICT, ensure_corpus, score, score_cells
+from scoring import DICT, SCORE_HEADINGS, ensure_corpus, print_table, score, score_cells
 
 from mindvec import load
 
@@ -32,7 +33,6 @@ class Run:
     peak_bytes: int
     metrics: dict[str, Any]
     scores: list[float]
-    table_bytes: int
 
     @property
     def speed(self) -> float:
@@ -70,7 +70,7 @@ def measure(
         metrics = json.loads(Path(folder, "metrics.json").read_text())
         vectors = load(folder)
 
-    run = Run(wall_seconds, peak_bytes, metrics, score(vectors), 2 * vectors.matrix.nbytes)
+    run = Run(wall_seconds, peak_bytes, metrics, score(vectors))
     print(
         *words[1:-2],
         f"{run.speed:,.0f} words/s {wall_seconds:.1f} s",
@@ -85,7 +85,35 @@ def run_mindvec(corpus: Path, **flags: object) -> Run:
     return measure([*MINDVEC, "train"], corpus, **flags)
 
 
-def run_gensim(corpus: Path, **flags: object) -> Run:
+def run_peer(name: str, corpus: Path, **flags: object) -> Run:
     return measure(
-        [sys.executable, str(Path(__file__).with_name("gensim_peer.py"))], corpus, **flags
+        [sys.executable, str(Path(__file__).with_name(f"{name}_peer.py"))], corpus, **flags
     )
+
+
+def print_runs(runs: dict[str, list[Run]]) -> None:
+    """Median times and mean scores."""
+    rows = [
+        [
+            name,
+            f"{median(run.speed for run in own) / 1e6:.2f}",
+            f"{median(run.wall_seconds for run in own):.1f} s",
+            *score_cells([run.scores for run in own]),
+            f"{max(run.peak_bytes for run in own) / 1e6:.0f} MB",
+        ]
+        for name, own in runs.items()
+    ]
+    print_table(["", "Million words/s", "Whole command", *SCORE_HEADINGS, "Peak memory"], rows)
+
+
+def print_ratios(name: str, ours: list[Run], theirs: list[Run], whole_command: bool = True) -> None:
+    """Of runs that took turns."""
+    pairs = list(zip(ours, theirs, strict=True))
+    found = {"training": [own.speed / other.speed for own, other in pairs]}
+    if whole_command:
+        found["the whole command"] = [other.wall_seconds / own.wall_seconds for own, other in pairs]
+    for what, ratios in found.items():
+        each = ", ".join(f"{ratio:.2f}" for ratio in ratios)
+        print(
+            f"{name}, {what}: {median(ratios):.2f} times as fast (the median of {each})", flush=True
+        )

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from statistics import mean, median
 
-from harness import Run, measure, parser, run_mindvec
+from harness import Run, measure, parser, print_ratios, run_mindvec
 from scoring import SCORE_HEADINGS, print_table, score_cells
 
 SCRIPT = Path(__file__).parents[1] / "scripts" / "run_distribute_train.sh"
@@ -44,9 +44,7 @@ def main() -> None:
         )
     print_table(["Ranks", *SCORE_HEADINGS, "Million words/s", "Merges", "MB a merge"], rows)
     if 1 in runs and 2 in runs:
-        ratios = [two.speed / one.speed for one, two in zip(runs[1], runs[2], strict=True)]
-        each = ", ".join(f"{ratio:.2f}" for ratio in ratios)
-        print(f"Two ranks train {median(ratios):.2f} times as fast as one (the median of {each})")
+        print_ratios("Two ranks", runs[2], runs[1], whole_command=False)
 
 
 if __name__ == "__main__":

@@ -4,13 +4,14 @@ from functools import partial
 from pathlib import Path
 from statistics import mean, median
 
-from harness import Run, parser, run_gensim, run_mindvec
-from scoring import SCORE_HEADINGS, print_table, score_cells
+from arithmetic import flops_a_word, peak_flops
+from harness import Run, parser, print_ratios, print_runs, run_mindvec, run_peer
+from scoring import SCORE_HEADINGS
 
 TRAINERS = {
-    "gensim": run_gensim,
+    "gensim": partial(run_peer, "gensim"),
     "mindvec": run_mindvec,
-    "mindvec, not centered": partial(run_mindvec, center_vectors=False),
+    "mindvec, negatives for each window": partial(run_mindvec, shared_negatives=False),
 }
 DEFAULT_EPOCHS = 5
 OTHER_EPOCHS = {"gensim": [1], "mindvec": [1, 2, 10]}
@@ -28,7 +29,11 @@ def main() -> None:
     for seed in range(1, flags.seeds + 1):
         for name, run in TRAINERS.items():
             runs[name].append(run(flags.corpus, threads=flags.threads, seed=seed))
-    report(runs)
+    print_runs(runs)
+    print_ratios("mindvec", runs["mindvec"], runs["gensim"])
+    peak, each = peak_flops(flags.threads), flops_a_word(flags.corpus)
+    share = each * median(run.speed for run in runs["mindvec"]) / peak
+    print(f"At {each:,.0f} FLOP a word it uses {share:.0%} of {peak / 1e9:.0f} GFLOP/s", flush=True)
 
     if flags.plot:
         curves = {name: {DEFAULT_EPOCHS: runs[name]} for name in OTHER_EPOCHS}
@@ -39,28 +44,6 @@ def main() -> None:
                     run(flags.corpus, threads=flags.threads, train_epoch=epochs)
                 ]
         plot(curves, flags.plot)
-
-
-def report(runs: dict[str, list[Run]]) -> None:
-    rows = [
-        [
-            name,
-            f"{median(run.speed for run in own) / 1e6:.2f}",
-            f"{median(run.wall_seconds for run in own):.1f} s",
-            *score_cells([run.scores for run in own]),
-            f"{max(run.peak_bytes for run in own) / 1e6:.0f} MB",
-        ]
-        for name, own in runs.items()
-    ]
-    print_table(["", "Million words/s", "Whole command", *SCORE_HEADINGS, "Peak memory"], rows)
-    pairs = list(zip(runs["gensim"], runs["mindvec"], strict=True))
-    for what, ratios in {
-        "Training": [ours.speed / theirs.speed for theirs, ours in pairs],
-        "Whole command": [theirs.wall_seconds / ours.wall_seconds for theirs, ours in pairs],
-    }.items():
-        each = ", ".join(f"{ratio:.1f}" for ratio in ratios)
-        print(f"{what}: {median(ratios):.1f} times as fast (the median of {each})")
-    print(f"The two tables take {runs['mindvec'][0].table_bytes / 1e6:.0f} MB", flush=True)
 
 
 def plot(curves: dict[str, dict[int, list[Run]]], path: Path) -> None:

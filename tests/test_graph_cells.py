@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from operators import compiled_operators, is_portable
 
-from mindvec import SkipGram
+from mindvec import Config, SkipGram
 from mindvec.data.batches import as_tiles, padded, pick
-from mindvec.kernels import reference
+from mindvec.kernels import reference, reference_losses
 from mindvec.kernels.layout import NO_WORD, Anchors, Samples
 from mindvec.model.losses import NegativeSampling
 from mindvec.training import device_check, row_mover
@@ -77,6 +77,12 @@ def test_the_device_check_fails_on_a_wrong_step(cli, monkeypatch):
     monkeypatch.setattr(reference, "LARGEST_PULL", 0.74)
     result = cli("check", "--device_target", "cpu")
     assert (result.status, result.out.count("WRONG"), result.out.count("ok")) == (1, 1, 3)
+
+
+def test_the_device_check_compares_a_loss(monkeypatch):
+    assert device_check.check_loss(Config(loss="softmax")).passed
+    monkeypatch.setattr(reference_losses, "log_softmax", lambda logits: logits)
+    assert not device_check.check_loss(Config(loss="softmax")).passed
 
 
 def test_sharing_counters_only_shortens_the_steps_of_rare_words(monkeypatch):

@@ -193,3 +193,8 @@ def test_a_worker_gets_its_card_and_its_status_is_reported(tmp_path, monkeypatch
 
 def test_the_survivors_that_msrun_kills_are_not_blamed(tmp_path):
     assert "rank 1 was killed" in str(launcher._failure({0: launcher._VANISHED, 1: 137}, tmp_path))
+
+
+def test_a_message_may_be_longer_than_a_float32_can_count():
+    text = "a" * (2**24 - 1)  # with its quotes, one more
+    assert Ranks(0, 2).from_first(text) == text

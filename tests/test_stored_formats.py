@@ -2,7 +2,7 @@
 
 fixtures/v1/out is a run on corpus.txt as it stood after the first of two epochs, with the
 vectors.txt that the whole run gave. fixtures/v2 is the same for checkpoints of version 2, with
-vectors.npy.
+vectors.npy. fixtures/v3 has two such runs: `parts` with subwords and phrases, and `adapted` from it.
 """
 
 import json
@@ -16,7 +16,7 @@ import mindvec
 from mindvec.data import prepared, samples
 
 V1 = Path(__file__).parent / "fixtures" / "v1"
-V2 = V1.with_name("v2")
+V2, V3 = V1.with_name("v2"), V1.with_name("v3")
 
 
 @pytest.fixture
@@ -62,3 +62,20 @@ def test_version_2_resumes_with_its_scores_curve_and_vocabulary(cli, tmp_path, m
     resumed, stored = mindvec.load("out"), mindvec.load(V2 / "vectors.npy")
     assert (resumed.words, resumed.tokenizer) == (stored.words, "words")
     np.testing.assert_allclose(resumed.matrix, stored.matrix, atol=1e-5)
+
+
+def test_subwords_and_phrases_load():
+    vectors = mindvec.load(V3 / "parts")
+    assert vectors.tokenize("in new york") == ["in", "new_york"]
+    assert vectors["gardenn"] == pytest.approx(np.loadtxt(V3 / "gardenn.txt"))
+
+
+@pytest.mark.parametrize("name", ["parts", "adapted"])
+def test_version_3_resumes(cli, tmp_path, name):
+    shutil.copytree(V3, tmp_path, dirs_exist_ok=True)
+    (tmp_path / name / "vectors.txt").unlink()
+    result = cli("train", "--config", f"{name}/config.yaml", "--resume")
+    assert (result.status, "Resuming from" in result.err) == (0, True), result.err
+    resumed, stored = mindvec.load(name), mindvec.load(V3 / name)
+    assert (resumed.words, resumed.phrases.pairs) == (stored.words, [("new", "york")])
+    np.testing.assert_allclose(resumed.matrix, stored.matrix, atol=1e-4)

@@ -100,6 +100,16 @@ def test_one_thread_repeats_bit_for_bit_from_the_saved_config(run, python, check
     assert all(part in result.stderr for part in ["words/s", "left", "epoch 5/5", "rate", "loss"])
 
 
+def test_deterministic_threads_repeat_and_resume(corpus, tmp_path):
+    options = SMALL | {"deterministic": True, "threads": 3, "output_dir": tmp_path}
+    first = mindvec.train(corpus, **options)
+    max(tmp_path.glob("checkpoints/*.ckpt")).unlink()
+    resumed = mindvec.train(corpus, resume=True, **options | {"threads": None})
+    assert (metrics_of(tmp_path)["threads"], topic_purity(first)) == (3, 1)
+    np.testing.assert_array_equal(resumed.matrix, first.matrix)
+    np.testing.assert_array_equal(mindvec.train(corpus, **options).matrix, first.matrix)
+
+
 def test_a_generator_trains_like_a_file_and_the_seed_matters(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     same, other = (mindvec.train(iter(topic_lines()), seed=seed, **SMALL) for seed in (1, 2))

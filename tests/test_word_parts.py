@@ -11,6 +11,7 @@ from planted import topic_lines, topic_purity
 
 import mindvec
 from mindvec.kernels.counter import TokenCounter
+from mindvec.kernels.layout import Pieces
 from mindvec.text import phrases, scan
 from mindvec.text.phrases import Phrases
 from mindvec.text.sources import open_source
@@ -41,6 +42,27 @@ def test_equal_ngrams_and_no_others_share_a_row(words):
     parts = np.split(shared[pieces.rows], pieces.starts[1:-1])
     means = [np.mean([row, *rows], axis=0) for row, rows in zip(own, parts, strict=True)]
     np.testing.assert_allclose(compose(own, shared, pieces), means, 1e-5)
+
+
+def test_words_without_subwords_are_their_own_rows():
+    rows, no_pieces = np.ones((2, 3), "f4"), Pieces(np.zeros(3, np.int32), np.zeros(0, np.int32))
+    np.testing.assert_array_equal(compose(rows, rows, no_pieces), rows)
+
+
+def test_an_adapted_run_joins_the_earlier_phrases(tmp_path, write):
+    lines = [[*line, "hong", "kong"] for line in topic_lines(300)]
+    options = SMALL | {"phrases": True, "keep_words": write("hong\n", "keep.txt")}
+    assert "hong" not in mindvec.train(lines, output_dir=tmp_path / "old", **options)
+    lines = [["hong", *line, "kong"] for line in topic_lines(300)] + [["hong", "kong"]] * 5
+    for resume in (False, True):
+        options = {
+            "pre_trained": tmp_path / "old",
+            "output_dir": tmp_path / "new",
+            "resume": resume,
+        }
+        mindvec.train(lines, **options, **SMALL)
+        assert mindvec.load(tmp_path / "new").tokenize("hong kong") == ["hong_kong"]
+        assert "hong_kong\t5\n" in (tmp_path / "new/vocab.tsv").read_text()
 
 
 def test_only_the_commonest_ngrams_get_rows_and_a_long_word_has_few():

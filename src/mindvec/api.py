@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mindvec import files
 from mindvec.config import Config
@@ -22,17 +22,15 @@ from mindvec.kernels.sampling import keep_probabilities
 from mindvec.objectives import MAX_SOFTMAX_WORDS
 from mindvec.progress import notice
 from mindvec.text.demo import demo_text
+from mindvec.text.phrases import Phrases
 from mindvec.text.sources import Corpus, Source, open_source
 from mindvec.text.word_choice import WordLimits
 from mindvec.training.earlier_vectors import Earlier, read_pre_trained, read_teacher
 from mindvec.training.memory import require_room
 from mindvec.training.ranks import Ranks
-from mindvec.training.run_folder import RunFolder, newest_checkpoint
+from mindvec.training.run_folder import RunFolder
 from mindvec.training.settings import reasons_for_graph, resolve
 from mindvec.vectors.word_vectors import WordVectors
-
-if TYPE_CHECKING:
-    from mindvec.training.checkpoints import Checkpoint
 
 # Prose keeps about half of its tokens.
 _SUSPICIOUSLY_FEW_KEPT = 0.2
@@ -70,6 +68,7 @@ def run(config: Config, corpus: Corpus | None = None) -> WordVectors:
     folder = RunFolder(config)
     earlier = ranks.together(lambda: _read_earlier(config, folder, ranks))
     config = _with_size_of(earlier.get("pre_trained"), config, ranks)
+    phrases = _inherited_phrases(earlier.get("pre_trained"), config, folder, ranks)
     carried = len(earlier["pre_trained"].vectors) if "pre_trained" in earlier else 0
 
     def check_size(words: int) -> None:
@@ -82,7 +81,7 @@ def run(config: Config, corpus: Corpus | None = None) -> WordVectors:
 
     with ExitStack() as claim:
         ranks.together(lambda: claim.enter_context(folder.claimed()) if ranks.is_first else None)
-        data = ranks.together(lambda: _prepare(config, source, check_size))
+        data = ranks.together(lambda: _prepare(config, source, check_size, phrases))
         config = ranks.together(lambda: with_line_window(config, data))
         if not device_first:
             config, ranks = _start(config)
@@ -110,19 +109,6 @@ def prepare(config: Config) -> Path:
     return store_samples(with_line_window(config, data), data).folder
 
 
-def open_checkpoint(path: Path) -> Checkpoint:
-    """Of a folder, the newest."""
-    if path.is_dir():
-        if not (newest := newest_checkpoint(path)):
-            raise InputError(f"{path} holds no checkpoint")
-        path = newest
-    elif not path.exists():
-        raise InputError(f"{path} does not exist")
-    from mindvec.training.checkpoints import Checkpoint
-
-    return Checkpoint.load(path)
-
-
 def _with_saved_choices(config: Config) -> Config:
     """A resumed run keeps what was chosen for it, where another choice would be made today."""
     path = RunFolder(config).config
@@ -132,6 +118,7 @@ def _with_saved_choices(config: Config) -> Config:
     kept = {
         "engine": config.engine == "auto" and saved.device_target == "GPU",
         "shared_negatives": "shared_negatives" not in given,
+        "threads": config.deterministic and not config.threads,
         "emb_size": "emb_size" not in given and config.pre_trained,
     }
     return config.replace(**{name: getattr(saved, name) for name, holds in kept.items() if holds})
@@ -142,7 +129,7 @@ def _read_earlier(config: Config, folder: RunFolder, ranks: Ranks) -> dict[str, 
     earlier = {"teacher": read_teacher(Path(config.teacher))} if config.teacher else {}
     if config.pre_trained and ranks.is_first and not (config.resume and folder.saved_checkpoints()):
         path = Path(config.pre_trained)
-        earlier["pre_trained"] = read = read_pre_trained(path, config.loss, config.center_vectors)
+        earlier["pre_trained"] = read = read_pre_trained(path, config)
         size = read.vectors.matrix.shape[1]
         if "emb_size" in config.model_fields_set and config.emb_size != size:
             raise InputError(
@@ -157,6 +144,18 @@ def _with_size_of(start: Earlier | None, config: Config, ranks: Ranks) -> Config
         return config
     size = start.vectors.matrix.shape[1] if start else config.emb_size
     return config.replace(emb_size=ranks.from_first(size))
+
+
+def _inherited_phrases(
+    start: Earlier | None, config: Config, folder: RunFolder, ranks: Ranks
+) -> Phrases | None:
+    """New text is joined as that of the earlier vectors was. A resumed run has the list itself."""
+    if not config.pre_trained:
+        return None
+    listed = start and start.vectors.phrases and start.vectors.phrases.tsv
+    if ranks.is_first and not start and folder.phrases.exists():
+        listed = files.read_text(folder.phrases)
+    return Phrases.from_tsv(told) if (told := ranks.from_first(listed)) else None
 
 
 def _scorer(path: str | None) -> Callable[[WordVectors], list[dict[str, Any]]]:
@@ -186,9 +185,18 @@ def _find_text(config: Config, corpus: Corpus | None) -> tuple[Config, Source]:
     return config.replace(train_data_dir=source.name), source
 
 
-def _prepare(config: Config, source: Source, check_size: Callable[[int], None]) -> PreparedCorpus:
+def _prepare(
+    config: Config,
+    source: Source,
+    check_size: Callable[[int], None],
+    phrases: Phrases | None = None,
+) -> PreparedCorpus:
     limits = WordLimits.read(config.max_vocab, config.keep_words, config.tokenizer)
-    limits = replace(limits, phrase_threshold=config.phrase_threshold if config.phrases else None)
+    limits = replace(
+        limits,
+        phrase_threshold=config.phrase_threshold if config.phrases else None,
+        known_phrases=phrases,
+    )
     data = prepared.prepare(source, config.min_count, RunFolder(config).records, limits, check_size)
     counts = data.vocabulary.counts
     kept = int(counts.sum())

@@ -35,7 +35,7 @@ def _add_launch(parser: Parser) -> None:
 
 
 def _add_check(parser: Parser) -> None:
-    _add_settings(parser, "device_target", "device_id", "engine")
+    _add_settings(parser, "device_target", "device_id", "engine", "loss")
 
 
 def _add_export(parser: Parser) -> None:

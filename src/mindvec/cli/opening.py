@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from mindvec.errors import InputError
+from mindvec.training.run_folder import open_checkpoint
 from mindvec.vectors.loading import load
 from mindvec.vectors.word_vectors import WordVectors
 
@@ -19,8 +20,6 @@ def open_vectors(
         raise InputError("give --vectors or --checkpoint_path, not both")
     if not checkpoint:
         return load(path or Path("output"), limit)
-    from mindvec.api import open_checkpoint
-
     return first_rows(open_checkpoint(checkpoint).vectors(), limit)
 
 

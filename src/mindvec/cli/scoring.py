@@ -18,6 +18,7 @@ from mindvec.objectives import LOSSES
 from mindvec.probes.examples import read_examples
 from mindvec.progress import notice
 from mindvec.text.sources import open_source
+from mindvec.training.run_folder import open_checkpoint
 
 if TYPE_CHECKING:
     from mindvec.training.checkpoints import Checkpoint
@@ -40,8 +41,6 @@ def evaluate(arguments: Namespace) -> None:
 
     paths, top, checkpoint = arguments.vectors or [None], arguments.restrict_vocab, None
     if arguments.checkpoint_path and not arguments.vectors:
-        from mindvec.api import open_checkpoint
-
         compared = [(checkpoint := open_checkpoint(arguments.checkpoint_path)).vectors()]
     else:
         compared = [open_vectors(path, arguments.checkpoint_path) for path in paths]

@@ -60,6 +60,7 @@ def check(arguments: Namespace) -> None:
         findings = list(check_card(config.device_id, padded_columns(config.emb_size)))
     else:
         findings = list(device_check.check_steps(config.device_target))
+        findings += [device_check.check_loss(config)] if "loss" in arguments else []
     findings.append(Finding("a short run's count of pairs", _short_run_error(config)))
     for finding in findings:
         verdict = "ok" if finding.passed else f"WRONG (above {finding.tolerance:g})"

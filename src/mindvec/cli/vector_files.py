@@ -5,10 +5,10 @@ from __future__ import annotations
 from argparse import Namespace
 from pathlib import Path
 
-from mindvec import api, exporting, files
+from mindvec import exporting, files
 from mindvec.cli.opening import first_rows, shown
 from mindvec.errors import InputError
-from mindvec.training.run_folder import newest_checkpoint
+from mindvec.training.run_folder import newest_checkpoint, open_checkpoint
 from mindvec.vectors import alignment
 from mindvec.vectors.loading import load, vector_file_of
 from mindvec.vectors.npy_format import word_list_of
@@ -27,7 +27,7 @@ def export(arguments: Namespace) -> None:
     vocabulary = read_vocabulary(arguments.vocabulary) if arguments.vocabulary else None
     if from_checkpoint:
         table, center = arguments.table or "input", arguments.center_vectors
-        vectors = first_rows(api.open_checkpoint(source).vectors(table, center), arguments.limit)
+        vectors = first_rows(open_checkpoint(source).vectors(table, center), arguments.limit)
     else:
         vectors = load(source, arguments.limit)
     special = {"padding": arguments.padding, "unknown": arguments.unknown}

@@ -47,6 +47,14 @@ class Phrases:
         pairs = list(zip(first, second, strict=True))
         return cls(pairs, list(map(float, scores)), list(map(int, counts)))
 
+    def followed_by(self, more: Phrases) -> Phrases:
+        new = [at for at, pair in enumerate(more.pairs) if pair not in self._known]
+        return Phrases(
+            self.pairs + [more.pairs[at] for at in new],
+            self.scores + [more.scores[at] for at in new],
+            self.counts + [more.counts[at] for at in new],
+        )
+
     def join(self, tokens: Sequence[str]) -> list[str]:
         """From the left. A token is part of at most one phrase."""
         joined: list[str] = []

@@ -42,11 +42,12 @@ class ScannedText:
         if not self.tokens_read:
             raise InputError(f"{name} holds no text")
 
-        limits, self.phrases = limits or WordLimits(), None
+        limits = limits or WordLimits()
+        self.phrases = limits.known_phrases
         if limits.phrase_threshold:
-            self.phrases = find_phrases(
-                self._spooled(), counter, min_count, limits.phrase_threshold
-            )
+            found = find_phrases(self._spooled(), counter, min_count, limits.phrase_threshold)
+            self.phrases = self.phrases.followed_by(found) if self.phrases else found
+        if self.phrases:
             counts = self._join(self.phrases, counter)
         chosen = choose_words(counter, counts, min_count, limits)
         self.vocabulary = Vocabulary(counter.spellings(chosen), counts[chosen])

@@ -54,13 +54,10 @@ def compose(word_rows: Floats, subword_rows: Floats, pieces: Pieces) -> Floats:
     for first in range(0, len(means), _WORDS_AT_ONCE):
         starts = pieces.starts[first : first + _WORDS_AT_ONCE + 1]
         rows = subword_rows[pieces.rows[starts[0] : starts[-1]]]
-        adder = csr_array(
-            (np.ones(len(rows), np.float32), np.arange(len(rows)), starts - starts[0])
-        )
+        ones = np.ones(len(rows), np.float32), np.arange(len(rows)), starts - starts[0]
+        sums = csr_array(ones, (len(starts) - 1, len(rows))) @ rows
         part = slice(first, first + _WORDS_AT_ONCE)
-        means[part] = (word_rows[part] + (adder @ rows if len(rows) else 0)) / (
-            1 + np.diff(starts)[:, None]
-        )
+        means[part] = (word_rows[part] + sums) / (1 + np.diff(starts)[:, None])
     return means
 
 

@@ -14,6 +14,7 @@ from mindvec.files import read_lines
 from mindvec.kernels.counter import TokenCounter
 from mindvec.kernels.layout import NO_WORD, Ids
 from mindvec.progress import notice
+from mindvec.text.phrases import Phrases
 from mindvec.text.tokenizers import tokenizer_named
 
 
@@ -23,7 +24,8 @@ class WordLimits:
 
     max_vocab: int | None = None
     keep_words: tuple[str, ...] = ()
-    phrase_threshold: float | None = None  # None joins no phrases
+    phrase_threshold: float | None = None  # None looks for no phrases
+    known_phrases: Phrases | None = None  # are joined whatever their scores here
 
     @classmethod
     def read(cls, max_vocab: int | None, keep_file: str | None, tokenizer: str) -> WordLimits:
@@ -38,6 +40,8 @@ class WordLimits:
         """For the name of the prepared data. It is empty if there is no limit."""
         kept = hashlib.sha256(" ".join(self.keep_words).encode()).hexdigest()
         key = f" {self.max_vocab} {kept}" if self.max_vocab or self.keep_words else ""
+        if self.known_phrases:
+            key += f" {hashlib.sha256(self.known_phrases.tsv.encode()).hexdigest()}"
         return f"{key} phrases {self.phrase_threshold}" if self.phrase_threshold else key
 
 
@@ -50,6 +54,7 @@ def choose_words(
     words to keep take their places in max_vocab first.
     """
     listed = counter.find(limits.keep_words)
+    listed[counts[listed] == 0] = NO_WORD  # it is always part of a phrase
     if len(absent := np.flatnonzero(listed == NO_WORD)):
         notice(
             f"Warning: {len(absent):,} of keep_words, such as {limits.keep_words[absent[0]]!r}, "

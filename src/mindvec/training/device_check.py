@@ -7,10 +7,12 @@ from collections.abc import Iterator
 import mindspore as ms
 import numpy as np
 
+from mindvec.config import Config
 from mindvec.data.batches import as_tiles
-from mindvec.kernels import reference
+from mindvec.kernels import reference, reference_losses
 from mindvec.kernels.findings import Finding, relative_error
 from mindvec.kernels.layout import MAX_CONTEXTS, NO_WORD, Samples
+from mindvec.model.objectives import SAMPLES_A_POOL, loss_cell
 from mindvec.model.skipgram import SkipGram
 from mindvec.training.adam_step import AdamStep
 from mindvec.training.sparse_step import SparseStep
@@ -52,3 +54,21 @@ def check_steps(device: str) -> Iterator[Finding]:
     yield Finding(
         "Adam's gradients", relative_error(moments, 0.1 * np.array(gradients) / tally.pairs)
     )
+
+
+def check_loss(config: Config) -> Finding:
+    """The value of the cell that other losses and models train by."""
+    generator = np.random.default_rng(0)
+    inputs, targets, others = (generator.normal(size=s) for s in [(16, 9), (16, 4, 9), (32, 9)])
+    rows = reference_losses.Rows(inputs, targets, generator.integers(2, size=(16, 4)) * 1.0, others)
+    expected = {
+        "negative_sampling": reference_losses.shared_negatives(
+            rows, config.label_smoothing, SAMPLES_A_POOL
+        ),
+        "hinge": reference_losses.hinge(rows, config.margin),
+        "global_hinge": reference_losses.global_hinge(rows, config.margin, []),
+        "softmax": reference_losses.softmax(rows, config.label_smoothing),
+    }[config.loss]
+    terms = loss_cell(config)(*(ms.Tensor(array, ms.float32) for array in rows))
+    found = np.array([[value.item() for value in term] for term in terms])
+    return Finding(f"the terms of {config.loss}", relative_error(found / expected, 1))

@@ -8,15 +8,18 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from mindvec.config import Config
 from mindvec.errors import InputError
 from mindvec.kernels.layout import Floats
 from mindvec.progress import notice
 from mindvec.text.vocabulary import Vocabulary
-from mindvec.training.run_folder import newest_checkpoint
+from mindvec.training.run_folder import newest_checkpoint, open_checkpoint
 from mindvec.vectors.loading import load
 from mindvec.vectors.rows import require_finite
 from mindvec.vectors.search import unit_rows
 from mindvec.vectors.word_vectors import WordVectors
+
+_SHAPE_THE_OUTPUTS = "loss", "model", "ns_exponent"
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Earlier:
     path: Path
     vectors: WordVectors
     offset: Floats | None = None  # of a checkpoint: its input rows less its vectors
-    output_table: Floats | None = None  # of a checkpoint, if it was trained by the same loss
+    output_table: Floats | None = None  # of a checkpoint, if it was trained alike
 
     def rows_of(self, vocabulary: Vocabulary) -> NDArray[np.int64]:
         """-1 for a word that has no vector here."""
@@ -47,25 +50,22 @@ class Earlier:
         return unit_rows(self.vectors.matrix[rows]) * (rows >= 0)[:, None]
 
 
-def read_pre_trained(path: Path, loss: str, center: bool) -> Earlier:
+def read_pre_trained(path: Path, config: Config) -> Earlier:
     """Of a run folder it takes the newest checkpoint, if one is left."""
-    newest = newest_checkpoint(path) if path.is_dir() else None
-    if path.suffix != ".ckpt" and not newest:
+    if path.suffix != ".ckpt" and not (path.is_dir() and newest_checkpoint(path)):
         return Earlier(path, _without_spaced_words(_finite_vectors(path), path))
-    from mindvec.training.checkpoints import Checkpoint
-
-    checkpoint = Checkpoint.load(newest or path)
-    center = center and checkpoint.config.center_vectors
-    outputs = checkpoint.arrays["output_table"] if checkpoint.config.loss == loss else None
+    checkpoint = open_checkpoint(path)
+    center = config.center_vectors and checkpoint.config.center_vectors
+    is_alike = all(getattr(checkpoint.config, n) == getattr(config, n) for n in _SHAPE_THE_OUTPUTS)
+    outputs = checkpoint.arrays["output_table"] if is_alike else None
     return Earlier(path, checkpoint.vectors(center=center), checkpoint.offset(center), outputs)
 
 
 def read_teacher(path: Path) -> Earlier:
-    if path.suffix != ".ckpt":
-        return Earlier(path, _finite_vectors(path))
-    from mindvec.training.checkpoints import Checkpoint
-
-    return Earlier(path, Checkpoint.load(path).vectors())
+    is_checkpoint = path.suffix == ".ckpt"
+    return Earlier(
+        path, open_checkpoint(path).vectors() if is_checkpoint else _finite_vectors(path)
+    )
 
 
 def _finite_vectors(path: Path) -> WordVectors:
@@ -84,4 +84,6 @@ def _without_spaced_words(vectors: WordVectors, path: Path) -> WordVectors:
         f"Warning: left out {len(vectors) - len(kept):,} word(s) of {path} that hold whitespace, "
         f"such as {example!r}"
     )
-    return WordVectors([vectors.words[row] for row in kept], vectors.matrix[kept])
+    return WordVectors(
+        [vectors.words[row] for row in kept], vectors.matrix[kept], phrases=vectors.phrases
+    )

@@ -26,14 +26,6 @@ from mindvec.training.tallying import TallyingStep
 _BLOCKS_A_THREAD = 16
 
 
-def method_for(config: Config) -> Method:
-    """Only plain skip-gram on racing threads can draw negatives for each window."""
-    is_lockstep = config.deterministic and config.threads != 1
-    method = Method(False, config.model == "cbow", is_lockstep, config.label_smoothing)
-    needs_panels = method != Method() or config.subwords or config.l2sp or config.freeze
-    return method._replace(shares_negatives=bool(config.shared_negatives or needs_panels))
-
-
 def fused_operator(kind: Kind) -> ops.Custom:
     """It gives the three sums of a Tally."""
     operator = ops.Custom(f"{library_path(kind)}:mindvec_fused_step", (3,), ms.float64, "aot")
@@ -46,7 +38,11 @@ class FusedStep(TallyingStep):
     def __init__(self, config: Config, model: SkipGram, blueprint: Blueprint) -> None:
         super().__init__(3, np.float64)
         assert config.threads
-        self.model, corpus, method = model, blueprint.corpus, method_for(config)
+        self.model, corpus = model, blueprint.corpus
+        is_lockstep = config.deterministic and config.threads > 1
+        method = Method(
+            config.shared_negatives, config.model == "cbow", is_lockstep, config.label_smoothing
+        )
         parts = (
             1
             if method.shares_negatives

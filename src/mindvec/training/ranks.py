@@ -70,7 +70,8 @@ class Ranks:
         if self.size == 1:
             return value
         data = np.frombuffer(json.dumps(value).encode() if self.is_first else b"", np.uint8)
-        codes = np.zeros(int(self.sum([len(data)])[0]), np.float32)
+        high, low = map(int, self.sum(divmod(len(data), 1 << 20)))  # a float32 would round it
+        codes = np.zeros((high << 20) + low, np.float32)
         codes[: len(data)] = data
         return json.loads(self.sum(codes).astype(np.uint8).tobytes())
 

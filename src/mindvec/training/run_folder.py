@@ -7,6 +7,7 @@ import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mindvec import files
 from mindvec.config import Config
@@ -15,6 +16,9 @@ from mindvec.progress import notice
 from mindvec.text import phrases
 from mindvec.vectors import unseen_words
 from mindvec.vectors.loading import run_settings
+
+if TYPE_CHECKING:
+    from mindvec.training.checkpoints import Checkpoint
 
 _CHECKPOINT_NAME = re.compile(r"skipgram-\d{10}\.ckpt")
 
@@ -80,6 +84,19 @@ def newest_checkpoint(folder: Path) -> Path | None:
     moved = Path(config.ckpt_dir) if config and config.ckpt_dir else folder
     places = [folder, folder / "checkpoints", *([moved] if moved.is_absolute() else [])]
     return next((found[-1] for found in map(checkpoints_in, places) if found), None)
+
+
+def open_checkpoint(path: Path) -> Checkpoint:
+    """Of a folder, the newest. Only this imports MindSpore."""
+    if path.is_dir():
+        if not (newest := newest_checkpoint(path)):
+            raise InputError(f"{path} holds no checkpoint")
+        path = newest
+    elif not path.exists():
+        raise InputError(f"{path} does not exist")
+    from mindvec.training.checkpoints import Checkpoint
+
+    return Checkpoint.load(path)
 
 
 def checkpoints_in(folder: Path) -> list[Path]:

@@ -48,11 +48,16 @@ def resolve(config: Config) -> Config:
     if config.run_distribute:
         cores = max(1, cores // ranks_on_this_machine())
     engine = _engine(config)
+    # Only plain skip-gram on racing threads can draw negatives for each window.
+    is_plain = not (config.subwords or config.label_smoothing or config.l2sp or config.freeze)
+    shares = config.shared_negatives or not is_plain or config.model == "cbow"
+    has_lockstep = shares and engine != "graph"
     return config.replace(
         engine=engine,
+        shared_negatives=shares,
         lr=lr,
         end_lr=lr / fall if config.end_lr is None else config.end_lr,
-        threads=1 if config.deterministic and engine == "graph" else config.threads or cores,
+        threads=1 if config.deterministic and not has_lockstep else config.threads or cores,
     )
 
 

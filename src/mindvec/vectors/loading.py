@@ -40,8 +40,9 @@ def load(path: str | os.PathLike[str], limit: int | None = None) -> WordVectors:
     vectors = _read(vector_file_of(path), limit)
     if config := run_settings(path):
         vectors.tokenizer = config.tokenizer
-        if config.phrases:
-            vectors.phrases = _read_phrases((run_folder_of(path) or path) / phrases.FILE_NAME)
+        listed = (run_folder_of(path) or path) / phrases.FILE_NAME
+        if config.phrases or (config.pre_trained and listed.exists()):
+            vectors.phrases = _read_phrases(listed)
         if config.subwords:
             vectors.unseen = _unseen_words(vector_file_of(path).with_name(unseen_words.FILE_NAME))
     return vectors

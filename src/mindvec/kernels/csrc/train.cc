@@ -18,11 +18,14 @@ constexpr int64_t kSpanTokens = 2048;
 
 // A span's first panels cannot be fetched ahead, so for them it is longer. Not in lockstep, where
 // the threads must meet often enough to learn from each other, also on a small corpus.
-int64_t span_tokens(const Method& method, const Blocks& blocks) {
+// Wide windows shorten it too, since each is many samples.
+int64_t span_tokens(const Method& method, const Sampling& sampling, const Blocks& blocks) {
   constexpr int64_t kFewestTurns = 64, kShortestSpan = 256;
-  if (!method.is_lockstep) return method.shares_negatives ? 2 * kSpanTokens : kSpanTokens;
+  if (!method.shares_negatives) return kSpanTokens;
+  int64_t tokens = 2 * kSpanTokens / (1 + sampling.window / (4 * kMaxContexts));
+  if (!method.is_lockstep) return tokens;
   const int64_t a_thread = blocks.count * blocks.length / method.threads;
-  int64_t tokens = kSpanTokens;
+  tokens /= 2;
   while (tokens > kShortestSpan && a_thread < kFewestTurns * tokens) tokens /= 2;
   return tokens;
 }
@@ -183,9 +186,11 @@ int mindvec_train(const Tables* tables, const Subwords* subwords, const Anchors*
     return kBadArgument;
   }
   *tally = {};
-  const Job job{
-      *tables, *subwords, *anchors, *sampling, *blocks,
-      epoch,   *rates,    *method,  builds,    cut_spans(*blocks, span_tokens(*method, *blocks))};
+  const Job job{*tables,  *subwords,
+                *anchors, *sampling,
+                *blocks,  epoch,
+                *rates,   *method,
+                builds,   cut_spans(*blocks, span_tokens(*method, *sampling, *blocks))};
   if (job.spans.empty()) return kOk;
   const int64_t threads = std::min<int64_t>(job.spans.size(), method->threads);
   const bool is_lockstep = method->is_lockstep && threads > 1;

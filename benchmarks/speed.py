@@ -1,0 +1,56 @@
+"""Training speed at other sizes and on short lines, on one thread and two, and in lockstep."""
+
+import tempfile
+from pathlib import Path
+
+from harness import parser, print_ratios, print_runs, run_mindvec, run_peer
+from scoring import ensure_corpus
+
+SHORT_LINE = 5
+THREADS = {
+    "One thread": {"threads": 1},
+    "Two threads": {"threads": 2},
+    "Two, `deterministic`": {"threads": 2, "deterministic": True},
+}
+
+
+def shapes(corpus: Path, seeds: int) -> None:
+    """gensim trains one epoch here, since only its words/s are wanted."""
+    with tempfile.TemporaryDirectory() as folder:
+        words, short = corpus.read_text().split(), Path(folder, "short.txt")
+        lines = (words[at : at + SHORT_LINE] for at in range(0, len(words), SHORT_LINE))
+        short.write_text("".join(" ".join(line) + "\n" for line in lines))
+        for name, (text, size) in {
+            "100 dimensions": (corpus, 100),
+            "300 dimensions": (corpus, 300),
+            f"Lines of {SHORT_LINE} tokens": (short, 128),
+        }.items():
+            ours, theirs = [], []
+            for seed in range(1, seeds + 1):
+                options = {"threads": 2, "emb_size": size, "seed": seed}
+                theirs.append(run_peer("gensim", text, train_epoch=1, **options))
+                ours.append(run_mindvec(text, **options))
+            print_ratios(name, ours, theirs, whole_command=False)
+
+
+def threads(corpus: Path, seeds: int) -> None:
+    runs = {name: [] for name in THREADS}
+    for seed in range(1, seeds + 1):
+        for name, options in THREADS.items():
+            runs[name].append(run_mindvec(corpus, seed=seed, **options))
+    print_runs(runs)
+    for name in list(THREADS)[1:]:
+        print_ratios(name, runs[name], runs["One thread"], whole_command=False)
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (threads, shapes)}
+    arguments = parser(__doc__)
+    arguments.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    flags = arguments.parse_args()
+    for name in flags.parts:
+        parts[name](ensure_corpus(flags.corpus), flags.seeds)
+
+
+if __name__ == "__main__":
+    main()
