@@ -1,5 +1,3 @@
 # Adapts earlier vectors to a new corpus without forgetting. Add --pre_trained with a run folder, a
 # checkpoint or a vector file. Raise l2sp to stay nearer to them, and lower it to follow the new text.
-l2sp: 10
-min_count: 3
-train_epoch: 10
+l2sp: 30

@@ -102,6 +102,7 @@ def read(write, labels, kind=None):
         (["Arts, crafts", "Toys"], "classification", ["Arts, crafts", "Toys"]),
         (["a; b", "a", ""], "multilabel", ["a", "b"]),
         (["['a', 'b']", "[]"], "multilabel", ["a", "b"]),
+        (["[0, 1, 0]", "[1, 1, 0]", "[0, 0, 1]"], "multilabel", ["0", "1", "2"]),
         (["0.5", "1e3"], "regression", []),
         (list(map(str, range(21))), "regression", []),
     ],
@@ -116,6 +117,8 @@ def test_the_kind_follows_from_the_labels(write, labels, kind, classes):
     [
         (["1,5", "2"], None, "one number or two labels"),
         (["1", "n/a"], "regression", "line 3: the label 'n/a' is no number"),
+        (["1", "1.5", "NA"], None, "'NA' is no number"),
+        (["1,100.50", "1,200.50"], None, "is no number"),
         (["a"], None, "nothing to learn"),
         (["['a']", "b"], "classification", "line 2, has a list"),
     ],
@@ -131,5 +134,10 @@ def test_conll_u_and_its_comments(write):
     path = write("".join(map(sentence.format, range(10))), "data.conllu")
     examples = read_examples(path, None, "text", "label", "utf-8")
     assert (examples.texts[3], examples.classes) == (["#", "w3"], ["NOUN", "SYM"])
+    for line, token in ("#a=b{} X\n\n", "#a=b3"), ("1\tw{}\tX\n\n", "w3"):
+        text = "".join(map(line.format, range(10))) + line.format("").replace("X", "Y").replace(
+            "#", ""
+        )
+        assert read_examples(write(text, "t.txt"), None, "", "", "utf-8").texts[3] == [token]
     with pytest.raises(mindvec.InputError, match="line 2, has 1 column"):
         read_examples(write("a X\nb\n", "bad.txt"), None, "text", "label", "utf-8")

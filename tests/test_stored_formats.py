@@ -2,7 +2,7 @@
 
 fixtures/v1/out is a run on corpus.txt as it stood after the first of two epochs, with the
 vectors.txt that the whole run gave. fixtures/v2 is the same for checkpoints of version 2, with
-vectors.npy. fixtures/v3 has two such runs: `parts` with subwords and phrases, and `adapted` from it.
+vectors.npy. fixtures/v3 has two such runs: `parts` with subwords and phrases, and `adapted`.
 """
 
 import json

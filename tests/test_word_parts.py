@@ -99,6 +99,9 @@ def test_a_run_with_subwords_and_phrases_resumes_and_exports(cli, write, tmp_pat
     np.testing.assert_array_equal(mindvec.load("again.txt").matrix, unbroken.matrix)
     assert cli("query", "--checkpoint_path", "output", "violinn").out.startswith("violinn: violin")
 
+    mindvec.export(unbroken, "own.txt", vocabulary=["new_york", "violinn"])
+    np.testing.assert_array_equal(mindvec.load("own.txt")["violinn"], wanted)
+
     assert unbroken.tokenize("in new york new") == ["in", "new_york", "new"]
     assert ("new_york" in unbroken, "york" in unbroken) == (True, False)
     recall = json.loads(cli("eval", "--heldout", text, "--json").out)["results"][0]

@@ -23,13 +23,23 @@ def random_table(generator, rows, dimensions):
 
 
 def assert_matches_reference(
-    words=200, tokens=300, dimensions=20, rate=0.03, method=SHARED, extra=None, build=0, **settings
+    words=200,
+    tokens=300,
+    dimensions=20,
+    rate=0.03,
+    method=SHARED,
+    extra=None,
+    build=0,
+    scale=1,
+    **settings,
 ):
     generator = np.random.default_rng(tokens)
     ids = np.where(generator.random(tokens) < 0.08, NO_WORD, generator.integers(words, size=tokens))
     ids[0] = 0
     sampling = sampling_of(np.arange(words, 0, -1), **settings)
-    inputs, outputs = (random_table(generator, n, dimensions) for n in (words + SUBWORDS, words))
+    inputs, outputs = (
+        scale * random_table(generator, n, dimensions) for n in (words + SUBWORDS, words)
+    )
     pieces = anchors = None
     if extra == "subwords":
         starts = np.cumsum([0, *generator.integers(6, size=words)], dtype=np.int32)
@@ -74,6 +84,20 @@ def test_models_and_objectives(method, extra):
 @pytest.mark.parametrize(("words", "negatives"), [(2, 5), (9, 1), (5000, 255)])
 def test_rates_are_capped_where_a_row_is_pulled_hard(words, negatives):
     assert_matches_reference(words, tokens=100, rate=0.1, negatives=negatives)
+
+
+def test_long_rows_lower_the_cap():
+    assert_matches_reference(3, tokens=25, dimensions=8192, rate=0.1, scale=2)
+
+
+@pytest.mark.parametrize(("repeats", "window"), [(16, 5), (60, 10)])
+def test_a_log_of_plays_stays_stable(repeats, window):
+    ids = topic_ids(count=300)
+    ids = ids.repeat(np.where(ids < 0, 1, np.random.default_rng(0).integers(1, repeats, len(ids))))
+    tables, sampling = start_tables(96), sampling_of(np.ones(96), window=window)
+    for epoch in range(3):
+        tally = cpu.train(*tables, sampling, blocks_of(ids), epoch, (0.05, 0.01), method=SHARED)
+        assert tally.mean_loss < 6 * np.log(2)
 
 
 @given(

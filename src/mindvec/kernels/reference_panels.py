@@ -23,7 +23,7 @@ from mindvec.kernels.sampling import Sampling
 # csrc/panels.cc and csrc/panel_update.h give the reasons.
 PANEL_SAMPLES = 24
 NEGATIVE_WEIGHT, NEGATIVE_MULTIPLE, LEAST_CBOW_NEED = 1.5, 6, 3
-PULL_COUNTERS = 4096
+PULL_COUNTERS, SHORT_ROW = 4096, 32
 
 
 class Panel(NamedTuple):
@@ -81,7 +81,11 @@ def update_panel(
     target_losses, towards = negative_sampling(scores, np.ones(1), smoothing)
 
     pulls = np.append(np.abs(against).sum(axis=0), np.abs(towards))
-    rates = _capped(rate, np.append(panel.negatives, targets), pulls)
+    pulls, limit = _row_sums(np.append(panel.negatives, targets), pulls), LARGEST_PULL
+    if rate * pulls.max() > limit:
+        longest = np.square(np.vstack([inputs, output_table[panel.negatives]])).sum(axis=1).max()
+        limit *= SHORT_ROW / max(longest, SHORT_ROW)
+    rates = np.minimum(rate, limit / pulls)
     changes = against @ output_table[panel.negatives]
     steps = rates[: len(panel.negatives), None] * against.T @ inputs
     np.add.at(output_table, panel.negatives, steps)
@@ -89,7 +93,8 @@ def update_panel(
 
     pulls = np.abs(against).sum(axis=1) + np.bincount(owners, np.abs(towards))
     sizes = list(map(len, panel.inputs))
-    input_rates = iter(_capped(rate, np.concatenate(panel.inputs), pulls.repeat(sizes)))
+    pulls = _row_sums(np.concatenate(panel.inputs), pulls.repeat(sizes))
+    input_rates = iter(np.minimum(rate, limit / pulls))
     for sample, rows in enumerate(panel.inputs):
         own = inputs[sample] if len(rows) > 1 else input_table[rows[0]]
         for at in np.flatnonzero(owners == sample):
@@ -108,6 +113,5 @@ def _with_pieces(words: Ids, pieces: Pieces) -> Ids:
     return np.concatenate(list(own))
 
 
-def _capped(rate: float, rows: Ids, pulls: Reals) -> Reals:
-    sums = np.bincount(rows % PULL_COUNTERS, pulls)[rows % PULL_COUNTERS]
-    return np.asarray(np.minimum(rate, LARGEST_PULL / np.maximum(sums, 1e-30)))
+def _row_sums(rows: Ids, pulls: Reals) -> Reals:
+    return np.asarray(np.bincount(rows % PULL_COUNTERS, pulls)[rows % PULL_COUNTERS] + 1e-30)

@@ -13,7 +13,7 @@ from mindvec.data.sampling import sampling_for
 from mindvec.kernels import cpu
 from mindvec.kernels.layout import Anchors, Floats, Method, padded_columns, zero_table
 from mindvec.objectives import LOSSES
-from mindvec.progress import Progress
+from mindvec.progress import Progress, notice
 from mindvec.text.vocabulary import Vocabulary
 from mindvec.training.earlier_vectors import Earlier
 from mindvec.training.origin import Origin
@@ -22,7 +22,7 @@ from mindvec.training.plan import Plan
 # Fitting the output table takes this many passes, or as many steps of 32 blocks if that is less.
 _FIT_PASSES, _MOST_FIT_STEPS, _FIT_RATE = 3, 256, 0.05
 
-_ROWS_FOR_OFFSET = 20_000
+_ROWS_FOR_OFFSET, _LONG_ROW = 20_000, 20
 
 
 class Beginning(NamedTuple):
@@ -42,6 +42,11 @@ def begin_from(earlier: Earlier, config: Config, corpus: PreparedCorpus) -> Begi
     is_new = rows < 0
     vectors = earlier.vectors.matrix[rows]
     vectors[is_new] = 0
+    if (length := np.linalg.norm(vectors[~is_new][:_ROWS_FOR_OFFSET], axis=1).mean()) > _LONG_ROW:
+        notice(
+            f"Warning: the vectors of {earlier.path} are {length:.3g} long, and training suits 1 to "
+            "10. Scale them down first"
+        )
     offset = earlier.offset
     if offset is None:
         is_wanted = config.center_vectors and not LOSSES[config.loss].is_ranking

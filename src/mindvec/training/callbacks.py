@@ -30,7 +30,7 @@ Scorer = Callable[[WordVectors], list[dict[str, Any]]]
 _DIVERGED_RATIO = 3
 
 # The CPU kernel caps its rates, so too high an lr gives noise there and no infinite loss.
-_DIVERGED_FUSED_EPOCH_RATIO = 1.5
+_DIVERGED_FUSED_EPOCH_RATIO = 1.25
 
 
 def _untrained_loss(config: Config) -> float:

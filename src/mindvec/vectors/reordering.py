@@ -61,8 +61,9 @@ def reordered(
     words = added + listed
     if repeats := [word for word, count in collections.Counter(words).items() if count > 1]:
         raise InputError(f"the vocabulary has {repeats[0]!r} more than once")
-    rows = [row for row, word in enumerate(words) if word in vectors and word != padding]
-    missing = [word for word in words if word not in vectors and word not in special]
+    known = {w for w in words if w in vectors or (w not in special and vectors.has_vector(w))}
+    rows = [row for row, word in enumerate(words) if word in known and word != padding]
+    missing = [word for word in words if word not in known and word not in special]
     if not rows:
         raise InputError(f"no word of the vocabulary has a vector. It starts {listed[:3]}")
 

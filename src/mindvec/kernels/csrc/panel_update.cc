@@ -320,7 +320,7 @@ class Panel {
   float& pull_on(int32_t id) const { return pulls_[id & (kPullCounters - 1)]; }
 
   float rate_under(float pull) const {
-    return __builtin_expect(step_.rate * pull > kLargestPull, 0) ? kLargestPull / pull : step_.rate;
+    return __builtin_expect(step_.rate * pull > limit_, 0) ? limit_ / pull : step_.rate;
   }
 
   MINDVEC_STAGE void find_output_rates(const int32_t* negatives) {
@@ -328,16 +328,36 @@ class Panel {
     const int target_count = target_count_, negative_count = negative_count_;
     for (int j = 0; j < negative_count; ++j) pull_on(negatives[j]) += negative_rates_[j];
     for (int k = 0; k < target_count; ++k) pull_on(targets[k]) += target_pulls_[k];
-    for (int j = 0; j < negative_count; ++j) negative_rates_[j] = rate_under(pull_on(negatives[j]));
-    const float rate = step_.rate;
-    for (int k = 0; k < target_count; ++k) target_steps_[k] = pull_on(targets[k]);
+    const float rate = step_.rate, most = kLargestPull / rate;
+    bool is_crowded = false;
+    for (int j = 0; j < negative_count; ++j)
+      is_crowded |= (negative_rates_[j] = pull_on(negatives[j])) > most;
+    for (int k = 0; k < target_count; ++k)
+      is_crowded |= (target_steps_[k] = pull_on(targets[k])) > most;
     for (int j = 0; j < negative_count; ++j) pull_on(negatives[j]) = 0;
     for (int k = 0; k < target_count; ++k) pull_on(targets[k]) = 0;
+
+    const float limit = limit_ =
+        is_crowded ? kLargestPull * kShortRow / longest_row() : kLargestPull;
+    for (int j = 0; j < negative_count; ++j) negative_rates_[j] = rate_under(negative_rates_[j]);
     for (int k = 0; k < target_count; k += kLanes) {
       const Floats pull = load(target_steps_ + k);
-      const Floats own_rate = rate * pull > kLargestPull ? kLargestPull / pull : Floats{} + rate;
+      const Floats own_rate = rate * pull > limit ? limit / pull : Floats{} + rate;
       store(target_steps_ + k, own_rate * load(target_descents_ + k));
     }
+  }
+
+  // The largest squared length among the inputs and the negatives, or kShortRow.
+  float longest_row() const {
+    float longest = kShortRow;
+    for (int k = 0; k < kPanelSamples + negative_count_; ++k) {
+      const float* const row = k < kPanelSamples ? inputs_[k] : negatives_[k - kPanelSamples];
+      Floats squares{};
+      for (int64_t at = 0; at < columns_; at += kLanes) squares += load(row + at) * load(row + at);
+      const float length = sum_of(squares);
+      longest = length > longest ? length : longest;
+    }
+    return longest;
   }
 
   MINDVEC_STAGE void move_negatives(Fetcher& fetcher) {
@@ -409,6 +429,7 @@ class Panel {
   const int32_t *input_starts_, *target_starts_;
   int target_count_, negative_count_;
   float* const* negatives_;
+  float limit_;  // of a row's rate times its pull, in this panel
   float* inputs_[kPanelSamples];
   float weights_[kScoreStride] = {}, input_pulls_[kScoreStride];
   float target_descents_[kMostTargets + kRowMultiple] = {};

@@ -15,6 +15,11 @@ constexpr int kNegativeMultiple = 6;
 constexpr float kLargestPull = 0.75;
 constexpr int kPullCounters = 4096;
 
+// A panel in which an output row is pulled harder than that is crowded: it has one word many times,
+// as in a log of plays. A step moves a score by its size times a squared length, so there the limit
+// also falls with the rows' squared length, from this one on. Else they would swing ever longer.
+constexpr float kShortRow = 32;
+
 // Rows are prefetched this many at a time, so `upcoming` may be read that far past its end.
 constexpr int kFetchedTogether = 5;
 

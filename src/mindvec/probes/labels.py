@@ -1,0 +1,87 @@
+"""What kind of task the labels of some records set, and each record's labels."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter
+from pathlib import Path
+
+from mindvec.errors import InputError
+from mindvec.progress import notice
+from mindvec.text.records import Value
+
+# Whole numbers are taken for classes, as stars are, if there are no more distinct ones than this.
+_MOST_NUMBERED_CLASSES = 20
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_MEANT_AS_NUMBER = re.compile(r"[-+$€£]?\d[\d.,]*\s*%?")
+_SEPARATOR = re.compile(r"[|;,]")
+_INDICATORS = {"0": False, "0.0": False, "1": True, "1.0": True}
+
+
+def label_lists(
+    values: dict[int, Value], kind: str | None, path: Path
+) -> tuple[str, dict[int, list[str]]]:
+    """The kind, unless it is given, and the labels of each record by its line."""
+    for number, value in values.items():
+        if not all(isinstance(part, str) for part in value):
+            raise InputError(f"{path}, line {number}: a label must be text, a number or a list")
+    cells = {n: _clean(value) for n, value in values.items() if isinstance(value, str)}
+    lists = _without_indicators(
+        {n: list(map(_clean, v)) for n, v in values.items() if n not in cells}
+    )
+    kind = kind or ("multilabel" if lists else _kind_of(set(cells.values()) - {""}, path))
+    if kind == "multilabel":
+        return kind, {n: lists[n] if n in lists else _parts(cells[n]) for n in values}
+    if lists:
+        raise InputError(f"{path}, line {min(lists)}, has a list of labels, but {kind} takes one")
+    for number, cell in cells.items():
+        if kind == "regression" and cell and not _NUMBER.fullmatch(cell):
+            raise InputError(
+                f"{path}, line {number}: the label {cell!r} is no number. Make it a plain one or "
+                "empty, or give --probe_kind classification"
+            )
+    if blank := [number for number, cell in cells.items() if not cell]:
+        notice(f"Warning: skipped {len(blank):,} record(s) without a label, from line {blank[0]}")
+    if kind == "classification":  # a spreadsheet may write the class 1 as 1.0
+        cells = {number: re.sub(r"^(-?\d+)\.0*$", r"\1", cell) for number, cell in cells.items()}
+    return kind, {number: [cell] for number, cell in cells.items() if cell}
+
+
+def _kind_of(cells: set[str], path: Path) -> str:
+    numbers = sorted(cell for cell in cells if _NUMBER.fullmatch(cell))
+    if len(numbers) == len(cells):
+        if with_comma := [cell for cell in numbers if "," in cell]:
+            raise InputError(
+                f"the label {with_comma[0]!r} of {path} may be one number or two labels. Give "
+                "--probe_kind regression or multilabel"
+            )
+        values = set(map(float, cells))
+        is_classes = len(values) <= _MOST_NUMBERED_CLASSES and all(v.is_integer() for v in values)
+        return "classification" if is_classes else "regression"
+    # "Arts, crafts" is one label, unless its parts turn up in others too.
+    uses = Counter(part for cell in cells for part in set(_parts(cell)))
+    is_numeric = [bool(_MEANT_AS_NUMBER.fullmatch(cell)) for cell in cells]
+    if sum(is_numeric) > len(cells) / 2 and not any("|" in cell or ";" in cell for cell in cells):
+        return "regression"  # which names the label that is no plain number
+    return "multilabel" if max(uses.values(), default=0) > 1 else "classification"
+
+
+def _without_indicators(lists: dict[int, list[str]]) -> dict[int, list[str]]:
+    """Lists of 0 and 1 that are equally long mark their labels by place."""
+    sizes = set(map(len, lists.values()))
+    if (
+        len(sizes) != 1
+        or sizes == {1}
+        or any(p not in _INDICATORS for v in lists.values() for p in v)
+    ):
+        return lists
+    return {n: [str(at) for at, p in enumerate(v) if _INDICATORS[p]] for n, v in lists.items()}
+
+
+def _clean(label: str) -> str:
+    return unicodedata.normalize("NFC", label.strip())
+
+
+def _parts(cell: str) -> list[str]:
+    return [part.strip() for part in _SEPARATOR.split(cell) if part.strip()]
