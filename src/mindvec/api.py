@@ -25,7 +25,7 @@ from mindvec.text.demo import demo_text
 from mindvec.text.phrases import Phrases
 from mindvec.text.sources import Corpus, Source, open_source
 from mindvec.text.word_choice import WordLimits
-from mindvec.training.earlier_vectors import Earlier, read_pre_trained, read_teacher
+from mindvec.training.earlier_vectors import open_earlier
 from mindvec.training.memory import require_room
 from mindvec.training.ranks import Ranks
 from mindvec.training.run_folder import RunFolder
@@ -66,9 +66,7 @@ def run(config: Config, corpus: Corpus | None = None) -> WordVectors:
     config, source = ranks.together(lambda: _find_text(config, corpus))
     score = ranks.together(lambda: _scorer(config.eval_data_dir if ranks.is_first else None))
     folder = RunFolder(config)
-    earlier = ranks.together(lambda: _read_earlier(config, folder, ranks))
-    config = _with_size_of(earlier.get("pre_trained"), config, ranks)
-    phrases = _inherited_phrases(earlier.get("pre_trained"), config, folder, ranks)
+    config, earlier, phrases = open_earlier(config, folder, ranks)
     carried = len(earlier["pre_trained"].vectors) if "pre_trained" in earlier else 0
 
     def check_size(words: int) -> None:
@@ -122,40 +120,6 @@ def _with_saved_choices(config: Config) -> Config:
         "emb_size": "emb_size" not in given and config.pre_trained,
     }
     return config.replace(**{name: getattr(saved, name) for name, holds in kept.items() if holds})
-
-
-def _read_earlier(config: Config, folder: RunFolder, ranks: Ranks) -> dict[str, Earlier]:
-    """A run that resumes finds its start in its checkpoint."""
-    earlier = {"teacher": read_teacher(Path(config.teacher))} if config.teacher else {}
-    if config.pre_trained and ranks.is_first and not (config.resume and folder.saved_checkpoints()):
-        path = Path(config.pre_trained)
-        earlier["pre_trained"] = read = read_pre_trained(path, config)
-        size = read.vectors.matrix.shape[1]
-        if "emb_size" in config.model_fields_set and config.emb_size != size:
-            raise InputError(
-                f"emb_size is {config.emb_size}, but {path} has {size} dimensions. Leave emb_size "
-                "out, or make vectors of another size with --teacher"
-            )
-    return earlier
-
-
-def _with_size_of(start: Earlier | None, config: Config, ranks: Ranks) -> Config:
-    if not config.pre_trained:
-        return config
-    size = start.vectors.matrix.shape[1] if start else config.emb_size
-    return config.replace(emb_size=ranks.from_first(size))
-
-
-def _inherited_phrases(
-    start: Earlier | None, config: Config, folder: RunFolder, ranks: Ranks
-) -> Phrases | None:
-    """New text is joined as that of the earlier vectors was. A resumed run has the list itself."""
-    if not config.pre_trained:
-        return None
-    listed = start and start.vectors.phrases and start.vectors.phrases.tsv
-    if ranks.is_first and not start and folder.phrases.exists():
-        listed = files.read_text(folder.phrases)
-    return Phrases.from_tsv(told) if (told := ranks.from_first(listed)) else None
 
 
 def _scorer(path: str | None) -> Callable[[WordVectors], list[dict[str, Any]]]:

@@ -36,11 +36,12 @@ def instruction_sets() -> list[str]:
 
 def count_samples(sampling: Sampling, blocks: Blocks, epoch: int) -> NDArray[np.int64]:
     """How many samples each block gives."""
-    return _draw_into(_empty_samples(sampling, 0), sampling, blocks, epoch)
+    return _draw_into(Samples.blank(0, sampling.slots, sampling.negatives), sampling, blocks, epoch)
 
 
 def draw_samples(sampling: Sampling, blocks: Blocks, epoch: int) -> Samples:
-    samples = _empty_samples(sampling, int(count_samples(sampling, blocks, epoch).sum()))
+    count = int(count_samples(sampling, blocks, epoch).sum())
+    samples = Samples.blank(count, sampling.slots, sampling.negatives)
     _draw_into(samples, sampling, blocks, epoch)
     return samples
 
@@ -119,10 +120,6 @@ def train(
         )
     )
     return Tally(*tally)
-
-
-def _empty_samples(sampling: Sampling, count: int) -> Samples:
-    return Samples.blank(count, sampling.slots, sampling.negatives)
 
 
 def _draw_into(out: Samples, sampling: Sampling, blocks: Blocks, epoch: int) -> NDArray[np.int64]:

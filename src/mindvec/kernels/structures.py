@@ -14,8 +14,7 @@ from mindvec.kernels.sampling import Sampling
 
 def structure(dtype: type, arrays: tuple[NDArray[Any], ...], *numbers: int) -> Any:
     """Every structure is some pointers and then some int64s, so it is a row of 64-bit words."""
-    if any(array.dtype != dtype or not array.flags.c_contiguous for array in arrays):
-        raise ValueError(f"the kernel needs contiguous {dtype.__name__} arrays")
+    _require(dtype, arrays)
     words = [array.ctypes.data for array in arrays] + list(numbers)
     return byref((c_int64 * len(words))(*words))
 
@@ -42,9 +41,8 @@ def samples(s: Samples) -> Any:
 def subwords(table: Floats | None, pieces: Pieces | None) -> Any:
     if table is None or pieces is None:
         return structure(int, (), 0, 0, 0)
-    addresses = (array.ctypes.data for array in pieces)
-    structure(np.int32, pieces)  # only to check them
-    return structure(np.float32, (table,), *addresses)
+    _require(np.int32, pieces)
+    return structure(np.float32, (table,), *(array.ctypes.data for array in pieces))
 
 
 def anchors(a: Anchors | None) -> Any:
@@ -58,3 +56,8 @@ def method_words(m: Method, threads: int, instruction_set: int = 0) -> list[int]
 
 def rates(knots: Floats) -> Any:
     return structure(np.float32, (knots,), len(knots))
+
+
+def _require(dtype: type, arrays: tuple[NDArray[Any], ...]) -> None:
+    if any(array.dtype != dtype or not array.flags.c_contiguous for array in arrays):
+        raise ValueError(f"the kernel needs contiguous {dtype.__name__} arrays")

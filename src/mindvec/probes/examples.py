@@ -68,8 +68,8 @@ def read_examples(
         )
     if len(classes) > MOST_CLASSES or (kind == "classification" and len(classes) == len(names)):
         raise InputError(
-            f"{path} has {len(classes):,} different labels, and a probe takes up to {MOST_CLASSES:,} "
-            "that recur. "
+            f"{path} has {len(classes):,} different labels, and a probe takes up to "
+            f"{MOST_CLASSES:,} that recur. "
             "Check --label_field and --probe_kind"
         )
     notice(f"{path}: {kind}, with {len(classes):,} labels such as {classes[:8]}")

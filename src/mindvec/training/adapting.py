@@ -44,8 +44,8 @@ def begin_from(earlier: Earlier, config: Config, corpus: PreparedCorpus) -> Begi
     vectors[is_new] = 0
     if (length := np.linalg.norm(vectors[~is_new][:_ROWS_FOR_OFFSET], axis=1).mean()) > _LONG_ROW:
         notice(
-            f"Warning: the vectors of {earlier.path} are {length:.3g} long, and training suits 1 to "
-            "10. Scale them down first"
+            f"Warning: the vectors of {earlier.path} are {length:.3g} long, and training suits "
+            "1 to 10. Scale them down first"
         )
     offset = earlier.offset
     if offset is None:

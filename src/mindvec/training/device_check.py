@@ -60,7 +60,7 @@ def check_loss(config: Config) -> Finding:
     """The value of the cell that other losses and models train by."""
     generator = np.random.default_rng(0)
     inputs, targets, others = (generator.normal(size=s) for s in [(16, 9), (16, 4, 9), (32, 9)])
-    rows = reference_losses.Rows(inputs, targets, generator.integers(2, size=(16, 4)) * 1.0, others)
+    rows = reference_losses.Rows(inputs, targets, generator.random((16, 4)).round(), others)
     expected = {
         "negative_sampling": reference_losses.shared_negatives(
             rows, config.label_smoothing, SAMPLES_A_POOL

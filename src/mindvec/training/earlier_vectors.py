@@ -10,10 +10,13 @@ from numpy.typing import NDArray
 
 from mindvec.config import Config
 from mindvec.errors import InputError
+from mindvec.files import read_text
 from mindvec.kernels.layout import Floats
 from mindvec.progress import notice
+from mindvec.text.phrases import Phrases
 from mindvec.text.vocabulary import Vocabulary
-from mindvec.training.run_folder import newest_checkpoint, open_checkpoint
+from mindvec.training.ranks import Ranks
+from mindvec.training.run_folder import RunFolder, newest_checkpoint, open_checkpoint
 from mindvec.vectors.loading import load
 from mindvec.vectors.rows import require_finite
 from mindvec.vectors.search import unit_rows
@@ -50,7 +53,41 @@ class Earlier:
         return unit_rows(self.vectors.matrix[rows]) * (rows >= 0)[:, None]
 
 
-def read_pre_trained(path: Path, config: Config) -> Earlier:
+def open_earlier(
+    config: Config, folder: RunFolder, ranks: Ranks
+) -> tuple[Config, dict[str, Earlier], Phrases | None]:
+    """The settings with the `emb_size` of `pre_trained`, the vectors by their setting, and the
+    phrases that new text inherits.
+
+    Only rank 0 reads `pre_trained`, and not if the run resumes, since its folder then has it all.
+    """
+    earlier = ranks.together(lambda: _read_all(config, folder, ranks))
+    if not config.pre_trained:
+        return config, earlier, None
+    size, listed = config.emb_size, None
+    if start := earlier.get("pre_trained"):
+        size, phrases = start.vectors.matrix.shape[1], start.vectors.phrases
+        listed = phrases and phrases.tsv
+    elif ranks.is_first and folder.phrases.exists():
+        listed = read_text(folder.phrases)
+    size, listed = ranks.from_first([size, listed])
+    return config.replace(emb_size=size), earlier, Phrases.from_tsv(listed) if listed else None
+
+
+def _read_all(config: Config, folder: RunFolder, ranks: Ranks) -> dict[str, Earlier]:
+    earlier = {"teacher": _read_teacher(Path(config.teacher))} if config.teacher else {}
+    if config.pre_trained and ranks.is_first and not (config.resume and folder.saved_checkpoints()):
+        earlier["pre_trained"] = read = _read_pre_trained(Path(config.pre_trained), config)
+        size = read.vectors.matrix.shape[1]
+        if "emb_size" in config.model_fields_set and config.emb_size != size:
+            raise InputError(
+                f"emb_size is {config.emb_size}, but {read.path} has {size} dimensions. Leave "
+                "emb_size out, or make vectors of another size with --teacher"
+            )
+    return earlier
+
+
+def _read_pre_trained(path: Path, config: Config) -> Earlier:
     """Of a run folder it takes the newest checkpoint, if one is left."""
     if path.suffix != ".ckpt" and not (path.is_dir() and newest_checkpoint(path)):
         return Earlier(path, _without_spaced_words(_finite_vectors(path), path))
@@ -61,7 +98,7 @@ def read_pre_trained(path: Path, config: Config) -> Earlier:
     return Earlier(path, checkpoint.vectors(center=center), checkpoint.offset(center), outputs)
 
 
-def read_teacher(path: Path) -> Earlier:
+def _read_teacher(path: Path) -> Earlier:
     is_checkpoint = path.suffix == ".ckpt"
     return Earlier(
         path, open_checkpoint(path).vectors() if is_checkpoint else _finite_vectors(path)
