@@ -42,7 +42,9 @@ def blocks_read(monkeypatch):
 
 def test_the_planted_topics_are_found_from_the_cpus_pairs(any_card, corpus, tmp_path, cli):
     vectors, metrics = train(corpus, tmp_path / "gpu", sample=1e-3)
-    _, on_cpu = train(corpus, tmp_path / "cpu", sample=1e-3, device_target="CPU")
+    _, on_cpu = train(
+        corpus, tmp_path / "cpu", sample=1e-3, device_target="CPU", shared_negatives=False
+    )
     assert topic_purity(vectors) > 0.95
     assert (metrics["device"], metrics["engine"], metrics["kernel"][:4]) == ("GPU", "fused", "cuda")
     for epoch, expected in zip(metrics["epochs"], on_cpu["epochs"], strict=True):
