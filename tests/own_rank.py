@@ -44,7 +44,13 @@ def main(corpus, stand_in_folder):
     for name, settings in {
         "subwords": {"subwords": True, "model": "cbow"},
         "adapted": {"pre_trained": "fused/vectors.txt", "l2sp": 100},  # which only rank 0 has
-        "hinge": {"loss": "global_hinge", "window_size": 1, "lr": 0.3, "neg_sample_num": 1},
+        "hinge": {
+            "loss": "global_hinge",
+            "window_size": 1,
+            "lr": 0.3,
+            "batch_size": 256,
+            "neg_sample_num": 1,
+        },
     }.items():
         found[name] = mindvec.train(corpus, output_dir=name, **small | settings).matrix
     cell = loss_cell(mindvec.Config(loss="global_hinge"), 2, ranks.rank)

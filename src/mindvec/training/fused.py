@@ -18,7 +18,7 @@ from mindvec.kernels.sampling import noise_parts_for
 from mindvec.model.skipgram import SkipGram, shared_parameter
 from mindvec.training.blueprint import Blueprint
 from mindvec.training.engine import Batch, Engine, Planner
-from mindvec.training.plan import Round, blocks_a_round
+from mindvec.training.plan import FEWEST_MERGES_AN_EPOCH, Round, blocks_a_round
 from mindvec.training.ranks import Ranks
 from mindvec.training.tallying import TallyingStep
 
@@ -82,7 +82,8 @@ class BlockEngine(Engine):
         self, config: Config, corpus: PreparedCorpus, ranks: Ranks, planner: Planner, wanted: int
     ) -> None:
         self._corpus, self._ranks = corpus, ranks
-        chosen = blocks_a_round(wanted, corpus.block_count, ranks.size)
+        merges = min(2 * ranks.size, FEWEST_MERGES_AN_EPOCH)  # two ranks drift apart more slowly
+        chosen = blocks_a_round(wanted, corpus.block_count, ranks.size, merges)
         self.plan = planner(config.batch_size * ranks.size if config.batch_size else chosen)
         self._blocks_a_step = -(-self.plan.round_size // ranks.size)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_FEWEST_MERGES_AN_EPOCH = 8
+FEWEST_MERGES_AN_EPOCH = 8
 
 
 @dataclass(frozen=True)
@@ -19,14 +19,14 @@ class Round:
     blocks: list[int]
 
 
-def blocks_a_round(wanted_by_a_rank: int, block_count: int, ranks: int) -> int:
+def blocks_a_round(
+    wanted_by_a_rank: int, block_count: int, ranks: int, fewest_merges: int = FEWEST_MERGES_AN_EPOCH
+) -> int:
     """Several ranks wait for each other after each round, so their rounds are longer, unless that
     would leave them too few merges.
     """
     if ranks > 1:
-        wanted_by_a_rank = min(
-            4 * wanted_by_a_rank, -(-block_count // (_FEWEST_MERGES_AN_EPOCH * ranks))
-        )
+        wanted_by_a_rank = min(4 * wanted_by_a_rank, -(-block_count // (fewest_merges * ranks)))
     return wanted_by_a_rank * ranks
 
 
