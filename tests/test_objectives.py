@@ -23,7 +23,7 @@ def epochs_of(folder):
 )
 def test_ranking_finds_the_topics_with_rows_of_about_unit_length(tmp_path, capsys, loss, terms):
     options = SMALL | {"loss": loss, "center_vectors": False, "output_dir": tmp_path}
-    vectors = mindvec.train(topic_lines(1000), **options)
+    vectors = mindvec.train(topic_lines(1000), batch_size=128, neg_sample_num=2, **options)
     assert f"Using the graph engine, because loss {loss}" in capsys.readouterr().err
     assert topic_purity(vectors) > 0.95
     assert np.linalg.norm(vectors.matrix, axis=1).max() < 1.5

@@ -25,6 +25,8 @@ from mindvec.files import locked, make_folder
 from mindvec.training.interruption import StopRequest, handling_signals
 
 _MSRUN = "from mindspore.parallel.cluster.run import main; main()"
+# A rank that only points to another may exit before that one has written its reason.
+_POINTER, _SECONDS_FOR_REASON = "Its log has", 10
 _POLL_SECONDS = 0.1
 _ERROR_PREFIX = "mindvec: error: "
 _INTERRUPTED = 130  # a rank ends so only once rank 0's checkpoint is safe, or before it trains
@@ -50,7 +52,7 @@ def _supervise(job: Job, train_flags: Sequence[str], logs: Path, stop: StopReque
         (logs / "scheduler.log").write_bytes(b"")
     shown = logs / f"rank_{job.local_ranks[0]}.log"
     with tempfile.TemporaryDirectory() as folder, shown.open(errors="replace") as log:
-        reports, told = Path(folder), False
+        reports, told, failed_at = Path(folder), False, 0.0
         with _started(job, train_flags, logs, reports) as msrun:
             while True:
                 msrun_ended = msrun.poll() is not None
@@ -64,7 +66,12 @@ def _supervise(job: Job, train_flags: Sequence[str], logs: Path, stop: StopReque
                 if _INTERRUPTED in statuses.values() or (told and any(statuses.values())):
                     raise KeyboardInterrupt
                 if any(statuses.values()):
-                    raise _failure(statuses, logs)
+                    failure, failed_at = _failure(statuses, logs), failed_at or time.monotonic()
+                    may_yet_tell = _POINTER in str(failure) and None in statuses.values()
+                    if not may_yet_tell or time.monotonic() > failed_at + _SECONDS_FOR_REASON:
+                        raise failure
+                    time.sleep(_POLL_SECONDS)
+                    continue
                 if None not in statuses.values():
                     break
                 if msrun_ended or _status(reports, "scheduler"):
@@ -170,7 +177,7 @@ def _failure(statuses: dict[int, int | None], logs: Path) -> MindvecError:
             return MindvecError(f"rank {rank} was killed by signal {number}. Go on with --resume")
     # Ranks that stop together point to the one whose log has the reason.
     rank = next(
-        (other for other, reason in reasons.items() if reason and "Its log has" not in reason),
+        (other for other, reason in reasons.items() if reason and _POINTER not in reason),
         min(failed),
     )
     kind = InputError if 2 in failed.values() else MindvecError
