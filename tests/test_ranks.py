@@ -10,13 +10,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mindvec import InputError, SkipGram
+from mindvec import Config, InputError, SkipGram
 from mindvec.cli import launcher, reporter
 from mindvec.cli.job import plan_job
 from mindvec.training.merging import Merger, is_full_merge, merged_change, rows_due, rule_for
 from mindvec.training.packing import digits_a_float, rounded_sum
 from mindvec.training.plan import Plan
 from mindvec.training.ranks import MESSAGE_FLOATS, Ranks
+from mindvec.training.settings import resolve
 
 
 def on_ranks(size, work, timeout=30):
@@ -198,3 +199,11 @@ def test_the_survivors_that_msrun_kills_are_not_blamed(tmp_path):
 def test_a_message_may_be_longer_than_a_float32_can_count():
     text = "a" * (2**24 - 1)  # with its quotes, one more
     assert Ranks(0, 2).from_first(text) == text
+
+
+@pytest.mark.parametrize(("size", "shares"), [(4, True), (5, False)])
+def test_many_ranks_share_negatives_only_if_asked(monkeypatch, size, shares):
+    monkeypatch.setenv("RANK_SIZE", str(size))
+    monkeypatch.setenv("RANK_ID", "0")
+    assert resolve(Config(run_distribute=True)).shared_negatives is shares
+    assert resolve(Config(run_distribute=True, shared_negatives=True)).shared_negatives

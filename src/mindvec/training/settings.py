@@ -8,13 +8,16 @@ from pathlib import Path
 
 from mindvec.config import Config
 from mindvec.errors import InputError
-from mindvec.training.environment import ranks_on_this_machine
+from mindvec.training.environment import rank_and_size, ranks_on_this_machine
 
 # For each optimizer: the first rate, and how many times smaller the last is.
 _RATES = {"sgd": (0.05, 500), "adam": (1e-3, 10)}
 
 # An n-gram's row is moved by many words. At 0.05 analogies lose three points.
 _SUBWORD_RATE = 0.04
+
+# Eight ranks lose 0.017 on SimLex-999 with shared negatives, at any boost of their merges.
+_MOST_RANKS_SHARING = 4
 
 
 _SHAPE_THE_RESULT = (
@@ -50,7 +53,9 @@ def resolve(config: Config) -> Config:
     engine = _engine(config)
     # Only plain skip-gram on racing threads can draw negatives for each window.
     is_plain = not (config.subwords or config.label_smoothing or config.l2sp or config.freeze)
-    shares = config.shared_negatives or not is_plain or config.model == "cbow"
+    has_many_ranks = config.run_distribute and rank_and_size()[1] > _MOST_RANKS_SHARING
+    is_wanted = "shared_negatives" in config.model_fields_set or not has_many_ranks
+    shares = (config.shared_negatives and is_wanted) or not is_plain or config.model == "cbow"
     has_lockstep = shares and engine != "graph"
     return config.replace(
         engine=engine,
