@@ -68,7 +68,7 @@ def test_one_ranks_bad_input_stops_all():
         raise InputError("no text")
 
     found = on_ranks(2, lambda ranks: ranks.together(fail if ranks.rank else dict))
-    assert found == ["rank 1 failed. Its log has the reason", "no text"]
+    assert found == ["rank 1: no text", "no text"]
 
 
 def test_a_difference_between_ranks_is_named():
@@ -194,6 +194,22 @@ def test_a_worker_gets_its_card_and_its_status_is_reported(tmp_path, monkeypatch
 
 def test_the_survivors_that_msrun_kills_are_not_blamed(tmp_path):
     assert "rank 1 was killed" in str(launcher._failure({0: launcher._VANISHED, 1: 137}, tmp_path))
+
+
+@pytest.mark.parametrize(
+    "ends",
+    [
+        {0: (2, "no text"), 1: (None, "")},
+        {0: (None, ""), 1: (2, "rank 0: no text")},
+        {0: (launcher._VANISHED, ""), 1: (2, "rank 0: no text")},
+        {1: (1, "rank 1 lost touch with the others"), 0: (2, "no text")},
+    ],
+)
+def test_a_jobs_message_does_not_depend_on_which_rank_ends_first(tmp_path, ends):
+    for rank, (_, reason) in ends.items():
+        (tmp_path / f"rank_{rank}.log").write_text(reason and f"mindvec: error: {reason}\n")
+    failure = launcher._failure({rank: status for rank, (status, _) in ends.items()}, tmp_path)
+    assert (type(failure), str(failure)) == (InputError, "rank 0: no text")
 
 
 def test_a_message_may_be_longer_than_a_float32_can_count():

@@ -25,8 +25,6 @@ from mindvec.files import locked, make_folder
 from mindvec.training.interruption import StopRequest, handling_signals
 
 _MSRUN = "from mindspore.parallel.cluster.run import main; main()"
-# A rank that only points to another may exit before that one has written its reason.
-_POINTER, _SECONDS_FOR_REASON = "Its log has", 10
 _POLL_SECONDS = 0.1
 _ERROR_PREFIX = "mindvec: error: "
 _INTERRUPTED = 130  # a rank ends so only once rank 0's checkpoint is safe, or before it trains
@@ -52,7 +50,7 @@ def _supervise(job: Job, train_flags: Sequence[str], logs: Path, stop: StopReque
         (logs / "scheduler.log").write_bytes(b"")
     shown = logs / f"rank_{job.local_ranks[0]}.log"
     with tempfile.TemporaryDirectory() as folder, shown.open(errors="replace") as log:
-        reports, told, failed_at = Path(folder), False, 0.0
+        reports, told = Path(folder), False
         with _started(job, train_flags, logs, reports) as msrun:
             while True:
                 msrun_ended = msrun.poll() is not None
@@ -66,12 +64,7 @@ def _supervise(job: Job, train_flags: Sequence[str], logs: Path, stop: StopReque
                 if _INTERRUPTED in statuses.values() or (told and any(statuses.values())):
                     raise KeyboardInterrupt
                 if any(statuses.values()):
-                    failure, failed_at = _failure(statuses, logs), failed_at or time.monotonic()
-                    may_yet_tell = _POINTER in str(failure) and None in statuses.values()
-                    if not may_yet_tell or time.monotonic() > failed_at + _SECONDS_FOR_REASON:
-                        raise failure
-                    time.sleep(_POLL_SECONDS)
-                    continue
+                    raise _failure(statuses, logs)
                 if None not in statuses.values():
                     break
                 if msrun_ended or _status(reports, "scheduler"):
@@ -169,19 +162,16 @@ def _status(reports: Path, name: object) -> int | None:
 def _failure(statuses: dict[int, int | None], logs: Path) -> MindvecError:
     """Other ranks fail in the culprit's wake, but with a message and not by a signal."""
     failed = {rank: status for rank, status in statuses.items() if status}
-    reasons = {other: _last_error(logs / f"rank_{other}.log") for other in statuses}
     failed = {rank: status for rank, status in failed.items() if status != _VANISHED} or failed
+    reasons = {rank: _last_error(logs / f"rank_{rank}.log") for rank in failed}
     for rank, status in failed.items():
         if (status > 128 or status == _VANISHED) and not reasons[rank]:
             number = signal.SIGKILL.value if status == _VANISHED else status - 128
             return MindvecError(f"rank {rank} was killed by signal {number}. Go on with --resume")
-    # Ranks that stop together point to the one whose log has the reason.
-    rank = next(
-        (other for other, reason in reasons.items() if reason and _POINTER not in reason),
-        min(failed),
-    )
-    kind = InputError if 2 in failed.values() else MindvecError
-    return kind(f"rank {rank}: {reasons[rank] or f'failed; see {logs}/rank_{rank}.log'}")
+    rank = min(failed, key=lambda other: (failed[other] != 2, not reasons[other]))
+    reason = reasons[rank] or f"failed; see {logs}/rank_{rank}.log"
+    kind = InputError if failed[rank] == 2 else MindvecError
+    return kind(reason if reason.startswith("rank ") else f"rank {rank}: {reason}")
 
 
 def _last_error(log: Path) -> str:

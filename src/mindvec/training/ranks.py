@@ -66,10 +66,13 @@ class Ranks:
         return self.sum(rows)
 
     def from_first(self, value: Any) -> Any:
-        """Rank 0's value, which must be fit for JSON."""
+        return self.from_rank(0, value)
+
+    def from_rank(self, rank: int, value: Any) -> Any:
+        """That rank's value, which must be fit for JSON."""
         if self.size == 1:
             return value
-        data = np.frombuffer(json.dumps(value).encode() if self.is_first else b"", np.uint8)
+        data = np.frombuffer(json.dumps(value).encode() if self.rank == rank else b"", np.uint8)
         high, low = map(int, self.sum(divmod(len(data), 1 << 20)))  # a float32 would round it
         codes = np.zeros((high << 20) + low, np.float32)
         codes[: len(data)] = data
@@ -91,7 +94,8 @@ class Ranks:
             )
 
     def together(self, task: Callable[[], T]) -> T:
-        """Runs each rank's task, however long it takes. If one fails, all ranks stop.
+        """Runs each rank's task, however long it takes. If one fails, all stop with its reason,
+        because msrun kills the others as soon as any has ended.
 
         A collective times out while a peer is busy elsewhere, so the task gets a thread, and the
         ranks keep asking each other whether they are done.
@@ -112,11 +116,11 @@ class Ranks:
             done = bool(wait([outcome], pause).done)
             error = outcome.exception() if done else None
             states = self.gather([not done, error is not None, isinstance(error, InputError)])
-            if error:
-                raise error
-            for rank in np.flatnonzero(states[:, 1]):
+            if states[:, 1].any():
+                rank = int(states[:, 1].argmax())
+                reason = self.from_rank(rank, str(error) or type(error).__name__)
                 kind = InputError if states[rank, 2] else MindvecError
-                raise kind(f"rank {rank} failed. Its log has the reason")
+                raise error or kind(f"rank {rank}: {reason}")
             if not states[:, 0].any():
                 return outcome.result()
             pause = min(1.5 * pause, _LONGEST_POLL_SECONDS)
