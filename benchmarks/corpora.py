@@ -9,8 +9,8 @@ from statistics import median
 
 import numpy as np
 from gensim.models import Word2Vec
-from harness import MINDVEC, parser, timed
-from scoring import ensure_corpus, print_table
+from harness import MINDVEC, run_parts, timed
+from scoring import print_table
 
 import mindvec.data.mindrecord  # noqa: F401 - so that importing MindSpore is not timed
 from mindvec.data.prepared import prepare
@@ -21,7 +21,7 @@ def cells(seconds: float, peak_bytes: int) -> list[str]:
     return [f"{seconds:.1f} s", f"{peak_bytes / 1e6:,.0f} MB"]
 
 
-def speed(corpus: Path, folder: Path) -> None:
+def speed(corpus: Path, folder: Path, seeds: int) -> None:
     def ours(tokenizer: str) -> int:
         return prepare(
             open_source(corpus, tokenizer=tokenizer), 5, Path(tempfile.mkdtemp(dir=folder))
@@ -48,7 +48,7 @@ def speed(corpus: Path, folder: Path) -> None:
     )
 
 
-def growth(corpus: Path, folder: Path) -> None:
+def growth(corpus: Path, folder: Path, seeds: int) -> None:
     """min_count grows with the text, so the vocabulary stays the same."""
     rows, path = [], folder / "text.txt"
     for shape, end in [("lines", b"\n"), ("one line", b" ")]:
@@ -69,7 +69,7 @@ def write_items(path: Path, ids: np.ndarray) -> None:
             file.write(" ".join(f"item-{number:09}" for number in line.tolist()) + "\n")
 
 
-def large(_: Path, folder: Path) -> None:
+def large(corpus: Path, folder: Path, seeds: int) -> None:
     generator, path, run = np.random.default_rng(0), folder / "items.txt", folder / "run"
     write_items(path, np.concatenate([np.arange(20_000_000), generator.integers(1000, size=10**5)]))
     flags = [f"--train_data_dir={path}", f"--output_dir={run}", "--min_count=1"]
@@ -90,15 +90,5 @@ def large(_: Path, folder: Path) -> None:
     print(f"The unbroken, resumed and exported vectors {'are the same' if is_same else 'DIFFER'}")
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (speed, growth, large)}
-    arguments = parser(__doc__)
-    arguments.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    flags = arguments.parse_args()
-    for name in flags.parts:
-        with tempfile.TemporaryDirectory() as folder:
-            parts[name](ensure_corpus(flags.corpus), Path(folder))
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, speed, growth, large)

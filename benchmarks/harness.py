@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -46,6 +46,16 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     )
     arguments.add_argument("--seeds", type=int, default=3)
     return arguments
+
+
+def run_parts(description: str | None, *parts: Callable[[Path, Path, int], None]) -> None:
+    """Calls those that --parts names, each with the corpus, an empty folder and the seeds."""
+    named, arguments = {part.__name__: part for part in parts}, parser(description)
+    arguments.add_argument("--parts", nargs="+", choices=named, default=list(named))
+    flags = arguments.parse_args()
+    for name in flags.parts:
+        with tempfile.TemporaryDirectory() as folder:
+            named[name](ensure_corpus(flags.corpus), Path(folder), flags.seeds)
 
 
 def timed(command: Sequence[object], env: dict[str, str] | None = None) -> tuple[float, int]:

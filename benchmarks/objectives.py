@@ -3,14 +3,13 @@
 import csv
 import json
 import subprocess
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from foldoc import make_foldoc
-from harness import MINDVEC, parser
-from scoring import SCORE_HEADINGS, ensure_corpus, gensim_test_data, print_table, score, score_cells
+from harness import MINDVEC, run_parts
+from scoring import SCORE_HEADINGS, gensim_test_data, print_table, score, score_cells
 
 import mindvec
 
@@ -33,7 +32,7 @@ def evaluate(*arguments: object) -> list[dict[str, Any]]:
     return json.loads(subprocess.check_output(command))["results"]
 
 
-def losses(folder: Path, _: Path) -> None:
+def losses(corpus: Path, folder: Path, seeds: int) -> None:
     domain, rows = make_foldoc(folder), []
     for name, settings in LOSSES.items():
         mindvec.train(domain.text, output_dir=folder / "run", **CATALOGUE, **settings)
@@ -48,7 +47,7 @@ def losses(folder: Path, _: Path) -> None:
     print_table(["", "Recall@10", "Perplexity", "Subjects, F1", "Words/s"], rows)
 
 
-def distillation(folder: Path, corpus: Path) -> None:
+def distillation(corpus: Path, folder: Path, seeds: int) -> None:
     teacher = mindvec.train(corpus, emb_size=LARGE, output_dir=folder)
     centered = teacher.matrix - teacher.matrix.mean(axis=0)
     axes = np.linalg.eigh(centered.T @ centered)[1][:, -SMALL:]
@@ -62,7 +61,7 @@ def distillation(folder: Path, corpus: Path) -> None:
     print_table(["", *SCORE_HEADINGS], [[n, *score_cells([score(v)])] for n, v in found.items()])
 
 
-def probes(folder: Path, corpus: Path) -> None:
+def probes(corpus: Path, folder: Path, seeds: int) -> None:
     lines = (gensim_test_data() / "pang_lee_polarity.cor").read_text("cp1252").splitlines()
     with (folder / "polarity.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([("label", "text"), *(line.split(" ", 1) for line in lines)])
@@ -78,15 +77,5 @@ def probes(folder: Path, corpus: Path) -> None:
     print_table(["", "Vectors", "Held out", "Metric", "Score", "Random vectors"], rows)
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (losses, distillation, probes)}
-    arguments = parser(__doc__)
-    arguments.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    flags = arguments.parse_args()
-    for name in flags.parts:
-        with tempfile.TemporaryDirectory() as folder:
-            parts[name](Path(folder), ensure_corpus(flags.corpus))
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, losses, distillation, probes)

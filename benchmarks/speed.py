@@ -1,10 +1,8 @@
 """Training speed at other sizes and on short lines, on one thread and two, and in lockstep."""
 
-import tempfile
 from pathlib import Path
 
-from harness import parser, print_ratios, print_runs, run_mindvec, run_peer
-from scoring import ensure_corpus
+from harness import print_ratios, print_runs, run_mindvec, run_parts, run_peer
 
 SHORT_LINE = 5
 THREADS = {
@@ -14,26 +12,26 @@ THREADS = {
 }
 
 
-def shapes(corpus: Path, seeds: int) -> None:
+def shapes(corpus: Path, folder: Path, seeds: int) -> None:
     """gensim trains one epoch here, since only its words/s are wanted."""
-    with tempfile.TemporaryDirectory() as folder:
-        words, short = corpus.read_text().split(), Path(folder, "short.txt")
-        lines = (words[at : at + SHORT_LINE] for at in range(0, len(words), SHORT_LINE))
-        short.write_text("".join(" ".join(line) + "\n" for line in lines))
-        for name, (text, size) in {
-            "100 dimensions": (corpus, 100),
-            "300 dimensions": (corpus, 300),
-            f"Lines of {SHORT_LINE} tokens": (short, 128),
-        }.items():
-            ours, theirs = [], []
-            for seed in range(1, seeds + 1):
-                options = {"threads": 2, "emb_size": size, "seed": seed}
-                theirs.append(run_peer("gensim", text, train_epoch=1, **options))
-                ours.append(run_mindvec(text, **options))
-            print_ratios(name, ours, theirs, whole_command=False)
+    words, short = corpus.read_text().split(), folder / "short.txt"
+    lines = (words[at : at + SHORT_LINE] for at in range(0, len(words), SHORT_LINE))
+    short.write_text("".join(" ".join(line) + "\n" for line in lines))
+    for name, (text, size) in {
+        "100 dimensions": (corpus, 100),
+        "300 dimensions": (corpus, 300),
+        f"Lines of {SHORT_LINE} tokens": (short, 128),
+    }.items():
+        ours, theirs = [], []
+        for seed in range(1, seeds + 1):
+            options = {"threads": 2, "emb_size": size, "seed": seed}
+            theirs.append(run_peer("gensim", text, train_epoch=1, **options))
+            ours.append(run_mindvec(text, **options))
+        print_runs({"gensim, one epoch": theirs, name: ours})
+        print_ratios(name, ours, theirs, whole_command=False)
 
 
-def threads(corpus: Path, seeds: int) -> None:
+def threads(corpus: Path, folder: Path, seeds: int) -> None:
     runs = {name: [] for name in THREADS}
     for seed in range(1, seeds + 1):
         for name, options in THREADS.items():
@@ -43,14 +41,5 @@ def threads(corpus: Path, seeds: int) -> None:
         print_ratios(name, runs[name], runs["One thread"], whole_command=False)
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (threads, shapes)}
-    arguments = parser(__doc__)
-    arguments.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    flags = arguments.parse_args()
-    for name in flags.parts:
-        parts[name](ensure_corpus(flags.corpus), flags.seeds)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, threads, shapes)

@@ -60,6 +60,11 @@ def main(corpus, stand_in_folder):
         mindvec.train(corpus, run_distribute=True, seed=ranks.rank)
     except mindvec.InputError as error:
         found["refusal"] = str(error)
+    mindvec.export(mindvec.WordVectors(["t0w0"], np.float32([[1, ranks.rank]])), "teacher.txt")
+    try:
+        mindvec.train(corpus, run_distribute=True, teacher="teacher.txt")
+    except mindvec.InputError as error:
+        found["refused_teacher"] = str(error)
     settings = {"optimizer": "adam", "batch_size": 4096, "sample": 0, "emb_size": 16, "lr": 0.03}
     found["adam"] = mindvec.train(
         corpus, output_dir="adam", run_distribute=True, train_epoch=2, **settings

@@ -98,8 +98,10 @@ def test_unevenly_filled_adam_ranks_make_the_update_of_one(two_ranks):
         )
 
 
-def test_ranks_with_other_settings_stop(two_ranks):
-    assert all("differ in seed" in str(np.load(f / "found.npz")["refusal"]) for f in two_ranks)
+def test_ranks_with_other_settings_or_teachers_stop(two_ranks):
+    for found in (np.load(folder / "found.npz") for folder in two_ranks):
+        assert "differ in seed" in str(found["refusal"])
+        assert "differ in their teacher's vectors" in str(found["refused_teacher"])
 
 
 def job_processes(folder):

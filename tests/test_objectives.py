@@ -80,6 +80,19 @@ def test_a_student_learns_what_only_the_teacher_knows(corpus, tmp_path):
     terms = last["terms"]
     assert last["loss"] == pytest.approx(terms["negative_sampling"] + 2 * terms["distillation"])
 
+    again = mindvec.train(corpus, output_dir=tmp_path, resume=True, **options)
+    np.testing.assert_array_equal(again.matrix, student.matrix)
+    mindvec.export(mindvec.WordVectors(words, 1 - halves), tmp_path / "other.txt")
+    options["teacher"] = tmp_path / "other.txt"
+    with pytest.raises(mindvec.InputError, match=r"other\.txt holds other vectors"):
+        mindvec.train(corpus, output_dir=tmp_path, resume=True, **options)
+
+
+def test_a_setting_whose_feature_is_off_gets_a_warning(corpus, capsys):
+    mindvec.train(corpus, margin=0.2, teacher_weight=1, phrases=True, phrase_threshold=1, **SMALL)
+    warnings = [line for line in capsys.readouterr().err.splitlines() if "no effect" in line]
+    assert warnings == ["Warning: margin has no effect without a hinge loss"]
+
 
 @pytest.mark.parametrize(
     ("settings", "message"),

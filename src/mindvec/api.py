@@ -29,7 +29,7 @@ from mindvec.training.earlier_vectors import open_earlier
 from mindvec.training.memory import require_room
 from mindvec.training.ranks import Ranks
 from mindvec.training.run_folder import RunFolder
-from mindvec.training.settings import reasons_for_graph, resolve
+from mindvec.training.settings import idle_settings, reasons_for_graph, resolve
 from mindvec.vectors.word_vectors import WordVectors
 
 # Prose keeps about half of its tokens.
@@ -58,6 +58,8 @@ def run(config: Config, corpus: Corpus | None = None) -> WordVectors:
     config, ranks = resolve(_with_saved_choices(config)), Ranks()
     if reasons:
         notice(f"Using the graph engine, because {reasons[0]} needs it")
+    for sentence in idle_settings(config):
+        notice(f"Warning: {sentence}")
     # Ranks must meet before any writes a file, and a missing card is best reported at once.
     # Otherwise the text is checked first, which needs no MindSpore.
     device_first = config.run_distribute or config.device_target in ("Ascend", "GPU")

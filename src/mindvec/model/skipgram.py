@@ -24,6 +24,7 @@ class SkipGram(nn.Cell):
     The input rows are the word vectors. `columns` widens both tables with columns of zeros, which
     training leaves at zero and which are never saved. `subwords` adds a table of that many further
     input rows. `unit_rows` starts all rows at about unit length, for losses that take cosines.
+    `smoothing` is that of the labels.
     """
 
     def __init__(
@@ -35,6 +36,7 @@ class SkipGram(nn.Cell):
         columns: int = 0,
         subwords: int = 0,
         unit_rows: bool = False,
+        smoothing: float = 0.0,
     ) -> None:
         super().__init__()
         self.vocab_size, self.emb_size = vocab_size, emb_size
@@ -52,7 +54,7 @@ class SkipGram(nn.Cell):
             if own_bound:
                 _fill_uniform(table[:, :emb_size], own_bound, generator)
                 getattr(self, name).set_data(ms.Tensor.from_numpy(table))
-        self.layout, self.loss = Layout(), NegativeSampling()
+        self.layout, self.loss = Layout(), NegativeSampling(smoothing)
         self.score = ops.BatchMatMul(transpose_b=True)
 
     def construct(self, c_words: ms.Tensor, p_words: ms.Tensor, n_words: ms.Tensor) -> ms.Tensor:

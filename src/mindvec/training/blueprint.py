@@ -25,6 +25,7 @@ class Blueprint:
     teacher: Floats | None = None  # unit rows for the corpus's words; zeros for one that it lacks
     hashes: Hashes | None = None  # of the subwords
     pieces: Pieces | None = None
+    teacher_identity: str | None = None
 
     def new_model(self, config: Config, columns: int = 0) -> SkipGram:
         uses_cosines = LOSSES[config.loss].is_ranking or config.teacher is not None
@@ -35,6 +36,7 @@ class Blueprint:
             columns=columns,
             subwords=0 if self.hashes is None else len(self.hashes),
             unit_rows=uses_cosines,
+            smoothing=config.label_smoothing,
         )
 
     def anchors(self, config: Config, columns: int = 0) -> Anchors | None:
@@ -43,7 +45,7 @@ class Blueprint:
             return None
         words = len(self.corpus.vocabulary)
         start = zero_table(words, columns or config.emb_size)
-        start[:, : config.emb_size] = self.origin.vectors[:words] + self.origin.offset
+        start[:, : config.emb_size] = self.origin.start[:words]
         strengths = np.inf if config.freeze else config.l2sp / expected_pairs(config, self.corpus)
         with np.errstate(over="ignore"):
             return Anchors(start, np.where(self.origin.known[:words], strengths, 0).astype("f4"))

@@ -40,19 +40,12 @@ class Checkpoint:
     history: History
     place: Place
     phrases: Phrases | None = None
+    teacher_identity: str | None = None
+    pieces: Pieces | None = None  # not stored, since they follow from the words and the hashes
 
     @cached_property
     def config(self) -> Config:
         return Config(**SETTINGS_OF_VERSION_1 | self.settings)
-
-    @cached_property
-    def pieces(self) -> Pieces | None:
-        hashes = self.arrays.get(HASHES)
-        return (
-            None
-            if hashes is None
-            else SubwordIndex(hashes.view("<u8")).pieces(self.vocabulary.words)
-        )
 
     @cached_property
     def inputs(self) -> Floats:
@@ -101,6 +94,7 @@ class Checkpoint:
             "version": CHECKPOINT_VERSION,
             "settings": self.settings,
             "corpus_identity": self.corpus_identity,
+            "teacher_identity": self.teacher_identity,
             "history": dataclasses.asdict(self.history),
             "place": dataclasses.asdict(self.place),
         }
@@ -122,9 +116,15 @@ class Checkpoint:
                 f"{path} has format version {run['version']} and needs a newer mindvec"
             )
         vocabulary = Vocabulary.from_tsv(arrays.pop(_VOCABULARY).tobytes().decode())
-        history, place = History.from_dict(run["history"]), Place(**run["place"])
-        listed = arrays.pop(_PHRASES, None)
-        phrases = None if listed is None else Phrases.from_tsv(listed.tobytes().decode())
+        listed, hashes = arrays.pop(_PHRASES, None), arrays.get(HASHES)
         return cls(
-            arrays, vocabulary, run["settings"], run["corpus_identity"], history, place, phrases
+            arrays,
+            vocabulary,
+            run["settings"],
+            run["corpus_identity"],
+            History.from_dict(run["history"]),
+            Place(**run["place"]),
+            None if listed is None else Phrases.from_tsv(listed.tobytes().decode()),
+            run.get("teacher_identity"),
+            None if hashes is None else SubwordIndex(hashes.view("<u8")).pieces(vocabulary.words),
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,6 +32,9 @@ class Earlier:
     vectors: WordVectors
     offset: Floats | None = None  # of a checkpoint: its input rows less its vectors
     output_table: Floats | None = None  # of a checkpoint, if it was trained alike
+    identity: str | None = (
+        None  # of a teacher, whose file is read again by each rank and on resuming
+    )
 
     def rows_of(self, vocabulary: Vocabulary) -> NDArray[np.int64]:
         """-1 for a word that has no vector here."""
@@ -99,10 +103,16 @@ def _read_pre_trained(path: Path, config: Config) -> Earlier:
 
 
 def _read_teacher(path: Path) -> Earlier:
-    is_checkpoint = path.suffix == ".ckpt"
-    return Earlier(
-        path, open_checkpoint(path).vectors() if is_checkpoint else _finite_vectors(path)
-    )
+    if path.suffix == ".ckpt":
+        checkpoint = open_checkpoint(path)
+        # The stored rows, since the last bits of centered ones may depend on the processor.
+        vectors, stored = checkpoint.vectors(), checkpoint.arrays["input_table"]
+    else:
+        vectors = _finite_vectors(path)
+        stored = vectors.matrix
+    digest = hashlib.sha256("\n".join(vectors.words).encode(errors="surrogatepass"))
+    digest.update(np.ascontiguousarray(stored).data)
+    return Earlier(path, vectors, identity=digest.hexdigest()[:16])
 
 
 def _finite_vectors(path: Path) -> WordVectors:

@@ -13,7 +13,6 @@ from mindvec.data.batches import TILE_HEIGHT, as_tiles, deal_batches, join
 from mindvec.data.samples import COLUMNS, open_samples
 from mindvec.errors import InputError
 from mindvec.kernels.layout import MAX_CONTEXTS, Samples, Tiles
-from mindvec.model.losses import NegativeSampling
 from mindvec.model.objectives import SAMPLES_A_POOL
 from mindvec.objectives import LOSSES
 from mindvec.training.adam_step import AdamStep
@@ -75,7 +74,6 @@ class GraphEngine(Engine):
         self.steps_per_round = max(1, math.ceil(most / self._batch_rows))
 
         self.model = blueprint.new_model(config)
-        self.model.loss = NegativeSampling(config.label_smoothing)
         self.step = recipe.step()
 
     def batches(self, round_: Round) -> Iterator[Batch]:

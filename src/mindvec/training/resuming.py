@@ -8,10 +8,10 @@ import mindspore as ms
 from numpy.typing import NDArray
 
 from mindvec.config import Config
-from mindvec.data.prepared import PreparedCorpus
 from mindvec.errors import InputError
 from mindvec.progress import notice
 from mindvec.text.vocabulary import Vocabulary
+from mindvec.training.blueprint import Blueprint
 from mindvec.training.checkpoints import Checkpoint
 from mindvec.training.ckpt_file import DamagedCheckpointError
 from mindvec.training.engine import Engine
@@ -20,9 +20,9 @@ from mindvec.training.run_folder import RunFolder
 from mindvec.training.settings import training_settings
 
 
-def find_start(config: Config, corpus: PreparedCorpus, folder: RunFolder) -> Checkpoint | None:
-    """The newest whole checkpoint, which must be of the same text and settings."""
-    paths = folder.saved_checkpoints()
+def find_start(config: Config, blueprint: Blueprint, folder: RunFolder) -> Checkpoint | None:
+    """The newest whole checkpoint, which must be of the same text, teacher and settings."""
+    paths, corpus = folder.saved_checkpoints(), blueprint.corpus
     for path in reversed(paths):
         try:
             checkpoint = Checkpoint.load(path)
@@ -45,6 +45,11 @@ def find_start(config: Config, corpus: PreparedCorpus, folder: RunFolder) -> Che
             raise InputError(
                 f"cannot resume from {path}: {'; '.join(changes)}. Give it the same text and "
                 f"--config {folder.config}"
+            )
+        if checkpoint.teacher_identity not in (None, blueprint.teacher_identity):
+            raise InputError(
+                f"cannot resume from {path}: {config.teacher} holds other vectors than the teacher "
+                "that it was trained with. Give it that one, or start again without --resume"
             )
         notice(f"Resuming from {path}")
         return checkpoint

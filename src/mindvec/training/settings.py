@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mindvec.config import Config
 from mindvec.errors import InputError
+from mindvec.objectives import LOSSES
 from mindvec.training.environment import rank_and_size, ranks_on_this_machine
 
 # For each optimizer: the first rate, and how many times smaller the last is.
@@ -64,6 +65,22 @@ def resolve(config: Config) -> Config:
         end_lr=lr / fall if config.end_lr is None else config.end_lr,
         threads=1 if config.deterministic and not has_lockstep else config.threads or cores,
     )
+
+
+def idle_settings(config: Config) -> list[str]:
+    """A sentence for each setting that was changed, though the feature that it serves is off."""
+    features = {
+        "max_subwords": ("--subwords", config.subwords),
+        "phrase_threshold": ("--phrases", config.phrases),
+        "margin": ("a hinge loss", LOSSES[config.loss].is_ranking),
+        "teacher_weight": ("--teacher", config.teacher),
+        "teacher_temperature": ("--teacher", config.teacher),
+    }
+    return [
+        f"{name} has no effect without {feature}"
+        for name, (feature, is_on) in features.items()
+        if not is_on and getattr(config, name) != Config.model_fields[name].default
+    ]
 
 
 def reasons_for_graph(config: Config) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -44,27 +44,31 @@ def open_run(
     earlier: dict[str, Earlier],
 ) -> tuple[Blueprint, Start]:
     """Also writes the run's first files. `earlier` is emptied, to save memory."""
-    parts = ranks.together(lambda: _own_parts(config, corpus, earlier.pop("teacher", None)))
+    blueprint = ranks.together(lambda: _own_blueprint(config, corpus, earlier.pop("teacher", None)))
     start = ranks.together(
         lambda: (
-            _open_folder(config, corpus, folder, earlier.pop("pre_trained", None))
+            _open_folder(config, blueprint, folder, earlier.pop("pre_trained", None))
             if ranks.is_first
             else Start(corpus.vocabulary, {})
         )
     )
     start = _from_first(start, config, ranks)
-    blueprint = Blueprint(corpus, start.vocabulary, start.origin, **parts)
-    return blueprint, start
+    return replace(blueprint, vocabulary=start.vocabulary, origin=start.origin), start
 
 
-def _own_parts(config: Config, corpus: PreparedCorpus, teacher: Earlier | None) -> dict[str, Any]:
-    """Of the blueprint: those that every rank works out for itself."""
+def _own_blueprint(config: Config, corpus: PreparedCorpus, teacher: Earlier | None) -> Blueprint:
+    """What every rank works out for itself."""
     vocabulary = corpus.vocabulary
+    plain = Blueprint(corpus, vocabulary)
+    if teacher:
+        return replace(
+            plain, teacher=teacher.as_teacher(vocabulary), teacher_identity=teacher.identity
+        )
     if not config.subwords:
-        return {"teacher": teacher and teacher.as_teacher(vocabulary)}
+        return plain
     hashes, pieces = choose_subwords(vocabulary.words, vocabulary.counts, config.max_subwords)
     require_room(config, len(vocabulary), len(hashes))
-    return {"hashes": hashes, "pieces": pieces}
+    return replace(plain, hashes=hashes, pieces=pieces)
 
 
 def _from_first(start: Start, config: Config, ranks: Ranks) -> Start:
@@ -85,10 +89,11 @@ def _from_first(start: Start, config: Config, ranks: Ranks) -> Start:
 
 
 def _open_folder(
-    config: Config, corpus: PreparedCorpus, folder: RunFolder, earlier: Earlier | None
+    config: Config, blueprint: Blueprint, folder: RunFolder, earlier: Earlier | None
 ) -> Start:
+    corpus = blueprint.corpus
     start = Start(corpus.vocabulary, {})
-    if found := find_start(config, corpus, folder) if config.resume else None:
+    if found := find_start(config, blueprint, folder) if config.resume else None:
         origin = Origin.from_arrays(found.arrays)
         start = Start(found.vocabulary, found.arrays, origin, found.history, found.place)
     else:

@@ -47,7 +47,7 @@ def train_prepared(
     earlier: dict[str, Earlier],
 ) -> Trained:
     """`config` must be resolved, and its device started."""
-    _require_agreement(config, corpus, ranks)
+    _require_agreement(config, corpus, ranks, earlier.get("teacher"))
     blueprint, start = open_run(config, corpus, folder, ranks, earlier)
     with closing(_new_engine(config, blueprint, ranks, start.place)) as engine:
         if start.place or start.origin:
@@ -83,8 +83,17 @@ def _train(
             arrays |= origin.as_arrays()
             if config.l2sp and clock.at_epoch_end:
                 history.penalties[str(clock.epoch + 1)] = origin.penalty(arrays["input_table"])
-        facts = config.model_dump(), corpus.identity, history, clock.place, corpus.phrases
-        return Checkpoint(arrays, blueprint.vocabulary, *facts)
+        return Checkpoint(
+            arrays,
+            blueprint.vocabulary,
+            config.model_dump(),
+            corpus.identity,
+            history,
+            clock.place,
+            corpus.phrases,
+            blueprint.teacher_identity,
+            blueprint.pieces,
+        )
 
     if clock.steps_done < clock.total_steps:
         shared, stop = (config, clock, ranks), StopRequest()
@@ -104,10 +113,13 @@ def _train(
     return snapshot()
 
 
-def _require_agreement(config: Config, corpus: PreparedCorpus, ranks: Ranks) -> None:
+def _require_agreement(
+    config: Config, corpus: PreparedCorpus, ranks: Ranks, teacher: Earlier | None
+) -> None:
     loop_settings = "save_checkpoint_steps", "dataset_sink_mode", "device_target"
     facts = training_settings(config) | {name: getattr(config, name) for name in loop_settings}
     facts["whether eval_data_dir is set"] = bool(config.eval_data_dir)
+    facts["their teacher's vectors"] = teacher and teacher.identity
     text = f"{len(corpus.vocabulary):,} words, {corpus.tokens_read:,} tokens, {corpus.identity}"
     ranks.require_equal(facts | {"their vocabulary or text": text})
 
