@@ -18,17 +18,17 @@ add_library(mindvec_cpu SHARED
 target_link_libraries(mindvec_cpu PRIVATE Threads::Threads)
 
 # The updates, compiled for each instruction set. instruction_sets.cc picks one at run time.
-function(add_update name)
-  add_library(${name} OBJECT ${CSRC}/update.cc ${CSRC}/panel_update.cc)
-  target_compile_definitions(${name} PRIVATE MINDVEC_UPDATE=${name} MINDVEC_PANEL_UPDATE=panel_${name})
+function(add_build name)
+  add_library(${name} OBJECT ${CSRC}/update.cc ${CSRC}/panel_update.cc ${CSRC}/row_merge.cc)
+  target_compile_definitions(${name} PRIVATE MINDVEC_BUILD=${name})
   target_compile_options(${name} PRIVATE -ffp-contract=fast ${ARGN})
   target_link_libraries(mindvec_cpu PRIVATE ${name})
 endfunction()
 
-add_update(update_baseline)
+add_build(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_update(update_avx2 -mavx2 -mfma -mprfchw)
-  add_update(update_avx512 -mavx512f -mfma -mprfchw)
+  add_build(avx2 -mavx2 -mfma -mprfchw)
+  add_build(avx512 -mavx512bw -mfma -mprfchw)
 endif()
 
 install(TARGETS mindvec_cpu LIBRARY DESTINATION mindvec/kernels)

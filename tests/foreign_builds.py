@@ -23,6 +23,6 @@ def build_driver(name, sources, tmp_path_factory):
         pytest.skip(f"needs {' and '.join(missing)}")
     program = tmp_path_factory.mktemp("driver") / "driver"
     flags = ["-std=c++17", "-O1", "-I", CSRC, "-o", program]
-    flags += ["-DMINDVEC_UPDATE=update_baseline", "-DMINDVEC_PANEL_UPDATE=panel_update_baseline"]
+    flags += ["-DMINDVEC_BUILD=baseline"]
     subprocess.run([*compiler, *flags, *(DRIVERS / source for source in sources)], check=True)
     return lambda data: subprocess.check_output([*runner, program], input=data)

@@ -3,6 +3,7 @@
 fixtures/v1/out is a run on corpus.txt as it stood after the first of two epochs, with the
 vectors.txt that the whole run gave. fixtures/v2 is the same for checkpoints of version 2, with
 vectors.npy. fixtures/v3 has two such runs: `parts` with subwords and phrases, and `adapted`.
+fixtures/v4 is a run in fixed point, with settings of version 3.
 """
 
 import json
@@ -16,7 +17,7 @@ import mindvec
 from mindvec.data import prepared, samples
 
 V1 = Path(__file__).parent / "fixtures" / "v1"
-V2, V3 = V1.with_name("v2"), V1.with_name("v3")
+V2, V3, V4 = (V1.with_name(name) for name in ("v2", "v3", "v4"))
 
 
 @pytest.fixture
@@ -79,3 +80,20 @@ def test_version_3_resumes(cli, tmp_path, name):
     resumed, stored = mindvec.load(name), mindvec.load(V3 / name)
     assert (resumed.words, resumed.phrases.pairs) == (stored.words, [("new", "york")])
     np.testing.assert_allclose(resumed.matrix, stored.matrix, atol=1e-4)
+
+
+def test_a_run_in_fixed_point_resumes(cli, tmp_path):
+    shutil.copytree(V4, tmp_path, dirs_exist_ok=True)
+    shutil.copy(V3 / "corpus.txt", tmp_path)
+    (tmp_path / "out/vectors.txt").unlink()
+    result = cli("train", "--config", "out/config.yaml", "--resume")
+    assert (result.status, "Resuming from" in result.err) == (0, True), result.err
+    # Instruction sets add in different orders, which can change a rounding.
+    resumed, stored = mindvec.load("out"), mindvec.load(V4 / "out")
+    np.testing.assert_allclose(resumed.matrix, stored.matrix, atol=5e-3)
+
+
+def test_earlier_settings_still_train_in_floats():
+    stored = [V1 / "out", V2 / "out", V3 / "parts", V4 / "out"]
+    configs = [mindvec.Config.from_yaml(run / "config.yaml") for run in stored]
+    assert [config.fixed_point for config in configs] == [False, False, False, True]

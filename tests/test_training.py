@@ -13,6 +13,7 @@ import mindvec
 from mindvec import files
 from mindvec.data import prepared
 from mindvec.training import memory
+from mindvec.training.checkpoints import Checkpoint
 from mindvec.training.plan import Plan
 
 SMALL = {"emb_size": 20, "sample": 0, "threads": 1}
@@ -100,14 +101,41 @@ def test_one_thread_repeats_bit_for_bit_from_the_saved_config(run, python, check
     assert all(part in result.stderr for part in ["words/s", "left", "epoch 5/5", "rate", "loss"])
 
 
-def test_deterministic_threads_repeat_and_resume(corpus, tmp_path):
-    options = SMALL | {"deterministic": True, "threads": 3, "output_dir": tmp_path}
+@pytest.mark.parametrize("emb_size", [20, 40], ids=["float", "fixed"])
+def test_deterministic_threads_repeat_and_resume(corpus, tmp_path, emb_size):
+    options = SMALL | {
+        "deterministic": True,
+        "threads": 3,
+        "emb_size": emb_size,
+        "output_dir": tmp_path,
+    }
     first = mindvec.train(corpus, **options)
     max(tmp_path.glob("checkpoints/*.ckpt")).unlink()
     resumed = mindvec.train(corpus, resume=True, **options | {"threads": None})
     assert (metrics_of(tmp_path)["threads"], topic_purity(first)) == (3, 1)
     np.testing.assert_array_equal(resumed.matrix, first.matrix)
     np.testing.assert_array_equal(mindvec.train(corpus, **options).matrix, first.matrix)
+
+
+@pytest.mark.parametrize(
+    ("settings", "step"),
+    [
+        ({}, 2**-12),
+        ({"model": "cbow"}, 2**-11),
+        ({"subwords": True}, 2**-11),
+        ({"fixed_point": False}, None),
+        ({"shared_negatives": False}, None),
+        ({"lr": 0.01, "train_epoch": 10}, None),
+        ({"emb_size": 31}, None),
+    ],
+)
+def test_fixed_point_is_used_where_the_settings_allow(corpus, tmp_path, settings, step):
+    vectors = mindvec.train(corpus, output_dir=tmp_path, **SMALL | {"emb_size": 40} | settings)
+    checkpoint = Checkpoint.load(max(tmp_path.glob("checkpoints/*.ckpt")))
+    assert checkpoint.config.fixed_point is bool(step)
+    steps = np.diff(np.unique(checkpoint.arrays["output_table"]))
+    assert steps.min() == step if step else steps.min() < 2**-16
+    assert topic_purity(vectors) > 0.99
 
 
 def test_a_generator_trains_like_a_file_and_the_seed_matters(run, tmp_path, monkeypatch):

@@ -118,6 +118,7 @@ def _with_saved_choices(config: Config) -> Config:
     kept = {
         "engine": config.engine == "auto" and saved.device_target == "GPU",
         "shared_negatives": "shared_negatives" not in given,
+        "fixed_point": "fixed_point" not in given,
         "threads": config.deterministic and not config.threads,
         "emb_size": "emb_size" not in given and config.pre_trained,
     }

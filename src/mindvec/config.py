@@ -15,10 +15,11 @@ from mindvec.errors import InputError, suggestion
 from mindvec.files import read_text, user_path
 from mindvec.objectives import LOSSES
 
-CONFIG_VERSION = 2
+CONFIG_VERSION = 3
 MAX_WINDOW = 512
 
-SETTINGS_OF_VERSION_1 = {"shared_negatives": False}
+SETTINGS_OF_VERSION_2 = {"fixed_point": False}
+SETTINGS_OF_VERSION_1 = SETTINGS_OF_VERSION_2 | {"shared_negatives": False}
 """What a stored run that does not name these did, so that it still repeats and resumes exactly."""
 
 
@@ -108,7 +109,7 @@ class Config(pydantic.BaseModel):
     train_epoch: Integer = _setting(5, "passes over the text, times data_epoch", ge=1, le=10_000)
     data_epoch: Integer = _setting(1, "passes over the text, times train_epoch", ge=1, le=10_000)
     lr: Real | None = _setting(
-        None, "the first learning rate (0.05; subwords 0.04; Adam 0.001)", gt=0
+        None, "the first learning rate (0.05; CBOW 0.06; subwords 0.04; Adam 0.001)", gt=0
     )
     end_lr: Real | None = _setting(None, "the last learning rate (lr / 500; Adam lr / 10)", ge=0)
     power: Real = _setting(1.0, "power of the polynomial decay from lr to end_lr", gt=0)
@@ -124,6 +125,7 @@ class Config(pydantic.BaseModel):
     engine: EngineName = _setting("auto", "fused (our own kernels) or graph (stock operators)")
     optimizer: OptimizerName = _setting("sgd", "sgd, or adam for the model zoo's dense recipe")
     shared_negatives: bool = _setting(True, "on CPU, many windows share a draw, which is faster")
+    fixed_point: bool = _setting(True, "on CPU, train in 16 bits where the other settings allow")
     samples: bool = _setting(False, "store data_epoch passes of samples, and train on those")
     dataset_sink_mode: bool = _setting(True, "on Ascend and GPU, queue the batches on the card")
     threads: Integer | None = _setting(None, "threads on CPU (usable cores)", ge=1, le=1024)
@@ -155,6 +157,11 @@ class Config(pydantic.BaseModel):
         except LookupError:
             raise ValueError("input should be a text encoding, such as utf-16 or gbk") from None
         return name
+
+    @property
+    def inputs_are_means(self) -> bool:
+        """Whether a sample's input is the mean of several rows."""
+        return self.subwords or self.model == "cbow"
 
     @property
     def passes(self) -> int:
@@ -232,11 +239,11 @@ def _read_settings(path: Path) -> dict[str, Any]:
         if not isinstance(node, yaml.ScalarNode):
             raise InputError(f"{place}: {name} must be a single value")
         settings[name] = None if node.tag.endswith(":null") else node.value
-    version = settings.pop("config_version", None)
-    if version not in (None, "1", str(CONFIG_VERSION)):
+    implied = {"1": SETTINGS_OF_VERSION_1, "2": SETTINGS_OF_VERSION_2, str(CONFIG_VERSION): {}}
+    version = settings.pop("config_version", None) or str(CONFIG_VERSION)
+    if version not in implied:
         raise InputError(f"{path} has a config_version that needs a newer mindvec")
-    if version == "1":
-        settings = SETTINGS_OF_VERSION_1 | settings
+    settings = implied[version] | settings
     return {
         name: value
         for name, value in settings.items()

@@ -1,5 +1,7 @@
 """The CPU kernel's step with shared negatives against its reference, and its threads."""
 
+import itertools
+
 import numpy as np
 import pytest
 from foreign_builds import CSRC, FOREIGN, build_driver
@@ -8,18 +10,49 @@ from hypothesis import strategies as st
 from planted import TOPICS, WORDS_A_TOPIC, purity, topic_ids
 from test_sampler import blocks_of, sampling_of, start_tables
 
-from mindvec.kernels import cpu, reference
+from mindvec.kernels import cpu, fixed_point, reference
 from mindvec.kernels.layout import NO_WORD, Anchors, Method, Pieces, Tally, padded_columns
 from mindvec.kernels.reference_panels import PANEL_SAMPLES, Panel, draw_panels, update_panel
 
 SHARED = Method(shares_negatives=True)
+ONE = 4096
+FIXED = SHARED._replace(fixed_one=ONE)
 SUBWORDS = 30
+
+in_both_formats = pytest.mark.parametrize("method", [SHARED, FIXED], ids=["float", "fixed"])
 
 
 def random_table(generator, rows, dimensions):
     table = np.zeros((rows, padded_columns(dimensions)), np.float32)
     table[:, :dimensions] = generator.normal(size=(rows, dimensions)) / dimensions**0.25 / 2
     return table
+
+
+def for_kernel(table, one):
+    """The kernel takes a table in fixed point as floats too, each of two values."""
+    if not one:
+        return table.copy()
+    fixed = fixed_point.fixed_table(*table.shape)
+    fixed_point.round_into(fixed, table, one)
+    return fixed.view(np.float32)
+
+
+def values_of(table, one):
+    return table.view(np.int16) / one if one else table.astype(np.float64)
+
+
+def assert_close(tables, expected, one, atol, panels):
+    """In fixed point a change is a sum of dozens of rounded terms, and is rounded at each use."""
+    used = [
+        np.concatenate([rows for panel in panels for rows in panel.inputs] or [[0]]),
+        np.concatenate([r for panel in panels for r in (*panel.targets, panel.negatives)] or [[0]]),
+    ]
+    terms = PANEL_SAMPLES + max((len(panel.negatives) for panel in panels), default=0)
+    for table, wanted, rows in zip(tables, expected, used, strict=True):
+        errors, uses = values_of(table, one) - wanted, np.bincount(rows, minlength=len(table))
+        steps = 2 * terms**0.5 * (uses > 0) + uses / 2
+        assert (abs(errors) <= (steps[:, None] / one if one else atol + 2e-4 * abs(wanted))).all()
+        assert not one or abs(errors.mean()) < 0.25 / one + 3 * errors.std() / errors.size**0.5
 
 
 def assert_matches_reference(
@@ -37,8 +70,10 @@ def assert_matches_reference(
     ids = np.where(generator.random(tokens) < 0.08, NO_WORD, generator.integers(words, size=tokens))
     ids[0] = 0
     sampling = sampling_of(np.arange(words, 0, -1), **settings)
+    one = method.fixed_one
     inputs, outputs = (
-        scale * random_table(generator, n, dimensions) for n in (words + SUBWORDS, words)
+        for_kernel(scale * random_table(generator, n, dimensions), one)
+        for n in (words + SUBWORDS, words)
     )
     pieces = anchors = None
     if extra == "subwords":
@@ -48,8 +83,9 @@ def assert_matches_reference(
         strengths = np.resize(np.float32([0, 0.5, 30, 1e38, np.inf]), words)
         anchors = Anchors(random_table(generator, words, dimensions), strengths)
 
-    expected, wanted = [inputs.astype(np.float64), outputs.astype(np.float64)], Tally()
-    for panel in draw_panels(sampling, ids, 2, method, pieces):
+    expected, wanted = [values_of(inputs, one), values_of(outputs, one)], Tally()
+    panels = list(draw_panels(sampling, ids, 2, method, pieces))
+    for panel in panels:
         wanted += update_panel(
             *expected, panel, sampling.negatives, rate, method.smoothing, anchors
         )
@@ -62,17 +98,17 @@ def assert_matches_reference(
     tally = cpu.train(
         inputs[:words], outputs, sampling, blocks_of(ids), 2, (rate, rate), 1, build, **options
     )
-    for table, values in zip((inputs, outputs), expected, strict=True):
-        np.testing.assert_allclose(table, values, 2e-4, 1e-4, equal_nan=False)
-        assert not table[:, dimensions:].any()
+    assert_close((inputs, outputs), expected, one, 1e-4, panels)
+    assert not any(values_of(table, one)[:, dimensions:].any() for table in (inputs, outputs))
     assert (tally.pairs, tally.words) == (wanted.pairs, (ids != NO_WORD).sum())
-    assert tally.loss == pytest.approx(wanted.loss, rel=1e-4)
+    assert tally.loss == pytest.approx(wanted.loss, rel=1e-3 if one else 1e-4)
 
 
 @pytest.mark.parametrize("build", range(len(cpu.instruction_sets())))
 @pytest.mark.parametrize("dimensions", [1, 33, 128, 300])
-def test_dimensions(build, dimensions):
-    assert_matches_reference(dimensions=dimensions, build=build)
+@in_both_formats
+def test_dimensions(build, dimensions, method):
+    assert_matches_reference(dimensions=dimensions, method=method, build=build)
 
 
 @pytest.mark.parametrize("extra", [None, "subwords", "anchors"])
@@ -81,30 +117,76 @@ def test_models_and_objectives(method, extra):
     assert_matches_reference(method=method, extra=extra)
 
 
+@pytest.mark.parametrize("extra", [None, "subwords"])
+@pytest.mark.parametrize("change", [{"smoothing": 0.1}, {"is_cbow": True, "fixed_one": ONE // 2}])
+def test_models_and_objectives_in_fixed_point(change, extra):
+    assert_matches_reference(tokens=100, method=FIXED._replace(**change), extra=extra)
+
+
+def test_fixed_point_refuses_anchors():
+    with pytest.raises(ValueError, match="outside what the kernel supports"):
+        assert_matches_reference(method=FIXED, extra="anchors")
+
+
+@pytest.mark.parametrize("build", range(len(cpu.instruction_sets())))
+@pytest.mark.parametrize("sign", [1, -1])
+def test_fixed_point_stops_at_the_end_of_its_range(build, sign):
+    """Scores are 0, and every input is pushed further out in its first column."""
+    tables = np.zeros((2, 500, 32), np.float32)
+    tables[0, :, :2], tables[1, :, :2] = (sign * 7.9995, 1), (-sign / 8, 1)
+    tables = [for_kernel(table, ONE) for table in tables]
+    arguments = sampling_of(np.ones(500)), blocks_of(np.arange(24)), 0, (0.1, 0.1), 1, build
+    cpu.train(*tables, *arguments, method=FIXED)
+    assert set(tables[0].view(np.int16)[:24, 0]) == {32767 if sign > 0 else -32768}
+
+
+@given(st.lists(st.floats(-9, 9, width=32), min_size=1, max_size=40))
+def test_rounding_to_fixed_point_finds_the_nearest_and_then_holds(values):
+    values = np.float32([values])
+    table, widened = for_kernel(values, ONE), np.empty_like(values)
+    fixed_point.widen_into(widened, table.view(np.int16), ONE)
+    assert abs(widened - values.clip(-8, 8 - 1 / ONE)).max() <= 0.5 / ONE
+    assert for_kernel(widened, ONE).tobytes() == table.tobytes()
+
+
 @pytest.mark.parametrize(("words", "negatives"), [(2, 5), (9, 1), (5000, 255)])
 def test_rates_are_capped_where_a_row_is_pulled_hard(words, negatives):
     assert_matches_reference(words, tokens=100, rate=0.1, negatives=negatives)
 
 
+@pytest.mark.parametrize(("words", "negatives"), [(2, 5), (9, 1), (5000, 25)])
+def test_rates_are_capped_in_fixed_point(words, negatives):
+    """On one panel, because a row is rounded at each of its many uses."""
+    assert_matches_reference(words, tokens=24, rate=0.1, method=FIXED, negatives=negatives)
+
+
 def test_long_rows_lower_the_cap():
     assert_matches_reference(3, tokens=25, dimensions=8192, rate=0.1, scale=2)
+    assert_matches_reference(3, tokens=24, dimensions=512, rate=0.1, method=FIXED, scale=3)
 
 
 @pytest.mark.parametrize(("repeats", "window"), [(16, 5), (60, 10)])
-def test_a_log_of_plays_stays_stable(repeats, window):
+@in_both_formats
+def test_a_log_of_plays_stays_stable(repeats, window, method):
     ids = topic_ids(count=300)
     ids = ids.repeat(np.where(ids < 0, 1, np.random.default_rng(0).integers(1, repeats, len(ids))))
-    tables, sampling = start_tables(96), sampling_of(np.ones(96), window=window)
+    tables = [for_kernel(table, method.fixed_one) for table in start_tables(96)]
+    sampling = sampling_of(np.ones(96), window=window)
     for epoch in range(3):
-        tally = cpu.train(*tables, sampling, blocks_of(ids), epoch, (0.05, 0.01), method=SHARED)
+        tally = cpu.train(*tables, sampling, blocks_of(ids), epoch, (0.05, 0.01), method=method)
         assert tally.mean_loss < 6 * np.log(2)
 
 
 @given(
-    st.integers(1, 260), st.integers(1, 70), st.integers(1, 14), st.integers(1, 14), st.booleans()
+    st.integers(1, 260),
+    st.integers(1, 70),
+    st.integers(1, 14),
+    st.integers(1, 14),
+    st.booleans(),
+    st.sampled_from([0, ONE]),
 )
-def test_any_shape(tokens, dimensions, window, negatives, is_cbow):
-    method = SHARED._replace(is_cbow=is_cbow)
+def test_any_shape(tokens, dimensions, window, negatives, is_cbow, one):
+    method = SHARED._replace(is_cbow=is_cbow, fixed_one=one)
     assert_matches_reference(
         90, tokens, dimensions, 0.02, method, window=window, negatives=negatives
     )
@@ -114,23 +196,24 @@ def test_any_shape(tokens, dimensions, window, negatives, is_cbow):
 def test_other_processors(name, tmp_path_factory):
     run = build_driver(name, ["panel_driver.cc", CSRC / "panel_update.cc"], tmp_path_factory)
     generator = np.random.default_rng(0)
-    for dimensions in (16, 40, 128):
-        tables = np.array([random_table(generator, 60, dimensions) for _ in range(2)])
+    for dimensions, one in itertools.product((16, 40, 128), (0, ONE)):
+        tables = np.array(
+            [for_kernel(random_table(generator, 60, dimensions), one) for _ in range(2)]
+        )
         inputs, targets = (
             [generator.integers(60, size=1 + at % most) for at in range(PANEL_SAMPLES - 1)]
             for most in (3, 10)
         )
         panel = Panel(inputs, targets, generator.integers(60, size=12))
         lists = [[*inputs, []], [*targets, []], [panel.negatives]]
-        sizes = np.array([*tables.shape[1:], *(sum(map(len, groups)) for groups in lists)])
+        sizes = np.array([*tables.shape[1:], *(sum(map(len, groups)) for groups in lists), one])
         parts = [[np.concatenate(groups), np.cumsum([0, *map(len, groups)])] for groups in lists]
         arrays = [sizes, np.float32(0.1), tables, *(np.int32(a) for part in parts for a in part)]
         out = run(b"".join(array.tobytes() for array in arrays))
-        expected = tables.astype(np.float64)
+        expected = values_of(tables, one)
         tally = update_panel(*expected, panel, 5, 0.1)
-        np.testing.assert_allclose(
-            np.frombuffer(out[:-24], np.float32), expected.ravel(), 1e-4, 2e-5
-        )
+        found = np.frombuffer(out[:-24], np.float32).reshape(tables.shape)
+        assert_close(found, expected, one, 2e-5, [panel])
         assert np.frombuffer(out[-24:])[:2] == pytest.approx([tally.loss, tally.pairs], rel=1e-4)
 
 
@@ -157,11 +240,12 @@ def test_shared_negatives_estimate_the_same_loss():
 
 
 @pytest.mark.parametrize(("threads", "is_lockstep"), [(2, False), (2, True), (7, True), (40, True)])
-def test_threads_train_every_pair_once_and_learn(threads, is_lockstep):
+@in_both_formats
+def test_threads_train_every_pair_once_and_learn(threads, is_lockstep, method):
     words, blocks, results = TOPICS * WORDS_A_TOPIC, blocks_of(topic_ids()), []
-    sampling, method = sampling_of(np.ones(words)), SHARED._replace(is_lockstep=is_lockstep)
+    sampling, method = sampling_of(np.ones(words)), method._replace(is_lockstep=is_lockstep)
     for _ in range(1 + is_lockstep):
-        tables = start_tables(words)
+        tables = [for_kernel(table, method.fixed_one) for table in start_tables(words)]
         for epoch in range(3):
             tally = cpu.train(
                 *tables, sampling, blocks, epoch, (0.02, 0.02), threads, method=method
@@ -169,7 +253,7 @@ def test_threads_train_every_pair_once_and_learn(threads, is_lockstep):
         results.append((np.array(tables).tobytes(), tally))
     contexts = cpu.draw_samples(sampling, blocks, 2).contexts
     assert (tally.pairs, tally.words) == ((contexts != NO_WORD).sum(), 36_000)
-    assert purity(tables[0], np.arange(words) // WORDS_A_TOPIC) > 0.95
+    assert purity(values_of(tables[0], method.fixed_one), np.arange(words) // WORDS_A_TOPIC) > 0.95
     assert results[0] == results[-1]
 
 

@@ -80,6 +80,7 @@ class Method(NamedTuple):
     is_cbow: bool = False
     is_lockstep: bool = False  # the threads repeat exactly
     smoothing: float = 0.0
+    fixed_one: int = 0  # 0 for floats; else the int16 value that stands for 1
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,8 @@ def update_panel(
     pulls = np.append(np.abs(against).sum(axis=0), np.abs(towards))
     pulls, limit = _row_sums(np.append(panel.negatives, targets), pulls), LARGEST_PULL
     if rate * pulls.max() > limit:
-        longest = np.square(np.vstack([inputs, output_table[panel.negatives]])).sum(axis=1).max()
+        outputs = output_table[np.append(panel.negatives, targets)]
+        longest = np.square(np.vstack([inputs, outputs])).sum(axis=1).max()
         limit *= SHORT_ROW / max(longest, SHORT_ROW)
     rates = np.minimum(rate, limit / pulls)
     changes = against @ output_table[panel.negatives]

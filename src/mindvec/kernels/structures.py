@@ -51,7 +51,8 @@ def anchors(a: Anchors | None) -> Any:
 
 def method_words(m: Method, threads: int, instruction_set: int = 0) -> list[int]:
     smoothing = int(np.float64(m.smoothing).view(np.int64))
-    return [threads, instruction_set, m.shares_negatives, m.is_cbow, m.is_lockstep, smoothing]
+    flags = m.shares_negatives, m.is_cbow, m.is_lockstep, m.fixed_one
+    return [threads, instruction_set, *flags, smoothing]
 
 
 def rates(knots: Floats) -> Any:

@@ -24,6 +24,7 @@ class SkipGram(nn.Cell):
     The input rows are the word vectors. `columns` widens both tables with columns of zeros, which
     training leaves at zero and which are never saved. `subwords` adds a table of that many further
     input rows. `unit_rows` starts all rows at about unit length, for losses that take cosines.
+    `wide_start` starts the input rows at a length of about 0.4, where they would be far shorter.
     `smoothing` is that of the labels.
     """
 
@@ -36,11 +37,13 @@ class SkipGram(nn.Cell):
         columns: int = 0,
         subwords: int = 0,
         unit_rows: bool = False,
+        wide_start: bool = False,
         smoothing: float = 0.0,
     ) -> None:
         super().__init__()
         self.vocab_size, self.emb_size = vocab_size, emb_size
-        bound = (3 / emb_size) ** 0.5 if unit_rows else 1 / emb_size
+        bound = (0.5 / emb_size) ** 0.5 if wide_start else 1 / emb_size
+        bound = (3 / emb_size) ** 0.5 if unit_rows else bound
         shapes = {
             "input_table": (vocab_size, bound),
             "output_table": (vocab_size, bound * unit_rows),

@@ -36,6 +36,8 @@ class Blueprint:
             columns=columns,
             subwords=0 if self.hashes is None else len(self.hashes),
             unit_rows=uses_cosines,
+            # In fixed point the first steps would round to nothing, and a mean of rows is short.
+            wide_start=config.fixed_point or config.inputs_are_means,
             smoothing=config.label_smoothing,
         )
 

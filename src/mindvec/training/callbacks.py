@@ -116,9 +116,9 @@ class Merging(_Ticking):
             name: len(counts) if is_full else rows_due(counts, plan, self._rule, clock.rounds_done)
             for name, counts in self._counts.items()
         }
-        self._engine.download(rows["input_table"])
+        self._engine.download(rows)
         self._merger.merge(rows)
-        self._engine.upload(rows["input_table"])
+        self._engine.upload(rows)
         self._clock.history.merges += 1
         self._clock.history.merged_bytes += self._ranks.bytes_summed - before
 

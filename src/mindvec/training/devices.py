@@ -43,7 +43,8 @@ def choose_device(config: Config) -> Config:
             raise InputError(
                 f"device_id is {config.device_id}, but the {target} ids end at {cards - 1}"
             )
-    return config.replace(device_target=target, engine=engine)
+    fixed_point = config.fixed_point and (target, engine) == ("CPU", "fused")
+    return config.replace(device_target=target, engine=engine, fixed_point=fixed_point)
 
 
 def graph_device(config: Config) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from mindspore import Parameter
@@ -15,6 +15,9 @@ from mindvec.training.plan import Plan, Round
 from mindvec.training.tallying import TallyingStep
 
 Batch = tuple[NDArray[Any], ...]
+
+RowCounts = Mapping[str, int]
+"""For each table, a number of its first rows."""
 
 Planner = Callable[[int], Plan]
 """Makes the run's plan, given the most blocks that the engine would like in a round."""
@@ -42,10 +45,10 @@ class Engine(ABC):
         """This rank's sums since the last call."""
         return self.step.take_tally()
 
-    def download(self, rows: int | None = None) -> None:  # noqa: B027
-        """If the step trains a copy of the tables, brings `model`'s first rows up to date."""
+    def download(self, rows: RowCounts | None = None) -> None:  # noqa: B027
+        """If the step trains a copy of the tables, brings `model`'s rows up to date."""
 
-    def upload(self, rows: int | None = None) -> None:  # noqa: B027
+    def upload(self, rows: RowCounts | None = None) -> None:  # noqa: B027
         """The reverse, after `model` has been changed."""
 
     def close(self) -> None:  # noqa: B027

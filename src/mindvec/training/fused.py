@@ -11,13 +11,13 @@ from mindspore import ops
 from mindvec.config import Config
 from mindvec.data.prepared import PreparedCorpus
 from mindvec.data.sampling import sampling_for
-from mindvec.kernels import cpu, structures
+from mindvec.kernels import cpu, fixed_point, structures
 from mindvec.kernels.layout import Method, padded_columns
 from mindvec.kernels.library import Kind, library_path
 from mindvec.kernels.sampling import noise_parts_for
 from mindvec.model.skipgram import SkipGram, shared_parameter
 from mindvec.training.blueprint import Blueprint
-from mindvec.training.engine import Batch, Engine, Planner
+from mindvec.training.engine import Batch, Engine, Planner, RowCounts
 from mindvec.training.plan import FEWEST_MERGES_AN_EPOCH, Round, blocks_a_round
 from mindvec.training.ranks import Ranks
 from mindvec.training.tallying import TallyingStep
@@ -34,14 +34,24 @@ def fused_operator(kind: Kind) -> ops.Custom:
     return operator
 
 
+def _fixed_one(config: Config) -> int:
+    return fixed_point.one_for(config.inputs_are_means) if config.fixed_point else 0
+
+
 class FusedStep(TallyingStep):
-    def __init__(self, config: Config, model: SkipGram, blueprint: Blueprint) -> None:
+    def __init__(
+        self, config: Config, tables: Sequence[ms.Parameter], blueprint: Blueprint
+    ) -> None:
         super().__init__(3, np.float64)
         assert config.threads
-        self.model, corpus = model, blueprint.corpus
+        corpus = blueprint.corpus
         is_lockstep = config.deterministic and config.threads > 1
         method = Method(
-            config.shared_negatives, config.model == "cbow", is_lockstep, config.label_smoothing
+            config.shared_negatives,
+            config.model == "cbow",
+            is_lockstep,
+            config.label_smoothing,
+            _fixed_one(config),
         )
         parts = (
             1
@@ -49,7 +59,7 @@ class FusedStep(TallyingStep):
             else noise_parts_for(config.threads, len(corpus.vocabulary))
         )
         sampling = sampling_for(config, corpus.vocabulary, noise_parts=parts)
-        anchors, pieces = blueprint.anchors(config, model.input_table.shape[1]), blueprint.pieces
+        anchors, pieces = blueprint.anchors(config, tables[0].shape[1]), blueprint.pieces
 
         # In the order of csrc/operator.cc. What a run lacks is a single zero.
         settings = [sampling.seed, sampling.window, sampling.negatives, sampling.slots]
@@ -61,14 +71,17 @@ class FusedStep(TallyingStep):
         self.constants = ms.ParameterTuple(
             shared_parameter(array, f"constant_{at}") for at, array in enumerate(arrays)
         )
-        self.subword_table = model.subword_table if pieces else shared_parameter(lacking[0], "none")
+        self.tables = ms.ParameterTuple(
+            tables if pieces else [*tables, shared_parameter(lacking[0], "none")]
+        )
         self.fused = fused_operator("cpu")
 
     def construct(
         self, tokens: ms.Tensor, indices: ms.Tensor, epoch: ms.Tensor, rates: ms.Tensor
     ) -> ms.Tensor:
-        tables = self.model.input_table, self.model.output_table, self.subword_table
-        return self.tallied(self.fused(*tables, *self.constants, tokens, indices, epoch, rates))
+        return self.tallied(
+            self.fused(*self.tables, *self.constants, tokens, indices, epoch, rates)
+        )
 
 
 class BlockEngine(Engine):
@@ -96,10 +109,47 @@ class FusedEngine(BlockEngine):
         self.kernel = cpu.instruction_sets()[0]
         wanted = _BLOCKS_A_THREAD * int(ranks.gather(config.threads).max())
         super().__init__(config, blueprint.corpus, ranks, planner, wanted)
-        self.model = blueprint.new_model(config, padded_columns(config.emb_size))
-        self.step = FusedStep(config, self.model, blueprint)
+        self.model, tables = self._new_tables(config, blueprint)
+        self.step = FusedStep(config, tables, blueprint)
+
+    def _new_tables(
+        self, config: Config, blueprint: Blueprint
+    ) -> tuple[SkipGram, list[ms.Parameter]]:
+        """The model, and the tables that the step trains."""
+        model = blueprint.new_model(config, padded_columns(config.emb_size))
+        return model, [getattr(model, name) for name in model.table_names]
 
     def batches(self, round_: Round) -> Iterator[Batch]:
         own = self._ranks.share(round_.blocks, round_.number)
         blocks = self._corpus.read_blocks(own, pad_to=self._blocks_a_step)
         yield blocks.tokens, blocks.indices, np.array([round_.epoch], np.int32)
+
+
+class FixedPointEngine(FusedEngine):
+    """The step trains a copy of the model's tables in 16 bits."""
+
+    def _new_tables(
+        self, config: Config, blueprint: Blueprint
+    ) -> tuple[SkipGram, list[ms.Parameter]]:
+        model, self._copies, self._one = blueprint.new_model(config), {}, _fixed_one(config)
+        for name, values in model.tables().items():
+            self._copies[name] = fixed_point.fixed_table(*values.shape)
+        # The kernel counts a row's length in floats. Untouched zeros make a Parameter most cheaply.
+        tables = [
+            shared_parameter(t.view(np.float32), f"fixed_{n}") for n, t in self._copies.items()
+        ]
+        self.model = model
+        self.upload()
+        return model, tables
+
+    def download(self, rows: RowCounts | None = None) -> None:
+        for name, values in self.model.tables().items():
+            fixed_point.widen_into(
+                values[: rows[name] if rows else None], self._copies[name], self._one
+            )
+
+    def upload(self, rows: RowCounts | None = None) -> None:
+        for name, values in self.model.tables().items():
+            fixed_point.round_into(
+                self._copies[name], values[: rows[name] if rows else None], self._one
+            )

@@ -18,7 +18,7 @@ from mindvec.kernels.sampling import Sampling
 from mindvec.kernels.staleness import anchored, pace_for
 from mindvec.model.skipgram import shared_parameter
 from mindvec.training.blueprint import Blueprint
-from mindvec.training.engine import Batch, Planner
+from mindvec.training.engine import Batch, Planner, RowCounts
 from mindvec.training.fused import BlockEngine, fused_operator
 from mindvec.training.plan import Round
 from mindvec.training.ranks import Ranks
@@ -76,18 +76,18 @@ class CudaEngine(BlockEngine):
         self._card.raise_step_failure()
         return tally
 
-    def download(self, rows: int | None = None) -> None:
+    def download(self, rows: RowCounts | None = None) -> None:
         self._card.download(*self._host_rows(rows))
 
-    def upload(self, rows: int | None = None) -> None:
+    def upload(self, rows: RowCounts | None = None) -> None:
         self._card.upload(*self._host_rows(rows))
 
     def close(self) -> None:
         self._card.close()
 
-    def _host_rows(self, rows: int | None) -> tuple[Floats, Floats]:
-        rows = len(self._corpus.vocabulary) if rows is None else rows
-        return self.model.input_table.asnumpy()[:rows], self.model.output_table.asnumpy()[:rows]
+    def _host_rows(self, rows: RowCounts | None) -> tuple[Floats, Floats]:
+        end = rows["input_table"] if rows else len(self._corpus.vocabulary)
+        return self.model.input_table.asnumpy()[:end], self.model.output_table.asnumpy()[:end]
 
 
 def _open_card(

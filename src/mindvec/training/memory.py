@@ -19,6 +19,8 @@ _CONTAINER_LIMITS = (
 
 def require_room(config: Config, words: int, subwords: int = 0) -> None:
     tables = 3  # the model's two, and the exported vectors or one that is being restored
+    if config.fixed_point:
+        tables += 1  # both again, at half the size
     if config.optimizer == "adam":
         tables += 6  # the gradients and two moments
     if config.pre_trained:
@@ -29,6 +31,7 @@ def require_room(config: Config, words: int, subwords: int = 0) -> None:
     of_subwords = (
         each * subwords / words * (2 * ranks_on_this_machine() if config.run_distribute else 1)
     )
+    of_subwords += config.fixed_point * each * subwords / words / 2
     if tables * each < free < tables * each + of_subwords:
         raise InputError(
             f"{subwords:,} subwords need {of_subwords:,.1f} GB of memory, but only "

@@ -17,6 +17,9 @@ _RATES = {"sgd": (0.05, 500), "adam": (1e-3, 10)}
 # An n-gram's row is moved by many words. At 0.05 analogies lose three points.
 _SUBWORD_RATE = 0.04
 
+# A CBOW window moves one target, where skip-gram moves several.
+_CBOW_RATE = 0.06
+
 # Eight ranks lose 0.017 on SimLex-999 with shared negatives, at any boost of their merges.
 _MOST_RANKS_SHARING = 4
 
@@ -39,8 +42,7 @@ def training_settings(config: Config) -> dict[str, object]:
 
 def resolve(config: Config) -> Config:
     """Leaves `device_target`, and so perhaps `engine`, to training/devices.py."""
-    default_rate, fall = _RATES[config.optimizer]
-    lr = config.lr or (_SUBWORD_RATE if config.subwords else default_rate)
+    lr, fall = config.lr or _default_rate(config), _RATES[config.optimizer][1]
     if config.end_lr is not None and config.end_lr > lr:
         raise InputError(f"end_lr must not be above lr, but {config.end_lr} is above {lr}")
     if (config.l2sp or config.freeze) and not config.pre_trained:
@@ -61,9 +63,27 @@ def resolve(config: Config) -> Config:
     return config.replace(
         engine=engine,
         shared_negatives=shares,
+        fixed_point=config.fixed_point and shares and _fits_fixed_point(config, lr),
         lr=lr,
         end_lr=lr / fall if config.end_lr is None else config.end_lr,
         threads=1 if config.deterministic and not has_lockstep else config.threads or cores,
+    )
+
+
+def _default_rate(config: Config) -> float:
+    if config.subwords:
+        return _SUBWORD_RATE
+    return _CBOW_RATE if config.model == "cbow" else _RATES[config.optimizer][0]
+
+
+def _fits_fixed_point(config: Config, lr: float) -> bool:
+    """Whether values stay within its range, and steps above its resolution."""
+    return (
+        32 <= config.emb_size <= 512
+        and 0.02 <= lr <= 0.1
+        and config.neg_sample_num <= 25
+        and config.power <= 2
+        and not (config.decay_step or config.pre_trained)
     )
 
 

@@ -15,7 +15,7 @@ from mindvec.training.checkpoints import HASHES, Checkpoint
 from mindvec.training.clock import Clock
 from mindvec.training.earlier_vectors import Earlier
 from mindvec.training.engine import Engine
-from mindvec.training.fused import FusedEngine
+from mindvec.training.fused import FixedPointEngine, FusedEngine
 from mindvec.training.fused_cuda import CudaEngine
 from mindvec.training.graph import GraphEngine
 from mindvec.training.history import History
@@ -116,7 +116,7 @@ def _train(
 def _require_agreement(
     config: Config, corpus: PreparedCorpus, ranks: Ranks, teacher: Earlier | None
 ) -> None:
-    loop_settings = "save_checkpoint_steps", "dataset_sink_mode", "device_target"
+    loop_settings = "save_checkpoint_steps", "dataset_sink_mode", "device_target", "fixed_point"
     facts = training_settings(config) | {name: getattr(config, name) for name in loop_settings}
     facts["whether eval_data_dir is set"] = bool(config.eval_data_dir)
     facts["their teacher's vectors"] = teacher and teacher.identity
@@ -132,5 +132,6 @@ def _new_engine(config: Config, blueprint: Blueprint, ranks: Ranks, place: Place
             return Plan(corpus.block_count, config.passes, place.rounds_per_epoch, config.seed)
         return Plan.with_round_size(corpus.block_count, config.passes, round_size, config.seed)
 
-    fused = CudaEngine if config.device_target == "GPU" else FusedEngine
+    on_cpu = FixedPointEngine if config.fixed_point else FusedEngine
+    fused = CudaEngine if config.device_target == "GPU" else on_cpu
     return (fused if config.engine == "fused" else GraphEngine)(config, blueprint, ranks, planner)

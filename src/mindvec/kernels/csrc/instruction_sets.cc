@@ -1,4 +1,4 @@
-// Chooses, at run time, among the builds of update.cc and panel_update.cc.
+// Chooses, at run time, among the builds of update.cc, panel_update.cc and row_merge.cc.
 #include "instruction_sets.h"
 
 #include <vector>
@@ -10,14 +10,14 @@ std::vector<InstructionSet> detect() {
   std::vector<InstructionSet> found;
 #if defined(__x86_64__)
   const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  if (has_avx2 && __builtin_cpu_supports("avx512f"))
-    found.push_back({"avx512", update_avx512, panel_update_avx512});
-  if (has_avx2) found.push_back({"avx2", update_avx2, panel_update_avx2});
+  if (has_avx2 && __builtin_cpu_supports("avx512bw"))
+    found.push_back({"avx512", update_avx512, panel_update_avx512, row_merge_avx512});
+  if (has_avx2) found.push_back({"avx2", update_avx2, panel_update_avx2, row_merge_avx2});
 #endif
 #if defined(__aarch64__)
-  found.push_back({"neon", update_baseline, panel_update_baseline});
+  found.push_back({"neon", update_baseline, panel_update_baseline, row_merge_baseline});
 #else
-  found.push_back({"portable", update_baseline, panel_update_baseline});
+  found.push_back({"portable", update_baseline, panel_update_baseline, row_merge_baseline});
 #endif
   return found;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "panel_update.h"
+#include "row_merge.h"
 #include "update.h"
 
 namespace mindvec {
@@ -9,6 +10,7 @@ struct InstructionSet {
   const char* name;
   Update* update;
   PanelUpdate* panel_update;
+  RowMerge* row_merge;
 };
 
 // The builds for mindvec_instruction_set(index). Past the last, all are null.

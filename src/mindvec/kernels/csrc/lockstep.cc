@@ -1,13 +1,7 @@
 #include "lockstep.h"
 
-#include "simd.h"
-
 namespace mindvec {
 namespace {
-
-// The rule of training/merging.py: changes that differ add up, and changes that agree count this
-// many times. From 2 on, a frequent row would swing ever wider.
-constexpr float kBoost = 1.5;
 
 template <typename Maker, typename Visit>
 void for_each_list(Maker& panels, Visit visit) {
@@ -16,8 +10,8 @@ void for_each_list(Maker& panels, Visit visit) {
   visit(panels.negatives, 1);
 }
 
-void prefetch_row(const float* row, int64_t columns) {
-  for (int64_t at = 0; at < columns; at += kRowMultiple) __builtin_prefetch(row + at);
+void prefetch_row(const char* row, int64_t bytes) {
+  for (int64_t at = 0; at < bytes; at += kLineBytes) __builtin_prefetch(row + at);
 }
 
 }  // namespace
@@ -33,12 +27,12 @@ void Lockstep::mark_rows(Desk& desk, const PanelMaker& panels) const {
 }
 
 // In pages, so that no copy moves when more are needed.
-float* Lockstep::room_for_copy(Desk& desk, size_t number) const {
+Row Lockstep::room_for_copy(Desk& desk, size_t number) const {
   constexpr size_t kRowsAPage = 256;
-  const size_t lines = columns_ / kRowMultiple;
+  const size_t lines = row_bytes_ / kLineBytes;
   if (number / kRowsAPage == desk.pages.size())
     desk.pages.emplace_back(new Line[kRowsAPage * lines]);
-  return desk.pages[number / kRowsAPage][number % kRowsAPage * lines].values;
+  return desk.pages[number / kRowsAPage][number % kRowsAPage * lines].bytes;
 }
 
 void Lockstep::copy_shared_rows(Desk& desk, PanelMaker& panels) const {
@@ -69,12 +63,12 @@ void Lockstep::copy_shared_rows(Desk& desk, PanelMaker& panels) const {
       if (desk.places[at] < 0) {
         desk.places[at] = desk.copies.size();
         desk.copies.push_back({key, list.rows[k], room_for_copy(desk, desk.copies.size())});
-        prefetch_row(list.rows[k], columns_);
+        prefetch_row(list.rows[k], row_bytes_);
       }
       list.rows[k] = desk.copies[desk.places[at]].copy;
     }
   });
-  for (const Copy& copy : desk.copies) std::copy_n(copy.row, columns_, copy.copy);
+  for (const Copy& copy : desk.copies) std::copy_n(copy.row, row_bytes_, copy.copy);
 }
 
 void Lockstep::merge_rows_of(int64_t thread) {
@@ -88,28 +82,13 @@ void Lockstep::merge_rows_of(int64_t thread) {
   }
   std::stable_sort(own.begin(), own.end(), [](Copy a, Copy b) { return a.key < b.key; });
 
+  std::vector<Row>& copies = desks_[thread].of_one_row;
   for (size_t first = 0, end = 0; first < own.size(); first = end) {
-    for (; end < own.size() && own[end].key == own[first].key; ++end) {
-      prefetch_row(own[std::min(end + 6, own.size() - 1)].copy, columns_);
+    for (copies.clear(); end < own.size() && own[end].key == own[first].key; ++end) {
+      prefetch_row(own[std::min(end + 6, own.size() - 1)].copy, row_bytes_);
+      copies.push_back(own[end].copy);
     }
-    float *const row = own[first].row, *const total = own[first].copy;
-    Floats separate{}, together{};
-    for (int64_t at = 0; at < columns_; at += kLanes) {
-      Floats sum{}, squares{};
-      for (size_t k = first; k < end; ++k) {
-        const Floats change = load(own[k].copy + at) - load(row + at);
-        sum += change;
-        squares += change * change;
-      }
-      store(total + at, sum);
-      separate += squares;
-      together += sum * sum;
-    }
-    const float most = kBoost * sum_of(separate), length = sum_of(together);
-    const float scale = length > most ? most / length : 1;
-    for (int64_t at = 0; at < columns_; at += kLanes) {
-      store(row + at, load(row + at) + scale * load(total + at));
-    }
+    merge_(own[first].row, copies.data(), copies.size(), row_bytes_, is_fixed_point_);
   }
 }
 

@@ -11,13 +11,15 @@
 #include <vector>
 
 #include "panels.h"
+#include "row_merge.h"
 #include "threads.h"
 
 namespace mindvec {
 
 class Lockstep {
  public:
-  Lockstep(int64_t threads, int64_t columns) : columns_(columns), desks_(threads) {}
+  Lockstep(int64_t threads, int64_t row_bytes, bool is_fixed_point, RowMerge* merge)
+      : row_bytes_(row_bytes), is_fixed_point_(is_fixed_point), merge_(merge), desks_(threads) {}
 
   // Every thread calls it once a turn, after dealing. Returns false if another thread has failed.
   template <typename Train>
@@ -38,26 +40,29 @@ class Lockstep {
 
   struct Copy {
     uint32_t key;  // twice the row's id, plus 1 in the output table
-    float *row, *copy;
+    Row row, copy;
   };
 
   struct alignas(64) Line {
-    float values[kRowMultiple];
+    char bytes[kLineBytes];
   };
 
   struct alignas(64) Desk {
     Marks used, shared;
     std::vector<Copy> copies, merging;
+    std::vector<Row> of_one_row;
     std::vector<int32_t> uses, places;
     std::vector<std::unique_ptr<Line[]>> pages;
   };
 
   void mark_rows(Desk& desk, const PanelMaker& panels) const;
-  float* room_for_copy(Desk& desk, size_t number) const;
+  Row room_for_copy(Desk& desk, size_t number) const;
   void copy_shared_rows(Desk& desk, PanelMaker& panels) const;
   void merge_rows_of(int64_t thread);
 
-  const int64_t columns_;
+  const int64_t row_bytes_;
+  const bool is_fixed_point_;
+  RowMerge* const merge_;
   std::vector<Desk> desks_;
 };
 

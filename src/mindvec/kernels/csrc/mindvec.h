@@ -26,7 +26,7 @@ constexpr int kMostRepeats = 2;
 
 // A table's rows are a whole number of cache lines, so no loop needs a scalar tail. The spare
 // columns start at zero and stay there, because every update is a sum of rows.
-constexpr int kRowMultiple = 16;
+constexpr int kLineBytes = 64, kRowMultiple = kLineBytes / sizeof(float);
 
 enum Status : int {
   kOk = 0,
@@ -84,6 +84,7 @@ struct Samples {
   int64_t negative_count;
 };
 
+// In fixed point each column holds two values, here and in the table of subwords.
 struct Tables {
   float* input_table;   // [vocab_size, columns]
   float* output_table;  // [vocab_size, columns]
@@ -110,6 +111,7 @@ struct Method {
   int64_t shares_negatives;  // in panels; else each window has its own, and what follows must be 0
   int64_t is_cbow;
   int64_t is_lockstep;
+  int64_t fixed_one;  // 0 for floats; else the tables hold int16 values, of which this stands for 1
   double smoothing;
 };
 

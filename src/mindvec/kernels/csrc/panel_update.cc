@@ -4,6 +4,10 @@
 //   S = Y X^T      G = weight * descent(S)      dX = G^T Y      Y += rate * G X
 //
 // Then each sample in turn moves its few targets and its input rows.
+//
+// A row's pull is the sum of the sizes of its descents. Its change is summed with the descents over
+// that pull, and so is a mean of rows, which fixed point can always hold. Its step is then that
+// mean times the pull and the rate.
 #include "panel_update.h"
 
 #include "objective.h"
@@ -17,19 +21,31 @@ namespace {
 
 constexpr int kMostTargets = kPanelSamples * kMaxContexts;
 constexpr int kSampleVectors = (kPanelSamples + kLanes - 1) / kLanes;
+constexpr int kTargetVectors = (kMaxContexts + kLanes - 1) / kLanes;
 
+// A little more than the pull, to leave room for rounding.
+template <typename Real>
+MINDVEC_INLINE Real divisor_for(Real pull) {
+  return 1.0625f * pull + 1e-20f;
+}
+
+template <typename Format>
 class Panel {
  public:
   Panel(const Panels& panels, const PanelStep& step)
       : panels_(panels),
         step_(step),
-        columns_(step.columns),
+        bytes_(step.row_bytes),
+        score_unit_(step.fixed_one ? 1.f / step.fixed_one / step.fixed_one : 1),
         pulls_(step.scratch),
-        zeros_(pulls_ + kPullCounters),
-        means_(zeros_ + columns_),
-        changes_(means_ + kPanelSamples * columns_),
-        negative_descents_(changes_ + kPanelSamples * columns_),
-        negative_rates_(negative_descents_ + kScoreStride * panels.most_negatives) {}
+        zeros_(reinterpret_cast<Row>(pulls_ + kPullCounters)),
+        means_(zeros_ + bytes_),
+        changes_(means_ + kPanelSamples * bytes_),
+        negative_descents_(reinterpret_cast<float*>(changes_ + kPanelSamples * bytes_)),
+        sample_weights_(negative_descents_ + kScoreStride * panels.most_negatives),
+        negative_pulls_(sample_weights_ + kScoreStride * panels.most_negatives),
+        negative_steps_(negative_pulls_ + panels.most_negatives + kRowMultiple),
+        input_steps_(negative_steps_ + panels.most_negatives + kRowMultiple) {}
 
   void train(int64_t panel, Tally& tally) {
     input_starts_ = panels_.inputs.starts + panel * kPanelSamples;
@@ -39,84 +55,81 @@ class Panel {
     negatives_ = panels_.negatives.rows + negative_starts[0];
     negative_count_ = negative_starts[1] - negative_starts[0];
     const int32_t* const upcoming = panels_.upcoming.starts + panel;
-    const int mixes = (kPanelSamples + negative_count_) / 6 * (columns_ / (2 * kLanes));
-    Fetcher fetcher(panels_.upcoming.rows + upcoming[0], upcoming[1] - upcoming[0], columns_,
-                    mixes + kPanelSamples * negative_count_ / 12 + kPanelSamples);
+    const int mixes = (kPanelSamples + negative_count_) / 6 * (bytes_ / (2 * kVectorBytes));
+    const int tiles = kPanelSamples / 4 * negative_count_ / Format::kScoredOutputs;
+    Fetcher fetcher(panels_.upcoming.rows + upcoming[0], upcoming[1] - upcoming[0], bytes_,
+                    mixes + tiles + kPanelSamples);
 
     compose_inputs();
     score(fetcher);
     tally.loss += sum_of(negatives_to_descents() + targets_to_descents());
     tally.pairs += target_count_;
-    find_output_rates(panels_.negatives.ids + negative_starts[0]);
+    find_output_steps(panels_.negatives.ids + negative_starts[0]);
+    find_input_steps();
+    find_weights();
     move_negatives(fetcher);
     move_samples(fetcher);
   }
 
  private:
+  using Vector = typename Format::Vector;
+
   MINDVEC_STAGE void compose_inputs() {
     for (int i = 0; i < kPanelSamples; ++i) {
-      float* const* const rows = panels_.inputs.rows + input_starts_[i];
+      const Row* const rows = panels_.inputs.rows + input_starts_[i];
       const int count = input_starts_[i + 1] - input_starts_[i];
-      inputs_[i] = count == 1 ? rows[0] : count ? means_ + i * columns_ : zeros_;
+      inputs_[i] = count == 1 ? rows[0] : count ? means_ + i * bytes_ : zeros_;
       if (count < 2) continue;
-      const float share = 1.f / count;
-      for (int64_t column = 0; column < columns_; column += kRowMultiple) {
-        Floats sum[kLineVectors] = {};
-        for (int k = 0; k < count; ++k) {
-          MINDVEC_UNROLL
-          for (int v = 0; v < kLineVectors; ++v) sum[v] += load(rows[k] + column + v * kLanes);
-        }
-        MINDVEC_UNROLL
-        for (int v = 0; v < kLineVectors; ++v) {
-          store(inputs_[i] + column + v * kLanes, share * sum[v]);
-        }
-      }
+      const float share = Format::to_weights(Floats{} + 1.f / count)[0];
+      sum_rows<Format>(rows, count, &share, bytes_, inputs_[i]);
     }
   }
 
   MINDVEC_STAGE void score(Fetcher& fetcher) {
+    const int64_t bytes = bytes_;
     for (int i = 0; i < kPanelSamples; i += 4) {
-      for (int j = 0; j < negative_count_; j += 3) {
+      for (int j = 0; j < negative_count_; j += Format::kScoredOutputs) {
         fetcher.some();
-        score_tile(inputs_ + i, negatives_ + j, columns_,
-                   negative_descents_ + j * kScoreStride + i);
+        score_tile<Format>(inputs_ + i, negatives_ + j, bytes,
+                           negative_descents_ + j * kScoreStride + i);
       }
     }
     const float weight = float(panels_.negatives_a_pair) / negative_count_;
     for (int i = 0; i < kPanelSamples; ++i) {
       const int first = target_starts_[i], count = target_starts_[i + 1] - first;
-      weights_[i] = count * weight;
+      negative_shares_[i] = count * weight;
       if (!count) continue;
-      kScoreTargets[count - 1](inputs_[i], panels_.targets.rows + first, columns_,
-                               target_descents_ + first - target_starts_[0]);
+      kScoreTargets<Format>[count - 1](inputs_[i], panels_.targets.rows + first, bytes,
+                                       target_descents_ + first - target_starts_[0]);
     }
   }
 
   // Turns weighted scores into -dloss/dscore in place, and returns their losses.
   inline __attribute__((always_inline)) Floats to_descents(float* scores, float sign,
                                                            Floats weight) const {
-    const auto objective = negative_sampling(load(scores), Floats{} + sign, step_.smoothing,
-                                             [](Floats x) { return exp_of_negative(x); });
+    const auto objective =
+        negative_sampling(score_unit_ * load(scores), Floats{} + sign, step_.smoothing,
+                          [](Floats x) { return exp_of_negative(x); });
     store(scores, weight * objective.descent);
     return weight * (objective.loss_linear + log_from_one_to_two(objective.loss_factor));
   }
 
   // Also sums each row's and each column's |descent|.
   MINDVEC_STAGE Floats negatives_to_descents() {
-    Floats loss{}, input_pulls[kSampleVectors] = {};
+    Floats loss{}, sample_pulls[kSampleVectors] = {};
     for (int j = 0; j < negative_count_; ++j) {
       Floats pull{};
       MINDVEC_UNROLL
       for (int v = 0; v < kSampleVectors; ++v) {
         float* const scores = negative_descents_ + j * kScoreStride + v * kLanes;
-        loss += to_descents(scores, -1, load(weights_ + v * kLanes));
+        loss += to_descents(scores, -1, load(negative_shares_ + v * kLanes));
         const Floats size = size_of(load(scores));
-        input_pulls[v] += size;
+        sample_pulls[v] += size;
         pull += size;
       }
-      negative_rates_[j] = sum_of(pull);
+      negative_pulls_[j] = sum_of(pull);
     }
-    for (int v = 0; v < kSampleVectors; ++v) store(input_pulls_ + v * kLanes, input_pulls[v]);
+    for (int v = 0; v < kSampleVectors; ++v) store(sample_pulls_ + v * kLanes, sample_pulls[v]);
     return loss;
   }
 
@@ -130,131 +143,183 @@ class Panel {
     return loss;
   }
 
-  // The sum of |descent| on the row, while the rates of its table are being found.
+  // The pull on all uses of the row, while the steps of its table are being found.
   float& pull_on(int32_t id) const { return pulls_[id & (kPullCounters - 1)]; }
 
-  float rate_under(float pull) const {
-    return __builtin_expect(step_.rate * pull > limit_, 0) ? limit_ / pull : step_.rate;
+  Floats rates_under(Floats pulls) const {
+    return step_.rate * pulls > limit_ ? limit_ / pulls : Floats{} + step_.rate;
   }
 
-  MINDVEC_STAGE void find_output_rates(const int32_t* negatives) {
+  MINDVEC_STAGE void find_output_steps(const int32_t* negatives) {
     const int32_t* const targets = panels_.targets.ids + target_starts_[0];
     const int target_count = target_count_, negative_count = negative_count_;
-    for (int j = 0; j < negative_count; ++j) pull_on(negatives[j]) += negative_rates_[j];
+    for (int j = 0; j < negative_count; ++j) pull_on(negatives[j]) += negative_pulls_[j];
     for (int k = 0; k < target_count; ++k) pull_on(targets[k]) += target_pulls_[k];
-    const float rate = step_.rate, most = kLargestPull / rate;
+    const float most = kLargestPull / step_.rate;
     bool is_crowded = false;
     for (int j = 0; j < negative_count; ++j)
-      is_crowded |= (negative_rates_[j] = pull_on(negatives[j])) > most;
+      is_crowded |= (negative_steps_[j] = pull_on(negatives[j])) > most;
     for (int k = 0; k < target_count; ++k)
       is_crowded |= (target_steps_[k] = pull_on(targets[k])) > most;
     for (int j = 0; j < negative_count; ++j) pull_on(negatives[j]) = 0;
     for (int k = 0; k < target_count; ++k) pull_on(targets[k]) = 0;
 
-    const float limit = limit_ =
-        is_crowded ? kLargestPull * kShortRow / longest_row() : kLargestPull;
-    for (int j = 0; j < negative_count; ++j) negative_rates_[j] = rate_under(negative_rates_[j]);
+    limit_ = is_crowded ? kLargestPull * kShortRow / longest_row() : kLargestPull;
+    for (int j = 0; j < negative_count; j += kLanes) {
+      const Floats steps =
+          rates_under(load(negative_steps_ + j)) * divisor_for(load(negative_pulls_ + j));
+      store(negative_steps_ + j, Format::to_weights(steps));
+    }
     for (int k = 0; k < target_count; k += kLanes) {
-      const Floats pull = load(target_steps_ + k);
-      const Floats own_rate = rate * pull > limit ? limit / pull : Floats{} + rate;
-      store(target_steps_ + k, own_rate * load(target_descents_ + k));
+      const Floats steps = rates_under(load(target_steps_ + k)) * load(target_descents_ + k);
+      store(target_steps_ + k, Format::to_weights(steps));
     }
   }
 
-  // The largest squared length among the inputs and the negatives, or kShortRow.
+  // The largest squared length among the inputs and the outputs, or kShortRow.
   float longest_row() const {
     float longest = kShortRow;
-    for (int k = 0; k < kPanelSamples + negative_count_; ++k) {
-      const float* const row = k < kPanelSamples ? inputs_[k] : negatives_[k - kPanelSamples];
-      Floats squares{};
-      for (int64_t at = 0; at < columns_; at += kLanes) squares += load(row + at) * load(row + at);
-      const float length = sum_of(squares);
-      longest = length > longest ? length : longest;
-    }
+    const auto measure = [&](const Row* rows, int count) {
+      for (int k = 0; k < count; ++k) {
+        const float length = score_unit_ * squared_length<Format>(rows[k], bytes_);
+        longest = length > longest ? length : longest;
+      }
+    };
+    measure(inputs_, kPanelSamples);
+    measure(negatives_, negative_count_);
+    measure(panels_.targets.rows + target_starts_[0], target_count_);
     return longest;
   }
 
+  MINDVEC_STAGE void find_input_steps() {
+    const int32_t* const ids = panels_.inputs.ids + input_starts_[0];
+    const int count = input_starts_[kPanelSamples] - input_starts_[0];
+    float* const own_pulls = input_steps_ + count + kRowMultiple;
+    for (int i = 0, k = 0; i < kPanelSamples; ++i) {
+      const float* const pulls = target_pulls_ + target_starts_[i] - target_starts_[0];
+      const float pull = sample_pulls_[i] +=
+          sum_of_first(pulls, target_starts_[i + 1] - target_starts_[i]);
+      for (const int end = input_starts_[i + 1] - input_starts_[0]; k < end; ++k) {
+        pull_on(ids[k]) += own_pulls[k] = pull;
+      }
+    }
+    for (int k = 0; k < count; ++k) input_steps_[k] = pull_on(ids[k]);
+    for (int k = 0; k < count; ++k) pull_on(ids[k]) = 0;
+    for (int k = 0; k < count; k += kLanes) {
+      const Floats steps = rates_under(load(input_steps_ + k)) * divisor_for(load(own_pulls + k));
+      store(input_steps_ + k, Format::to_weights(steps));
+    }
+  }
+
+  // Divides the descents by the samples' pulls, and then in place by the negatives'.
+  MINDVEC_STAGE void find_weights() {
+    float inverses[kSampleVectors * kLanes];
+    for (int i = 0; i < kPanelSamples; i += kLanes)
+      store(inverses + i, 1 / divisor_for(load(sample_pulls_ + i)));
+    for (int j = 0; j < negative_count_; ++j) {
+      const float inverse = 1 / divisor_for(negative_pulls_[j]);
+      MINDVEC_UNROLL
+      for (int i = 0; i < kPanelSamples; i += kLanes) {
+        const int at = j * kScoreStride + i;
+        const Floats descents = load(negative_descents_ + at);
+        store(sample_weights_ + at, Format::to_weights(descents * load(inverses + i)));
+        store(negative_descents_ + at, Format::to_weights(descents * inverse));
+      }
+    }
+    for (int i = 0; i < kPanelSamples; ++i) {
+      const int first = target_starts_[i] - target_starts_[0];
+      MINDVEC_UNROLL
+      for (int k = first; k < first + kTargetVectors * kLanes; k += kLanes) {
+        store(target_weights_ + k, Format::to_weights(load(target_descents_ + k) * inverses[i]));
+      }
+    }
+  }
+
   MINDVEC_STAGE void move_negatives(Fetcher& fetcher) {
-    const int64_t columns = columns_;
+    const int64_t bytes = bytes_;
     for (int i = 0; i < kPanelSamples; i += 6) {
-      float* const changes = changes_ + i * columns;
-      mix<1, kScoreStride>(negative_descents_ + i, negatives_, negative_count_, columns, fetcher,
-                           [=](int result, int64_t column, Floats sum) {
-                             store(changes + result * columns + column, sum);
-                           });
+      const Row changes = changes_ + i * bytes;
+      mix<Format, 1, kScoreStride>(
+          sample_weights_ + i, negatives_, negative_count_, bytes, fetcher,
+          [=](int result, int64_t at, Vector sum) { store(changes + result * bytes + at, sum); });
     }
     for (int j = 0; j < negative_count_; j += 6) {
-      float* const* const rows = negatives_ + j;
-      const float* const rates = negative_rates_ + j;
-      mix<kScoreStride, 1>(negative_descents_ + j * kScoreStride, inputs_, kPanelSamples, columns,
-                           fetcher, [=](int result, int64_t column, Floats sum) {
-                             float* const place = rows[result] + column;
-                             store(place, load(place) + rates[result] * sum);
-                           });
+      const Row* const rows = negatives_ + j;
+      const float* const steps = negative_steps_ + j;
+      mix<Format, kScoreStride, 1>(
+          negative_descents_ + j * kScoreStride, inputs_, kPanelSamples, bytes, fetcher,
+          [=](int result, int64_t at, Vector sum) {
+            const Row place = rows[result] + at;
+            store(place, Format::moved(load<Vector>(place), Format::spread(steps + result), sum));
+          });
     }
   }
 
   // Each row of a mean takes the whole change, as in word2vec and fastText.
   MINDVEC_STAGE void move_samples(Fetcher& fetcher) {
-    const int32_t* const ids = panels_.inputs.ids;
-    for (int i = 0; i < kPanelSamples; ++i) {
-      const float* const pulls = target_pulls_ + target_starts_[i] - target_starts_[0];
-      const float pull =
-          input_pulls_[i] + sum_of_first(pulls, target_starts_[i + 1] - target_starts_[i]);
-      for (int k = input_starts_[i]; k < input_starts_[i + 1]; ++k) pull_on(ids[k]) += pull;
-    }
     for (int i = 0; i < kPanelSamples; ++i) {
       const int first = target_starts_[i], count = target_starts_[i + 1] - first;
-      const int at = first - target_starts_[0];
-      float* const change = changes_ + i * columns_;
+      const int at = first - target_starts_[0], input = input_starts_[i];
+      const Row change = changes_ + i * bytes_;
       fetcher.some();
       if (!count) continue;
-      kMoveTargets[count - 1](inputs_[i], panels_.targets.rows + first, columns_,
-                              target_descents_ + at, target_steps_ + at, change);
-      for (int k = input_starts_[i]; k < input_starts_[i + 1]; ++k) {
-        move_input(ids[k], panels_.inputs.rows[k], change, count);
+      kMoveTargets<Format>[count - 1](inputs_[i], panels_.targets.rows + first, bytes_,
+                                      target_weights_ + at, target_steps_ + at, change);
+      if (!Format::kIsFixedPoint && step_.anchors.strengths) {
+        for (int k = input; k < input_starts_[i + 1]; ++k)
+          move_anchored(k, change, sample_pulls_[i], count);
+      } else {
+        move_rows<Format>(panels_.inputs.rows + input, input_starts_[i + 1] - input,
+                          input_steps_ + input - input_starts_[0], bytes_, change);
       }
     }
-    for (int k = input_starts_[0]; k < input_starts_[kPanelSamples]; ++k) pull_on(ids[k]) = 0;
   }
 
-  void move_input(int32_t id, float* row, const float* change, int pairs) const {
-    const float rate = rate_under(pull_on(id));
-    const float strength = step_.anchors.strengths ? step_.anchors.strengths[id] : 0;
-    if (strength == 0) return add_scaled(row, rate, change, columns_);
-    const float* const start = step_.anchors.start + id * columns_;
-    const float kept = share_kept(rate, strength * pairs);
-    for (int64_t at = 0, columns = columns_; at < columns; at += kLanes) {
+  void move_anchored(int input, const char* change, float pull, int pairs) const {
+    const int32_t id = panels_.inputs.ids[input];
+    const Row row = panels_.inputs.rows[input];
+    const float* const step = input_steps_ + input - input_starts_[0];
+    const float strength = step_.anchors.strengths[id];
+    if (strength == 0) return move_rows<Float32>(&row, 1, step, bytes_, change);
+    const char* const start = reinterpret_cast<const char*>(step_.anchors.start) + id * bytes_;
+    const float kept = share_kept(*step / divisor_for(pull), strength * pairs);
+    for (int64_t at = 0, bytes = bytes_; at < bytes; at += kVectorBytes) {
       const Floats anchor = load(start + at);
-      store(row + at, anchor + kept * (load(row + at) - anchor + rate * load(change + at)));
+      store(row + at, anchor + kept * (load(row + at) - anchor + *step * load(change + at)));
     }
   }
 
   const Panels panels_;
   const PanelStep step_;
-  const int64_t columns_;
+  const int64_t bytes_;     // of a row
+  const float score_unit_;  // what a product of rows is to be multiplied by
 
   float* const pulls_;  // all zeros between uses
-  float* const zeros_;
-  float *const means_, *const changes_;  // [samples, columns]
-  float* const negative_descents_;       // [negatives, kScoreStride]
-  float* const negative_rates_;          // at first, their pulls
+  const Row zeros_;
+  const Row means_, changes_;                               // a row for each sample
+  float *const negative_descents_, *const sample_weights_;  // [negatives, kScoreStride]
+  float *const negative_pulls_, *const negative_steps_, *const input_steps_;
 
   const int32_t *input_starts_, *target_starts_;
   int target_count_, negative_count_;
-  float* const* negatives_;
+  const Row* negatives_;
   float limit_;  // of a row's rate times its pull, in this panel
-  float* inputs_[kPanelSamples];
-  float weights_[kScoreStride] = {}, input_pulls_[kScoreStride];
-  float target_descents_[kMostTargets + kRowMultiple] = {};
-  float target_pulls_[kMostTargets + kRowMultiple] = {}, target_steps_[kMostTargets] = {};
+  Row inputs_[kPanelSamples];
+  float negative_shares_[kScoreStride] = {}, sample_pulls_[kScoreStride];
+  using ForEachTarget = float[kMostTargets + kRowMultiple];
+  ForEachTarget target_descents_ = {}, target_pulls_ = {}, target_weights_, target_steps_ = {};
 };
+
+template <typename Format>
+void train_panels(const Panels& panels, const PanelStep& step, Tally& tally) {
+  Panel<Format> panel(panels, step);
+  for (int64_t at = 0; at < panels.count; ++at) panel.train(at, tally);
+}
 
 }  // namespace
 
-void MINDVEC_PANEL_UPDATE(const Panels& panels, const PanelStep& step, Tally& tally) {
-  Panel panel(panels, step);
-  for (int64_t at = 0; at < panels.count; ++at) panel.train(at, tally);
+void MINDVEC_BUILD_OF(panel_update)(const Panels& panels, const PanelStep& step, Tally& tally) {
+  (step.fixed_one ? train_panels<Int16> : train_panels<Float32>)(panels, step, tally);
 }
 
 }  // namespace mindvec

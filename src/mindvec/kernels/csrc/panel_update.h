@@ -23,10 +23,13 @@ constexpr float kShortRow = 32;
 // Rows are prefetched this many at a time, so `upcoming` may be read that far past its end.
 constexpr int kFetchedTogether = 5;
 
+// The bytes of a table's row, in either number format.
+using Row = char*;
+
 // Rows of a table in the order of their use. Group g has the places [starts[g], starts[g + 1]).
 struct RowList {
   const int32_t* ids;
-  float* const* rows;
+  const Row* rows;
   const int32_t* starts;
 };
 
@@ -37,12 +40,13 @@ struct Panels {
   RowList negatives;        // a group for each panel
   RowList upcoming;         // a group for each panel: what to fetch while it is trained
   int64_t count;
-  int most_negatives;
+  int most_inputs, most_negatives;  // of a panel
   int negatives_a_pair;
 };
 
 struct PanelStep {
-  int64_t columns;
+  int64_t row_bytes;
+  int64_t fixed_one;  // as in Method
   float rate;
   float smoothing;
   Anchors anchors;
@@ -51,8 +55,9 @@ struct PanelStep {
 
 constexpr int kScoreStride = (kPanelSamples + kRowMultiple - 1) / kRowMultiple * kRowMultiple;
 
-static inline int64_t panel_scratch_floats(int64_t columns, int negative_count) {
-  return (2 * kPanelSamples + 1) * columns + kPullCounters + (kScoreStride + 1) * negative_count;
+static inline int64_t panel_scratch_floats(const Panels& panels, int64_t row_bytes) {
+  return kPullCounters + (2 * kPanelSamples + 1) * row_bytes / sizeof(float) +
+         2 * ((kScoreStride + 1) * panels.most_negatives + panels.most_inputs + 2 * kRowMultiple);
 }
 
 // Takes one gradient step for each panel, and adds the loss and the pairs to `tally`.

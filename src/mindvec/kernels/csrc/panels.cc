@@ -38,7 +38,11 @@ T* with_room(std::vector<T>& values, size_t size) {
 
 PanelMaker::PanelMaker(const Tables& tables, const Subwords& subwords, const Sampling& sampling,
                        const Method& method)
-    : tables_(tables), subwords_(subwords), sampling_(sampling), method_(method) {}
+    : tables_(tables),
+      subwords_(subwords),
+      sampling_(sampling),
+      method_(method),
+      row_bytes_(tables.columns * sizeof(float)) {}
 
 void PanelMaker::deal(const Windows& samples, uint64_t key, int noise_part) {
   samples_ = samples;
@@ -139,14 +143,13 @@ void PanelMaker::add_pieces() {
 }
 
 void PanelMaker::find_rows() {
-  const int64_t columns = tables_.columns, words = sampling_.vocab_size;
+  const int64_t words = sampling_.vocab_size;
   for (RowBuffer* list : {&inputs, &targets, &negatives}) {
     float* const table = list == &inputs ? tables_.input_table : tables_.output_table;
-    float** const rows = with_room(list->rows, list->size());
+    Row* const rows = with_room(list->rows, list->size());
     const int32_t* const ids = list->ids.data();
     for (int k = 0, size = list->size(); k < size; ++k) {
-      rows[k] =
-          ids[k] < words ? table + ids[k] * columns : subwords_.table + (ids[k] - words) * columns;
+      rows[k] = ids[k] < words ? row_in(table, ids[k]) : row_in(subwords_.table, ids[k] - words);
     }
   }
 }
@@ -155,9 +158,8 @@ void PanelMaker::find_rows() {
 void PanelMaker::fetch_first_rows() const {
   const int samples = std::min<int>(grouping_for(method_).size(), samples_.count);
   const RowBuffer& contexts = method_.is_cbow ? inputs : targets;
-  for (int64_t column = 0; samples && column < tables_.columns; column += kRowMultiple) {
-    for (int k = 0; k < contexts.starts[samples]; k += 2)
-      __builtin_prefetch(contexts.rows[k] + column);
+  for (int64_t at = 0; samples && at < row_bytes_; at += kLineBytes) {
+    for (int k = 0; k < contexts.starts[samples]; k += 2) __builtin_prefetch(contexts.rows[k] + at);
   }
 }
 
@@ -166,10 +168,10 @@ void PanelMaker::fetch_first_rows() const {
 void PanelMaker::list_upcoming() {
   const RowBuffer& centers = method_.is_cbow ? targets : inputs;
   float* const contexts_table = method_.is_cbow ? tables_.input_table : tables_.output_table;
-  float** const first = with_room(upcoming_.rows, size_t(centers.size()) + negatives.size() +
-                                                      samples_.count + kFetchedTogether);
+  Row* const first = with_room(upcoming_.rows, size_t(centers.size()) + negatives.size() +
+                                                   samples_.count + kFetchedTogether);
   upcoming_.starts.resize(panel_count_ + 1);
-  float** row = first;
+  Row* row = first;
   for (int next = 1, sample = grouping_for(method_).size(); next < panel_count_; ++next) {
     const int32_t* const starts = &centers.starts[next * kPanelSamples];
     row = std::copy(centers.rows.data() + starts[0], centers.rows.data() + starts[kPanelSamples],
@@ -177,10 +179,8 @@ void PanelMaker::list_upcoming() {
     row = std::copy(negatives.rows.data() + negatives.starts[next],
                     negatives.rows.data() + negatives.starts[next + 1], row);
     for (int end = std::min<int>(sample + kPanelSamples, samples_.count); sample < end; ++sample) {
-      *row++ =
-          contexts_table +
-          samples_.centers[std::min<int>(dealt_[sample] + samples_.slots / 2, samples_.count - 1)] *
-              tables_.columns;
+      const int ahead = std::min<int>(dealt_[sample] + samples_.slots / 2, samples_.count - 1);
+      *row++ = row_in(contexts_table, samples_.centers[ahead]);
     }
     upcoming_.starts[next] = row - first;
   }
@@ -189,12 +189,18 @@ void PanelMaker::list_upcoming() {
 
 void PanelMaker::train(PanelUpdate* update, float rate, const Anchors& anchors, Tally& tally) {
   list_upcoming();
-  const size_t floats = panel_scratch_floats(tables_.columns, most_negatives_) + kRowMultiple;
+  int most_inputs = 0;
+  for (int first = 0; first < panel_count_ * kPanelSamples; first += kPanelSamples) {
+    most_inputs =
+        std::max(most_inputs, inputs.starts[first + kPanelSamples] - inputs.starts[first]);
+  }
+  const Panels panels{inputs.view(), targets.view(), negatives.view(), upcoming_.view(),
+                      panel_count_,  most_inputs,    most_negatives_,  int(sampling_.negatives)};
+  const size_t floats = panel_scratch_floats(panels, row_bytes_) + kRowMultiple;
   if (scratch_.size() < floats) scratch_.assign(floats, 0);
   float* const aligned = scratch_.data() + -(uintptr_t(scratch_.data()) / 4) % kRowMultiple;
-  const Panels panels{inputs.view(), targets.view(),  negatives.view(),        upcoming_.view(),
-                      panel_count_,  most_negatives_, int(sampling_.negatives)};
-  update(panels, {tables_.columns, rate, float(method_.smoothing), anchors, aligned}, tally);
+  update(panels, {row_bytes_, method_.fixed_one, rate, float(method_.smoothing), anchors, aligned},
+         tally);
 }
 
 }  // namespace mindvec

@@ -10,7 +10,7 @@ namespace mindvec {
 // A RowList that owns its memory.
 struct RowBuffer {
   std::vector<int32_t> ids, starts;
-  std::vector<float*> rows;
+  std::vector<Row> rows;
 
   int size() const { return starts.back(); }
   RowList view() const { return {ids.data(), rows.data(), starts.data()}; }
@@ -33,6 +33,8 @@ class PanelMaker {
   RowBuffer inputs, targets, negatives;
 
  private:
+  Row row_in(float* table, int64_t id) const { return Row(table) + id * row_bytes_; }
+
   void order_samples();
   void list_samples();
   void draw_negatives(uint64_t key, int noise_part);
@@ -45,6 +47,7 @@ class PanelMaker {
   const Subwords subwords_;
   const Sampling sampling_;
   const Method method_;
+  const int64_t row_bytes_;
 
   int64_t panel_count_ = 0;
   int most_negatives_ = 0;

@@ -1,188 +1,262 @@
-// Products of table rows, in register tiles, for panel_update.cc.
+// Products of table rows, in register tiles, for panel_update.cc. `Format` is one of
+// number_formats.h, and places in a row are counted in bytes.
 #pragma once
 
 #include <type_traits>
 
+#include "number_formats.h"
 #include "panel_update.h"
-#include "simd.h"
 
 namespace mindvec {
 namespace {  // so that each instruction set has its own copy
 
-constexpr int kLineVectors = kRowMultiple / kLanes;
+constexpr int kLineVectors = kLineBytes / kVectorBytes;
 
 // Fetches the next panel's rows from inside the arithmetic, because a burst of prefetches fills the
 // miss queue and stalls like plain loads. It takes a line of several rows at a time, so that their
 // pages are looked up side by side.
 class Fetcher {
  public:
-  Fetcher(float* const* rows, int count, int64_t columns, int calls)
+  Fetcher(const Row* rows, int count, int64_t bytes, int calls)
       : rows_(rows),
         end_(rows + count),
-        columns_(columns),
-        lines_a_call_((count + kFetchedTogether - 1) / kFetchedTogether * (columns / kRowMultiple) /
+        bytes_(bytes),
+        lines_a_call_((count + kFetchedTogether - 1) / kFetchedTogether * (bytes / kLineBytes) /
                           (calls + 1) +
                       1) {}
 
   inline __attribute__((always_inline)) void some() {
     for (int line = 0; line < lines_a_call_ && rows_ < end_; ++line) {
       MINDVEC_UNROLL
-      for (int k = 0; k < kFetchedTogether; ++k) __builtin_prefetch(rows_[k] + column_, 1);
-      if ((column_ += kRowMultiple) == columns_) column_ = 0, rows_ += kFetchedTogether;
+      for (int k = 0; k < kFetchedTogether; ++k) __builtin_prefetch(rows_[k] + at_, 1);
+      if ((at_ += kLineBytes) == bytes_) at_ = 0, rows_ += kFetchedTogether;
     }
   }
 
  private:
-  float *const *rows_, *const *const end_;
-  int64_t column_ = 0;
-  const int64_t columns_;
+  const Row *rows_, *const end_;
+  int64_t at_ = 0;
+  const int64_t bytes_;
   const int lines_a_call_;
 };
 
-// scores[j * stride + i] = outputs[j] . inputs[i], for 3 outputs and 4 inputs.
-MINDVEC_INLINE void score_tile(float* const* inputs, float* const* outputs, int64_t columns,
+// A load that is made once. GCC would otherwise repeat it as the memory operand of each
+// multiply-add, and the load ports would set the pace.
+template <typename Format>
+MINDVEC_INLINE typename Format::Vector load_once(const char* from) {
+  return in_register(load<typename Format::Vector>(from));
+}
+
+// scores[j * kScoreStride + i] = outputs[j] . inputs[i], for a few outputs and 4 inputs.
+template <typename Format>
+MINDVEC_INLINE void score_tile(const Row* inputs, const Row* outputs, int64_t bytes,
                                float* scores) {
-  Floats sums[3][4] = {};
-  int64_t column = 0;
+  constexpr int kOutputs = Format::kScoredOutputs;
+  typename Format::Sums sums[kOutputs][4] = {};
+  int64_t at = 0;
   do {
-    Floats output[3];
     MINDVEC_UNROLL
-    for (int j = 0; j < 3; ++j) output[j] = load_to_register(outputs[j] + column);
-    MINDVEC_UNROLL
-    for (int i = 0; i < 4; ++i) {
-      const Floats input = load_to_register(inputs[i] + column);
+    for (int v = 0; v < kLineVectors; ++v, at += kVectorBytes) {
+      typename Format::Vector output[kOutputs];
       MINDVEC_UNROLL
-      for (int j = 0; j < 3; ++j) sums[j][i] += input * output[j];
+      for (int j = 0; j < kOutputs; ++j) output[j] = load_once<Format>(outputs[j] + at);
+      MINDVEC_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        const auto input = load_once<Format>(inputs[i] + at);
+        MINDVEC_UNROLL
+        for (int j = 0; j < kOutputs; ++j)
+          sums[j][i] = Format::plus_dot(sums[j][i], input, output[j]);
+      }
     }
-  } while ((column += kLanes) < columns);
+  } while (at < bytes);
   MINDVEC_UNROLL
-  for (int j = 0; j < 3; ++j) {
-    store(scores + j * kScoreStride, sum_each(sums[j][0], sums[j][1], sums[j][2], sums[j][3]));
+  for (int j = 0; j < kOutputs; ++j) {
+    store(scores + j * kScoreStride, four_scores_of<Format>(sums[j]));
   }
 }
 
-// For 6 results and V vectors of columns, hands `finish` the sum over k of
+// For 6 results and V vectors from the place `at` on, hands `finish` the sum over k of
 // weights[result * kResultStride + k * kTermStride] * rows[k].
-template <int V, int kResultStride, int kTermStride, typename Finish>
-MINDVEC_INLINE void mix_tile(const float* weights, float* const* rows, int count, int64_t column,
+template <typename Format, int V, int kResultStride, int kTermStride, typename Finish>
+MINDVEC_INLINE void mix_tile(const float* weights, const Row* rows, int count, int64_t at,
                              Finish finish) {
   if (count <= 0 || count % 2) __builtin_unreachable();
-  Floats sums[6][V] = {};
+  typename Format::Vector sums[6][V] = {};
 #pragma GCC unroll 2
   for (int k = 0; k < count; ++k) {
-    Floats row[V];
+    typename Format::Vector row[V];
     MINDVEC_UNROLL
-    for (int v = 0; v < V; ++v) row[v] = load_to_register(rows[k] + column + v * kLanes);
+    for (int v = 0; v < V; ++v) row[v] = load_once<Format>(rows[k] + at + v * kVectorBytes);
     MINDVEC_UNROLL
     for (int result = 0; result < 6; ++result) {
-      const float weight = weights[result * kResultStride + k * kTermStride];
+      const auto weight = Format::spread(weights + result * kResultStride + k * kTermStride);
       MINDVEC_UNROLL
-      for (int v = 0; v < V; ++v) sums[result][v] += weight * row[v];
+      for (int v = 0; v < V; ++v)
+        sums[result][v] = Format::plus_product(sums[result][v], weight, row[v]);
     }
   }
   MINDVEC_UNROLL
   for (int result = 0; result < 6; ++result) {
     MINDVEC_UNROLL
-    for (int v = 0; v < V; ++v) finish(result, column + v * kLanes, sums[result][v]);
+    for (int v = 0; v < V; ++v) finish(result, at + v * kVectorBytes, sums[result][v]);
   }
 }
 
-// The same over all columns. Twelve sums keep the multipliers busy, where six would not.
-template <int kResultStride, int kTermStride, typename Finish>
-MINDVEC_INLINE void mix(const float* weights, float* const* rows, int count, int64_t columns,
+// The same over whole rows. Twelve sums keep the multipliers busy, where six would not.
+template <typename Format, int kResultStride, int kTermStride, typename Finish>
+MINDVEC_INLINE void mix(const float* weights, const Row* rows, int count, int64_t bytes,
                         Fetcher& fetcher, Finish finish) {
-  int64_t column = 0;
-  for (; column + 2 * kLanes <= columns; column += 2 * kLanes) {
+  int64_t at = 0;
+  for (; at + 2 * kVectorBytes <= bytes; at += 2 * kVectorBytes) {
     fetcher.some();
-    mix_tile<2, kResultStride, kTermStride>(weights, rows, count, column, finish);
+    mix_tile<Format, 2, kResultStride, kTermStride>(weights, rows, count, at, finish);
   }
-  if (kLineVectors == 1 && column < columns) {
-    mix_tile<1, kResultStride, kTermStride>(weights, rows, count, column, finish);
+  if (kLineVectors == 1 && at < bytes) {
+    mix_tile<Format, 1, kResultStride, kTermStride>(weights, rows, count, at, finish);
   }
+}
+
+// Calls visit(width, at) over a row, where `width` is a constant number of vectors.
+template <int kWidest, typename Visit>
+MINDVEC_INLINE void for_each_stretch(int64_t bytes, Visit visit) {
+  int64_t at = 0;
+  for (; at + kWidest * kVectorBytes <= bytes; at += kWidest * kVectorBytes) {
+    visit(std::integral_constant<int, kWidest>(), at);
+  }
+  for (; at < bytes; at += kLineBytes) visit(std::integral_constant<int, kLineVectors>(), at);
 }
 
 // A build for each number of targets, so that one unpredictable jump replaces many loop exits.
-template <int N>
+template <typename Format, int N>
 struct Targets {
+  using Vector = typename Format::Vector;
+
   // May write three floats past the scores.
-  static void score(const float* input, float* const* targets, int64_t columns, float* scores) {
-    constexpr int kSplit = N <= 5 && kLineVectors > 1 ? 2 : 1;  // more sums in flight
-    Floats sums[kSplit][(N + 3) / 4 * 4] = {};
-    int64_t column = 0;
+  static void score(const char* input, const Row* targets, int64_t bytes, float* scores) {
+    constexpr int kSplit =
+        N <= 5 && kLineVectors > 1 && !Format::kIsFixedPoint ? 2 : 1;  // more sums in flight
+    typename Format::Sums sums[kSplit][(N + 3) / 4 * 4] = {};
+    int64_t at = 0;
     do {
       MINDVEC_UNROLL
-      for (int part = 0; part < kSplit; ++part, column += kLanes) {
-        const Floats own = load_to_register(input + column);
+      for (int v = 0; v < kLineVectors; ++v, at += kVectorBytes) {
+        const Vector own = load_once<Format>(input + at);
+        auto* const sum = sums[v % kSplit];
         MINDVEC_UNROLL
-        for (int j = 0; j < N; ++j) sums[part][j] += own * load(targets[j] + column);
+        for (int j = 0; j < N; ++j)
+          sum[j] = Format::plus_dot(sum[j], own, load<Vector>(targets[j] + at));
       }
-    } while (column < columns);
-    Floats* const sum = sums[0];
+    } while (at < bytes);
+    auto* const sum = sums[0];
     MINDVEC_UNROLL
     for (int j = 0; j < N * (kSplit - 1); ++j) sum[j] += sums[kSplit - 1][j];
     MINDVEC_UNROLL
     for (int j = 0; j < N; j += 4) {
-      store(scores + j, sum_each(sum[j], sum[j + 1], sum[j + 2], sum[j + 3]));
+      store(scores + j, four_scores_of<Format>(sum + j));
     }
   }
 
-  // change += descents . targets, and targets[j] += steps[j] * input.
-  static void move(const float* input, float* const* rows, int64_t columns, const float* descents,
-                   const float* steps, float* change) {
-    float* targets[N];
+  // change += weights . targets, and targets[j] += steps[j] * input.
+  static void move(const char* input, const Row* rows, int64_t bytes, const float* weights,
+                   const float* steps, Row change) {
+    Row targets[N];
     MINDVEC_UNROLL
     for (int j = 0; j < N; ++j) targets[j] = rows[j];
-    const auto move_vectors = [&](auto width, int64_t column) {
+    for_each_stretch<4>(bytes, [&](auto width, int64_t at) {
       constexpr int V = width;
-      Floats own[V], sum[V];
+      Vector own[V], sum[V];
       MINDVEC_UNROLL
       for (int v = 0; v < V; ++v) {
-        own[v] = load_to_register(input + column + v * kLanes);
-        sum[v] = load(change + column + v * kLanes);
+        own[v] = load_once<Format>(input + at + v * kVectorBytes);
+        sum[v] = load<Vector>(change + at + v * kVectorBytes);
       }
       MINDVEC_UNROLL
       for (int j = 0; j < N; ++j) {
-        const float descent = descents[j], step = steps[j];
-        Floats target[V];
+        const Vector weight = Format::spread(weights + j), step = Format::spread(steps + j);
+        Vector target[V];
         MINDVEC_UNROLL
-        for (int v = 0; v < V; ++v) target[v] = load_to_register(targets[j] + column + v * kLanes);
+        for (int v = 0; v < V; ++v)
+          target[v] = load_once<Format>(targets[j] + at + v * kVectorBytes);
         MINDVEC_UNROLL
         for (int v = 0; v < V; ++v) {
-          sum[v] += descent * target[v];
-          store(targets[j] + column + v * kLanes, target[v] + step * own[v]);
+          sum[v] = Format::plus_product(sum[v], weight, target[v]);
+          store(targets[j] + at + v * kVectorBytes, Format::moved(target[v], step, own[v]));
         }
       }
       MINDVEC_UNROLL
-      for (int v = 0; v < V; ++v) store(change + column + v * kLanes, sum[v]);
-    };
-    int64_t column = 0;
-    for (; column + 4 * kLanes <= columns; column += 4 * kLanes) {
-      move_vectors(std::integral_constant<int, 4>(), column);
-    }
-    for (; column < columns; column += kRowMultiple) {
-      move_vectors(std::integral_constant<int, kLineVectors>(), column);
-    }
+      for (int v = 0; v < V; ++v) store(change + at + v * kVectorBytes, sum[v]);
+    });
   }
 };
 
-#define MINDVEC_BUILDS(function)                                                           \
-  {Targets<1>::function, Targets<2>::function, Targets<3>::function, Targets<4>::function, \
-   Targets<5>::function, Targets<6>::function, Targets<7>::function, Targets<8>::function, \
-   Targets<9>::function, Targets<10>::function}
-constexpr decltype(&Targets<1>::score) kScoreTargets[kMaxContexts] = MINDVEC_BUILDS(score);
-constexpr decltype(&Targets<1>::move) kMoveTargets[kMaxContexts] = MINDVEC_BUILDS(move);
-
-// row += scale * values
-MINDVEC_INLINE void add_scaled(float* row, float scale, const float* values, int64_t columns) {
-  for (int64_t line = 0; line < columns; line += kRowMultiple) {
-    MINDVEC_UNROLL
-    for (int64_t at = line; at < line + kRowMultiple; at += kLanes) {
-      store(row + at, load(row + at) + scale * load(values + at));
-    }
+#define MINDVEC_BUILDS(function)                                                                  \
+  {                                                                                               \
+    Targets<Format, 1>::function, Targets<Format, 2>::function, Targets<Format, 3>::function,     \
+        Targets<Format, 4>::function, Targets<Format, 5>::function, Targets<Format, 6>::function, \
+        Targets<Format, 7>::function, Targets<Format, 8>::function, Targets<Format, 9>::function, \
+        Targets<Format, 10>::function                                                             \
   }
+template <typename Format>
+constexpr decltype(&Targets<Format, 1>::score) kScoreTargets[kMaxContexts] = MINDVEC_BUILDS(score);
+template <typename Format>
+constexpr decltype(&Targets<Format, 1>::move) kMoveTargets[kMaxContexts] = MINDVEC_BUILDS(move);
+
+// sum = weight * (rows[0] + rows[1] + ...)
+template <typename Format>
+MINDVEC_INLINE void sum_rows(const Row* rows, int count, const float* weight, int64_t bytes,
+                             Row sum) {
+  using Vector = typename Format::Vector;
+  const Vector share = Format::spread(weight);
+  for_each_stretch<8>(bytes, [&](auto width, int64_t at) {
+    constexpr int V = width;
+    Vector sums[V] = {};
+    for (int k = 0; k < count; ++k) {
+      MINDVEC_UNROLL
+      for (int v = 0; v < V; ++v) {
+        sums[v] =
+            Format::plus_product(sums[v], share, load<Vector>(rows[k] + at + v * kVectorBytes));
+      }
+    }
+    MINDVEC_UNROLL
+    for (int v = 0; v < V; ++v) store(sum + at + v * kVectorBytes, sums[v]);
+  });
+}
+
+// rows[k] += weights[k] * change
+template <typename Format>
+MINDVEC_INLINE void move_rows(const Row* rows, int count, const float* weights, int64_t bytes,
+                              const char* change) {
+  using Vector = typename Format::Vector;
+  for_each_stretch<8>(bytes, [&](auto width, int64_t at) {
+    constexpr int V = width;
+    Vector changes[V];
+    MINDVEC_UNROLL
+    for (int v = 0; v < V; ++v) changes[v] = load<Vector>(change + at + v * kVectorBytes);
+    for (int k = 0; k < count; ++k) {
+      const Vector weight = Format::spread(weights + k);
+      const Row row = rows[k] + at;
+      MINDVEC_UNROLL
+      for (int v = 0; v < V; ++v) {
+        store(row + v * kVectorBytes,
+              Format::moved(load<Vector>(row + v * kVectorBytes), weight, changes[v]));
+      }
+    }
+  });
 }
 
 MINDVEC_INLINE Floats size_of(Floats x) { return x > Floats{} ? x : -x; }
+
+// Each vector's squares become floats at once, so that even the longest row cannot overflow.
+template <typename Format>
+MINDVEC_INLINE float squared_length(const char* row, int64_t bytes) {
+  Floats squares{};
+  for (int64_t at = 0; at < bytes; at += kVectorBytes) {
+    const auto values = load<typename Format::Vector>(row + at);
+    squares +=
+        size_of(Format::to_floats(Format::plus_dot(typename Format::Sums{}, values, values)));
+  }
+  return sum_of(squares);
+}
 
 // Of up to kMaxContexts values, with no branch on their number.
 MINDVEC_INLINE float sum_of_first(const float* values, int count) {

@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#include <type_traits>
+
 #include "portable.h"
 
 // A test may ask for more lanes than the processor has; the compiler then splits each vector.
@@ -36,32 +38,35 @@
 
 namespace mindvec {
 
-constexpr int kLanes = MINDVEC_LANES;
+constexpr int kLanes = MINDVEC_LANES, kVectorBytes = 4 * kLanes;
 
-typedef float Floats __attribute__((vector_size(4 * kLanes)));
-typedef int32_t Ints __attribute__((vector_size(4 * kLanes)));
+typedef float Floats __attribute__((vector_size(kVectorBytes)));
+typedef int32_t Ints __attribute__((vector_size(kVectorBytes)));
+typedef uint32_t Bits __attribute__((vector_size(kVectorBytes)));
 typedef float Quad __attribute__((vector_size(16)));
 
-MINDVEC_INLINE Floats load(const float* from) {
-  Floats value;
+template <typename Vector = Floats>
+MINDVEC_INLINE Vector load(const void* from) {
+  Vector value;
   __builtin_memcpy(&value, from, sizeof value);
   return value;
 }
 
-// A load that is made once. GCC would otherwise repeat it as the memory operand of each
-// multiply-add, and the load ports would set the pace.
-MINDVEC_INLINE Floats load_to_register(const float* from) {
-  Floats value = load(from);
+// Keeps the compiler from loading the value again, or from regrouping the sum that made it.
+template <typename Vector>
+MINDVEC_INLINE Vector in_register(Vector value) {
 #if defined(__x86_64__) && !defined(MINDVEC_SPLIT_VECTORS)
   asm("" : "+v"(value));
 #endif
   return value;
 }
 
+// Not memcpy, after which the compiler would take every pointer to have changed.
 template <typename Vector>
-MINDVEC_INLINE void store(float* to, Vector value) {
-  typedef float Unaligned __attribute__((vector_size(sizeof(Vector)), aligned(4)));
-  *reinterpret_cast<Unaligned*>(to) = value;
+MINDVEC_INLINE void store(void* to, Vector value) {
+  typedef std::remove_reference_t<decltype(value[0])> Lane;
+  typedef Lane Unaligned __attribute__((vector_size(sizeof(Vector)), aligned(sizeof(Lane))));
+  *static_cast<Unaligned*>(to) = value;
 }
 
 // 0, 1, 2, ...
@@ -118,7 +123,6 @@ MINDVEC_INLINE Floats exp_of_negative(Floats x) {
   const Floats r = x - (shifted - kRounder) * 0.693147181f;
   const Floats r2 = r * r;
   const Floats series = (1 + r) + r2 * ((0.5f + r * (1.f / 6)) + r2 * (1.f / 24 + r * (1.f / 120)));
-  typedef uint32_t Bits __attribute__((vector_size(sizeof(Floats))));
   return (Floats)((Bits)series + ((Bits)shifted << 23));
 }
 

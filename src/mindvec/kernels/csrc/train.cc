@@ -64,10 +64,10 @@ void append(const Samples& samples, const Samples& out, int64_t at) {
 }
 
 bool fits_method(const Method& method, const Subwords& subwords, const Anchors& anchors) {
-  const bool is_plain = !method.is_cbow && !method.is_lockstep && !method.smoothing &&
-                        !subwords.table && !anchors.strengths;
+  const bool is_plain = !method.is_cbow && !method.is_lockstep && !method.fixed_one &&
+                        !method.smoothing && !subwords.table && !anchors.strengths;
   return method.threads >= 1 && (method.shares_negatives || is_plain) &&
-         !(subwords.table && anchors.strengths);
+         !(anchors.strengths && (subwords.table || method.fixed_one));
 }
 
 // What the threads of one call of mindvec_train share.
@@ -195,7 +195,8 @@ int mindvec_train(const Tables* tables, const Subwords* subwords, const Anchors*
   const int64_t threads = std::min<int64_t>(job.spans.size(), method->threads);
   const bool is_lockstep = method->is_lockstep && threads > 1;
   SpanQueue queue(job.spans.size(), sampling->noise_parts, blocks->indices[0] + epoch);
-  Lockstep lockstep(is_lockstep ? threads : 0, tables->columns);
+  Lockstep lockstep(is_lockstep ? threads : 0, tables->columns * sizeof(float), method->fixed_one,
+                    builds.row_merge);
   std::vector<Tally> tallies(threads);
 
   const Status status = run_on_threads(threads, [&](int64_t thread, Barrier& barrier) {

@@ -78,10 +78,10 @@ MINDVEC_INLINE void score_tile(float* const* contexts, float* const* outputs, in
   do {
     Floats context[T];
     MINDVEC_UNROLL
-    for (int i = 0; i < T; ++i) context[i] = load_to_register(contexts[i] + column);
+    for (int i = 0; i < T; ++i) context[i] = in_register(load(contexts[i] + column));
     MINDVEC_UNROLL
     for (int j = 0; j < M; ++j) {
-      const Floats output = load_to_register(outputs[j] + column);
+      const Floats output = in_register(load(outputs[j] + column));
       MINDVEC_UNROLL
       for (int i = 0; i < T; ++i) sums[i * M + j] += context[i] * output;
     }
@@ -115,10 +115,10 @@ MINDVEC_INLINE void apply_steps(float* const* contexts, int context_count, float
                                 int64_t column, const float* steps) {
   Floats output[M], change[M] = {};
   MINDVEC_UNROLL
-  for (int j = 0; j < M; ++j) output[j] = load_to_register(outputs[j] + column);
+  for (int j = 0; j < M; ++j) output[j] = in_register(load(outputs[j] + column));
 #pragma GCC unroll 10
   for (int i = 0; i < context_count; ++i) {
-    const Floats context = load_to_register(contexts[i] + column);
+    const Floats context = in_register(load(contexts[i] + column));
     Floats moved = context;
     MINDVEC_UNROLL
     for (int j = 0; j < M; ++j) {
@@ -197,7 +197,8 @@ constexpr int kLead = 2;
 
 }  // namespace
 
-void MINDVEC_UPDATE(const Tables& tables, const Samples& samples, float rate, Tally& tally) {
+void MINDVEC_BUILD_OF(update)(const Tables& tables, const Samples& samples, float rate,
+                              Tally& tally) {
   if (samples.count == 0) return;
   const auto clamped = [last = samples.count - 1](int64_t at) { return at < last ? at : last; };
   // A center enters the windows of the samples before it, by at most half the slots.

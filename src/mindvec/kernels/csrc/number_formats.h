@@ -1,0 +1,88 @@
+// The two ways in which panel_update.cc holds a row: as floats, or in 16-bit fixed point.
+//
+// A format multiplies rows by rows, which gives scores, and rows by weights, which gives changes.
+// A weight is from -1 to 1. It takes a float's place in memory, in the form that suits the format.
+#pragma once
+
+#include "fixed_point.h"
+#include "simd.h"
+
+namespace mindvec {
+namespace {  // so that each instruction set has its own copy
+
+struct Float32 {
+  using Vector = Floats;
+  using Sums = Floats;
+
+  static constexpr bool kIsFixedPoint = false;
+
+  // Twelve sums in flight hide the latency of a multiply-add.
+  static constexpr int kScoredOutputs = 3;
+
+  MINDVEC_INLINE Vector sum(Vector a, Vector b) { return a + b; }
+  MINDVEC_INLINE Vector difference(Vector a, Vector b) { return a - b; }
+
+  MINDVEC_INLINE Sums plus_dot(Sums sums, Vector a, Vector b) { return sums + a * b; }
+  MINDVEC_INLINE Floats to_floats(Sums sums) { return sums; }
+
+  MINDVEC_INLINE Floats to_weights(Floats values) { return values; }
+  MINDVEC_INLINE Vector spread(const float* weight) { return *weight - Floats{}; }
+  MINDVEC_INLINE Vector plus_product(Vector sum, Vector weight, Vector row) {
+    return sum + weight * row;
+  }
+  MINDVEC_INLINE Vector moved(Vector row, Vector weight, Vector change) {
+    return row + weight * change;
+  }
+};
+
+// Twice as many values fit a register, a cache line and the path from memory.
+struct Int16 {
+  using Vector = Shorts;
+  using Sums = Ints;
+
+  static constexpr bool kIsFixedPoint = true;
+  static constexpr int kScoredOutputs = 2;
+
+  MINDVEC_INLINE Vector sum(Vector a, Vector b) { return saturating_sum(a, b); }
+  MINDVEC_INLINE Vector difference(Vector a, Vector b) { return ~saturating_sum(~a, b); }
+
+  MINDVEC_INLINE Sums plus_dot(Sums sums, Vector a, Vector b) {
+    return in_register(wrapping_sum(sums, products_in_pairs(a, b)));
+  }
+  // The lanes are added as floats, since together they could overflow.
+  MINDVEC_INLINE Floats to_floats(Sums sums) { return __builtin_convertvector(sums, Floats); }
+
+  // Each is stored twice, because a load can spread 32 bits over a register but not 16.
+  MINDVEC_INLINE Floats to_weights(Floats values) {
+    constexpr float kLargest = 32767.f / 32768, kRounder = 384;  // its last bit is worth 2^-15
+    values = values < kLargest ? values : Floats{} + kLargest;
+    values = values > -kLargest ? values : Floats{} - kLargest;
+    const Bits bits = Bits(values + kRounder) << 16;
+    return Floats(bits | bits >> 16);
+  }
+  MINDVEC_INLINE Vector spread(const float* weight) {
+    return Vector(load<int32_t>(weight) + Ints{});
+  }
+
+  // The sizes of a sum's weights must add up to less than 1, so that it cannot overflow.
+  MINDVEC_INLINE Vector plus_product(Vector sum, Vector weight, Vector row) {
+    return in_register(wrapping_sum(sum, rounded_product(weight, row)));
+  }
+  MINDVEC_INLINE Vector moved(Vector row, Vector weight, Vector change) {
+    return saturating_sum(row, rounded_product(weight, change));
+  }
+};
+
+template <typename Format>
+MINDVEC_INLINE float score_of(typename Format::Sums sums) {
+  return sum_of(Format::to_floats(sums));
+}
+
+template <typename Format>
+MINDVEC_INLINE Quad four_scores_of(const typename Format::Sums* sums) {
+  return sum_each(Format::to_floats(sums[0]), Format::to_floats(sums[1]),
+                  Format::to_floats(sums[2]), Format::to_floats(sums[3]));
+}
+
+}  // namespace
+}  // namespace mindvec
