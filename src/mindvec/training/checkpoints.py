@@ -42,6 +42,7 @@ class Checkpoint:
     phrases: Phrases | None = None
     teacher_identity: str | None = None
     pieces: Pieces | None = None  # not stored, since they follow from the words and the hashes
+    fixed_one: int = 0  # if set, the tables are still in fixed point, and only fit to be written
 
     @cached_property
     def config(self) -> Config:
@@ -103,7 +104,7 @@ class Checkpoint:
         arrays = self.arrays | {
             name: np.frombuffer(text.encode(), np.uint8) for name, text in texts.items()
         }
-        write_arrays(path, arrays)
+        write_arrays(path, arrays, self.fixed_one)
 
     @classmethod
     def load(cls, path: Path) -> Checkpoint:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -14,9 +15,10 @@ from numpy.typing import NDArray
 from zlib_ng import zlib_ng
 
 from mindvec.errors import InputError
+from mindvec.kernels.fixed_point import widen_into
 
 _TYPE_NAMES = {"float32": "Float32", "int32": "Int32", "uint8": "UInt8"}
-_SLICE_BYTES = 1 << 20
+_SLICE_BYTES = 1 << 19
 _CRC_MARK, _CRC_BYTES = b"crc_num", 10
 
 
@@ -24,18 +26,20 @@ class DamagedCheckpointError(InputError):
     pass
 
 
-def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
+def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]], fixed_one: int = 0) -> None:
     """Writes what `save_checkpoint(crc_check=True)` would, in smaller slices.
 
     That function holds several copies of a whole table at once, and spends most of its time on
     faulting them in. The format lets a tensor be any number of slices under one name.
+    Arrays of int16 are stored as the floats that they stand for, where `fixed_one` is 1.
     """
     checksum = 0
     with path.open("wb") as file:
         for name, array in arrays.items():
-            for message in _messages(name, array):
-                checksum = zlib_ng.crc32(message, checksum)
-                file.write(message)
+            for part in _slices(array, fixed_one):
+                header = _header(name, array.shape, part.dtype.name, part.nbytes)
+                checksum = zlib_ng.crc32(part.data, zlib_ng.crc32(header, checksum))
+                file.writelines([header, part.data])
         file.write(_CRC_MARK + checksum.to_bytes(_CRC_BYTES, "big"))
 
 
@@ -83,13 +87,24 @@ def _joined_slices(file: IO[bytes], end: int) -> dict[str, NDArray[Any]]:
     return arrays
 
 
-def _messages(name: str, array: NDArray[Any]) -> Iterator[bytes]:
-    rows, type_name = np.atleast_1d(array), _TYPE_NAMES[array.dtype.name]
-    step = max(1, _SLICE_BYTES // rows[0].nbytes)
+def _slices(array: NDArray[Any], fixed_one: int) -> Iterator[NDArray[Any]]:
+    """Each is contiguous, and lasts until the next is asked for."""
+    rows, is_fixed = np.atleast_1d(array), array.dtype == np.int16
+    step = max(1, _SLICE_BYTES // (4 * rows[0].size))
+    floats = np.empty(rows[: step * is_fixed].shape, np.float32)
     for first in range(0, len(rows), step):
-        message = checkpoint_pb2.Checkpoint()
-        tensor = message.value.add(tag=name).tensor
-        tensor.dims.extend(array.shape)
-        tensor.tensor_type = type_name
-        tensor.tensor_content = rows[first : first + step].tobytes()
-        yield message.SerializeToString()
+        part = rows[first : first + step]
+        if is_fixed:
+            widen_into(floats[: len(part)], part, fixed_one)
+        yield floats[: len(part)] if is_fixed else np.ascontiguousarray(part)
+
+
+@functools.lru_cache(maxsize=16)
+def _header(name: str, shape: tuple[int, ...], dtype: str, size: int) -> bytes:
+    """A slice's message without its values, which come last. Protobuf would copy them thrice."""
+    message = checkpoint_pb2.Checkpoint()
+    tensor = message.value.add(tag=name).tensor
+    tensor.dims.extend(shape)
+    tensor.tensor_type = _TYPE_NAMES[dtype]
+    tensor.tensor_content = bytes(size)
+    return bytes(message.SerializeToString()[:-size])

@@ -30,6 +30,7 @@ class Engine(ABC):
     plan: Plan
     steps_per_round: int
     columns: Sequence[str]
+    fixed_one: int = 0
     step: TallyingStep
     """Takes a batch's `columns` and then `rates`: the rate at even places along the step."""
 
@@ -44,6 +45,11 @@ class Engine(ABC):
     def take_tally(self) -> Tally:
         """This rank's sums since the last call."""
         return self.step.take_tally()
+
+    def trained_tables(self) -> dict[str, NDArray[Any]]:
+        """The tables as they now stand. If `fixed_one` is set, they are in fixed point."""
+        self.download()
+        return self.model.tables()
 
     def download(self, rows: RowCounts | None = None) -> None:  # noqa: B027
         """If the step trains a copy of the tables, brings `model`'s rows up to date."""

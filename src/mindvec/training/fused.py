@@ -131,7 +131,7 @@ class FixedPointEngine(FusedEngine):
     def _new_tables(
         self, config: Config, blueprint: Blueprint
     ) -> tuple[SkipGram, list[ms.Parameter]]:
-        model, self._copies, self._one = blueprint.new_model(config), {}, _fixed_one(config)
+        model, self._copies, self.fixed_one = blueprint.new_model(config), {}, _fixed_one(config)
         for name, values in model.tables().items():
             self._copies[name] = fixed_point.fixed_table(*values.shape)
         # The kernel counts a row's length in floats. Untouched zeros make a Parameter most cheaply.
@@ -142,14 +142,17 @@ class FixedPointEngine(FusedEngine):
         self.upload()
         return model, tables
 
+    def trained_tables(self) -> dict[str, fixed_point.Shorts]:
+        return {name: table[:, : self.model.emb_size] for name, table in self._copies.items()}
+
     def download(self, rows: RowCounts | None = None) -> None:
         for name, values in self.model.tables().items():
             fixed_point.widen_into(
-                values[: rows[name] if rows else None], self._copies[name], self._one
+                values[: rows[name] if rows else None], self._copies[name], self.fixed_one
             )
 
     def upload(self, rows: RowCounts | None = None) -> None:
         for name, values in self.model.tables().items():
             fixed_point.round_into(
-                self._copies[name], values[: rows[name] if rows else None], self._one
+                self._copies[name], values[: rows[name] if rows else None], self.fixed_one
             )

@@ -20,7 +20,7 @@ _SUBWORD_RATE = 0.04
 # A CBOW window moves one target, where skip-gram moves several.
 _CBOW_RATE = 0.06
 
-# Eight ranks lose 0.017 on SimLex-999 with shared negatives, at any boost of their merges.
+# Eight ranks lose 0.017 on SimLex-999 with shared negatives, at boosts from 1.15 to 1.65.
 _MOST_RANKS_SHARING = 4
 
 

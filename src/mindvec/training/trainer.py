@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mindvec.config import Config
 from mindvec.data.prepared import PreparedCorpus
@@ -76,7 +78,13 @@ def _train(
 
     def snapshot() -> Checkpoint:
         engine.download()
-        arrays = engine.model.tables() | {p.name: p.asnumpy() for p in engine.optimizer_state()}
+        return checkpoint_of(engine.model.tables())
+
+    def snapshot_to_write() -> Checkpoint:
+        return replace(checkpoint_of(engine.trained_tables()), fixed_one=engine.fixed_one)
+
+    def checkpoint_of(tables: dict[str, NDArray[Any]]) -> Checkpoint:
+        arrays = tables | {p.name: p.asnumpy() for p in engine.optimizer_state()}
         if blueprint.hashes is not None:
             arrays[HASHES] = blueprint.hashes.astype("<u8").view(np.uint8)
         if origin:
@@ -103,7 +111,7 @@ def _train(
             *([Merging(*shared, engine, blueprint.row_counts())] if trains_apart else []),
             Reporting(*shared, accounting, schedule, corpus.tokens_read * config.passes),
             *([Scoring(*shared, score, snapshot)] if config.eval_data_dir else []),
-            Saving(*shared, Saver(config, RunFolder(config)), snapshot),
+            Saving(*shared, Saver(config, RunFolder(config)), snapshot_to_write),
         ]
         with handling_signals(stop):
             run_loop(engine, schedule, callbacks, is_sinking(config), skip=clock.first_step)
