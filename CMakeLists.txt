@@ -28,7 +28,7 @@ endfunction()
 add_build(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_build(avx2 -mavx2 -mfma -mprfchw)
-  add_build(avx512 -mavx512bw -mfma -mprfchw)
+  add_build(avx512 -mavx512bw -mavx512vnni -mfma -mprfchw)
 endif()
 
 install(TARGETS mindvec_cpu LIBRARY DESTINATION mindvec/kernels)

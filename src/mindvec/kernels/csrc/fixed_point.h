@@ -54,16 +54,19 @@ MINDVEC_INLINE Shorts rounded_product(Shorts a, Shorts b) {
 #endif
 }
 
-// The whole products, with each two neighbours summed.
-MINDVEC_INLINE Ints products_in_pairs(Shorts a, Shorts b) {
-#if defined(MINDVEC_X86)
-  return Ints(MINDVEC_X86(madd_epi16, a, b));
+// Adds the whole products of two neighbouring values to each sum.
+MINDVEC_INLINE Ints plus_products_in_pairs(Ints sums, Shorts a, Shorts b) {
+#if defined(MINDVEC_X86) && defined(__AVX512VNNI__)
+  return Ints(_mm512_dpwssd_epi32(__m512i(sums), __m512i(a), __m512i(b)));
+#elif defined(MINDVEC_X86)
+  return wrapping_sum(sums, Ints(MINDVEC_X86(madd_epi16, a, b)));
 #elif defined(MINDVEC_NEON)
   const int16x8_t x(a), y(b);
-  return Ints(vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y)));
+  return wrapping_sum(
+      sums, Ints(vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y))));
 #else
   const auto lower = [](Shorts values) { return Ints(Bits(values) << 16) >> 16; };
-  return wrapping_sum(lower(a) * lower(b), (Ints(a) >> 16) * (Ints(b) >> 16));
+  return wrapping_sum(wrapping_sum(sums, lower(a) * lower(b)), (Ints(a) >> 16) * (Ints(b) >> 16));
 #endif
 }
 

@@ -41,13 +41,13 @@ struct Int16 {
   using Sums = Ints;
 
   static constexpr bool kIsFixedPoint = true;
-  static constexpr int kScoredOutputs = 2;
+  static constexpr int kScoredOutputs = kLanes == 16 ? 6 : 2;  // AVX-512 has 32 registers
 
   MINDVEC_INLINE Vector sum(Vector a, Vector b) { return saturating_sum(a, b); }
   MINDVEC_INLINE Vector difference(Vector a, Vector b) { return ~saturating_sum(~a, b); }
 
   MINDVEC_INLINE Sums plus_dot(Sums sums, Vector a, Vector b) {
-    return in_register(wrapping_sum(sums, products_in_pairs(a, b)));
+    return in_register(plus_products_in_pairs(sums, a, b));
   }
   // The lanes are added as floats, since together they could overflow.
   MINDVEC_INLINE Floats to_floats(Sums sums) { return __builtin_convertvector(sums, Floats); }

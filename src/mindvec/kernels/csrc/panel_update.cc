@@ -58,11 +58,11 @@ class Panel {
     const int mixes = (kPanelSamples + negative_count_) / 6 * (bytes_ / (2 * kVectorBytes));
     const int tiles = kPanelSamples / 4 * negative_count_ / Format::kScoredOutputs;
     Fetcher fetcher(panels_.upcoming.rows + upcoming[0], upcoming[1] - upcoming[0], bytes_,
-                    mixes + tiles + kPanelSamples);
+                    mixes + tiles + 2 * kPanelSamples + negative_count_);
 
     compose_inputs();
     score(fetcher);
-    tally.loss += sum_of(negatives_to_descents() + targets_to_descents());
+    tally.loss += sum_of(negatives_to_descents(fetcher) + targets_to_descents());
     tally.pairs += target_count_;
     find_output_steps(panels_.negatives.ids + negative_starts[0]);
     find_input_steps();
@@ -98,6 +98,7 @@ class Panel {
     for (int i = 0; i < kPanelSamples; ++i) {
       const int first = target_starts_[i], count = target_starts_[i + 1] - first;
       negative_shares_[i] = count * weight;
+      fetcher.some();
       if (!count) continue;
       kScoreTargets<Format>[count - 1](inputs_[i], panels_.targets.rows + first, bytes,
                                        target_descents_ + first - target_starts_[0]);
@@ -115,10 +116,11 @@ class Panel {
   }
 
   // Also sums each row's and each column's |descent|.
-  MINDVEC_STAGE Floats negatives_to_descents() {
+  MINDVEC_STAGE Floats negatives_to_descents(Fetcher& fetcher) {
     Floats loss{}, sample_pulls[kSampleVectors] = {};
     for (int j = 0; j < negative_count_; ++j) {
       Floats pull{};
+      fetcher.some();
       MINDVEC_UNROLL
       for (int v = 0; v < kSampleVectors; ++v) {
         float* const scores = negative_descents_ + j * kScoreStride + v * kLanes;
@@ -153,25 +155,31 @@ class Panel {
   MINDVEC_STAGE void find_output_steps(const int32_t* negatives) {
     const int32_t* const targets = panels_.targets.ids + target_starts_[0];
     const int target_count = target_count_, negative_count = negative_count_;
-    for (int j = 0; j < negative_count; ++j) pull_on(negatives[j]) += negative_pulls_[j];
-    for (int k = 0; k < target_count; ++k) pull_on(targets[k]) += target_pulls_[k];
-    const float most = kLargestPull / step_.rate;
-    bool is_crowded = false;
-    for (int j = 0; j < negative_count; ++j)
-      is_crowded |= (negative_steps_[j] = pull_on(negatives[j])) > most;
-    for (int k = 0; k < target_count; ++k)
-      is_crowded |= (target_steps_[k] = pull_on(targets[k])) > most;
+    float hardest = 0;
+    const auto add = [&](int32_t id, float pull) {
+      const float sum = pull_on(id) += pull;
+      hardest = sum > hardest ? sum : hardest;
+    };
+    for (int j = 0; j < negative_count; ++j) add(negatives[j], negative_pulls_[j]);
+    for (int k = 0; k < target_count; ++k) add(targets[k], target_pulls_[k]);
+    const bool is_crowded = step_.rate * hardest > kLargestPull;
+    if (is_crowded) {
+      for (int j = 0; j < negative_count; ++j) negative_steps_[j] = pull_on(negatives[j]);
+      for (int k = 0; k < target_count; ++k) target_steps_[k] = pull_on(targets[k]);
+    }
     for (int j = 0; j < negative_count; ++j) pull_on(negatives[j]) = 0;
     for (int k = 0; k < target_count; ++k) pull_on(targets[k]) = 0;
 
     limit_ = is_crowded ? kLargestPull * kShortRow / longest_row() : kLargestPull;
+    const auto rates = [&](const float* pulls) {
+      return is_crowded ? rates_under(load(pulls)) : Floats{} + step_.rate;
+    };
     for (int j = 0; j < negative_count; j += kLanes) {
-      const Floats steps =
-          rates_under(load(negative_steps_ + j)) * divisor_for(load(negative_pulls_ + j));
+      const Floats steps = rates(negative_steps_ + j) * divisor_for(load(negative_pulls_ + j));
       store(negative_steps_ + j, Format::to_weights(steps));
     }
     for (int k = 0; k < target_count; k += kLanes) {
-      const Floats steps = rates_under(load(target_steps_ + k)) * load(target_descents_ + k);
+      const Floats steps = rates(target_steps_ + k) * load(target_descents_ + k);
       store(target_steps_ + k, Format::to_weights(steps));
     }
   }

@@ -21,12 +21,11 @@ class Fetcher {
       : rows_(rows),
         end_(rows + count),
         bytes_(bytes),
-        lines_a_call_((count + kFetchedTogether - 1) / kFetchedTogether * (bytes / kLineBytes) /
-                          (calls + 1) +
-                      1) {}
+        lines_((count + kFetchedTogether - 1) / kFetchedTogether * (bytes / kLineBytes)),
+        calls_(calls) {}
 
   inline __attribute__((always_inline)) void some() {
-    for (int line = 0; line < lines_a_call_ && rows_ < end_; ++line) {
+    for (owed_ += lines_; owed_ > 0 && rows_ < end_; owed_ -= calls_) {
       MINDVEC_UNROLL
       for (int k = 0; k < kFetchedTogether; ++k) __builtin_prefetch(rows_[k] + at_, 1);
       if ((at_ += kLineBytes) == bytes_) at_ = 0, rows_ += kFetchedTogether;
@@ -37,7 +36,8 @@ class Fetcher {
   const Row *rows_, *const end_;
   int64_t at_ = 0;
   const int64_t bytes_;
-  const int lines_a_call_;
+  const int lines_, calls_;
+  int owed_ = 0;  // lines, times calls_
 };
 
 // A load that is made once. GCC would otherwise repeat it as the memory operand of each

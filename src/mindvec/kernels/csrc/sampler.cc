@@ -9,10 +9,18 @@ namespace mindvec {
 constexpr int32_t kBlank[kMaxContexts] = {kNoWord, kNoWord, kNoWord, kNoWord, kNoWord,
                                           kNoWord, kNoWord, kNoWord, kNoWord, kNoWord};
 
+// Only frequent words are thinned, so only a small part of the thresholds need stay in cache.
+static int32_t last_distinct_threshold(const Sampling& sampling) {
+  int32_t word = sampling.vocab_size - 1;
+  while (word > 0 && sampling.keep[word - 1] == sampling.keep[word]) --word;
+  return word;
+}
+
 Sampler::Sampler(const Sampling& sampling, const Blocks& blocks, int64_t epoch)
     : sampling_(sampling),
       blocks_(blocks),
       key_(epoch_key(sampling.seed, epoch)),
+      last_distinct_(last_distinct_threshold(sampling)),
       kept_(blocks.length + 2 * sampling.window + kMaxContexts + 1),
       draws_(kept_.size()),
       line_begin_(kept_.size()),
@@ -24,7 +32,8 @@ inline bool Sampler::consider(int32_t token, int64_t position, int slot) {
   const uint64_t draw = random_bits(key_, position);
   kept_[slot] = token;
   draws_[slot] = draw;
-  return (token == kNoWord) | is_kept(draw, sampling_.keep[std::max(token, 0)]);
+  return (token == kNoWord) |
+         is_kept(draw, sampling_.keep[std::min<uint32_t>(token, last_distinct_)]);
 }
 
 int64_t Sampler::select(int64_t block, int64_t begin, int64_t end) {

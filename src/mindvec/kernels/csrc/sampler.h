@@ -47,6 +47,7 @@ class Sampler {
   const Sampling sampling_;
   const Blocks blocks_;
   const uint64_t key_;
+  const int32_t last_distinct_;  // later words have this one's threshold in `keep`
 
   // The tokens that survive subsampling, with the marks between lines. The centers are [first_,
   // last_).
