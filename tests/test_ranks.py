@@ -113,12 +113,16 @@ def test_many_ranks_pack_fewer_values():
 
 
 @pytest.mark.parametrize("on_host", [True, False])
-def test_only_the_rows_due_are_merged(on_host):
+@pytest.mark.parametrize("message_floats", [3, 9, MESSAGE_FLOATS])
+def test_only_the_rows_due_are_merged(on_host, message_floats, monkeypatch):
+    monkeypatch.setattr("mindvec.training.merging.MESSAGE_FLOATS", message_floats)
     model = SkipGram(6, 3)
     start = model.tables()["input_table"].copy()
     merger = Merger(model, Ranks(0, 8, lambda values: 8 * values), 1.4, on_host)  # peers that agree
     model.set_table("input_table", start + 1)
-    merger.merge({"input_table": 4, "output_table": 4})
+    model.set_table("output_table", np.full((6, 3), 2, np.float32))
+    merger.merge({"input_table": 4, "output_table": 5})
+    np.testing.assert_allclose(model.tables()["output_table"][:, 0], [2.8] * 5 + [2], 0.005)
     moved = model.tables()["input_table"] - start
     np.testing.assert_allclose(moved[:, 0], [1.4] * 4 + [1, 1], 0.005)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import mindspore as ms
 import numpy as np
@@ -61,7 +61,8 @@ def merged_change(change: Floats, ranks: Ranks, boost: float, rounded: bool) -> 
     With no boost that is their sum where the ranks learned different things, and their mean where
     they learned the same. A plain sum diverges, and a plain mean leaves rare words half trained.
     """
-    largest = np.maximum(change.max(axis=1), -change.min(axis=1))
+    # Sizes sort as their bits do, and numpy finds the largest integer four times as fast.
+    largest = np.abs(change).view(np.int32).max(axis=1).view(np.float32)
     separate, bounds = ranks.sum([_squared_lengths(change), largest])
     total = rounded_sum(change, bounds, ranks) if rounded else ranks.sum(change)
     together = np.maximum(_squared_lengths(total), np.finfo(np.float32).tiny)
@@ -77,21 +78,47 @@ class Merger:
         self._model = model
         self._agreed = {name: table.copy() for name, table in model.tables().items()}
         self._digits = digits_a_float(ranks.size) if on_host else 1  # cards' links are fast
-        self._piece = max(1, MESSAGE_FLOATS * self._digits // model.emb_size)
-        self._change = np.empty((self._piece, model.emb_size), np.float32)
+        rows = max(1, MESSAGE_FLOATS * self._digits // model.emb_size)
+        self._change = np.empty((rows, model.emb_size), np.float32)
 
     def merge(self, due: dict[str, int]) -> None:
-        """The first rows of each table."""
-        for name, rows in due.items():
-            parameter, agreed = getattr(self._model, name), self._agreed[name]
-            # On the host the parameter's own memory is written; a card gets only the rows due.
-            table = parameter.asnumpy()[:, : agreed.shape[1]] if self._on_host else parameter
-            for first in range(0, rows, self._piece):
-                part = slice(first, min(first + self._piece, rows))
-                own = table[part] if self._on_host else table[part].asnumpy()
-                change = np.subtract(own, agreed[part], out=self._change[: len(own)])
-                agreed[part] += merged_change(change, self._ranks, self._boost, self._digits > 1)
-                table[part] = agreed[part] if self._on_host else ms.Tensor(agreed[part])
+        """The first rows of each table. They travel together, since each message has a delay."""
+        for parts in _in_pieces(due, len(self._change)):
+            for name, rows, places in parts:
+                own = self._table(name)[rows]
+                own = own if self._on_host else own.asnumpy()
+                np.subtract(own, self._agreed[name][rows], out=self._change[places])
+            change = self._change[: parts[-1].places.stop]
+            merged = merged_change(change, self._ranks, self._boost, self._digits > 1)
+            for name, rows, places in parts:
+                agreed = self._agreed[name][rows]
+                agreed += merged[places]
+                self._table(name)[rows] = agreed if self._on_host else ms.Tensor(agreed)
+
+    def _table(self, name: str) -> Any:
+        """On the host the parameter's own memory is written; a card gets only the rows due."""
+        parameter = getattr(self._model, name)
+        return parameter.asnumpy()[:, : self._model.emb_size] if self._on_host else parameter
+
+
+class _Part(NamedTuple):
+    table: str
+    rows: slice
+    places: slice  # in its piece
+
+
+def _in_pieces(due: dict[str, int], size: int) -> list[list[_Part]]:
+    """Lays the tables' rows end to end, and cuts them into pieces of `size`."""
+    pieces: list[list[_Part]] = []
+    place = 0
+    for name, rows in due.items():
+        first = 0
+        while count := min(rows - first, size - place):
+            if not place:
+                pieces.append([])
+            pieces[-1].append(_Part(name, slice(first, first + count), slice(place, place + count)))
+            first, place = first + count, (place + count) % size
+    return pieces
 
 
 def _squared_lengths(rows: Floats) -> Floats:

@@ -24,7 +24,8 @@ MESSAGE_FLOATS = 1 << 19
 """The largest message. On CPU larger ones are no faster."""
 
 # Each size of message is compiled once, so there are few sizes. The last message is padded.
-_MESSAGE_SIZES = 1 << 10, 1 << 15, 1 << 17, MESSAGE_FLOATS
+# A size serves up to this many floats; beyond that, one message of the next size is faster.
+_MESSAGE_SIZES = {1 << 10: 1 << 10, 1 << 15: 1 << 15, 1 << 17: 1 << 18}
 _LONGEST_POLL_SECONDS = 1.0
 
 
@@ -51,7 +52,8 @@ class Ranks:
             return values
         flat, sums, done = values.reshape(-1), np.empty(values.size, np.float32), 0
         while done < flat.size:
-            size = next((s for s in _MESSAGE_SIZES if flat.size - done <= 3 * s), MESSAGE_FLOATS)
+            fitting = (size for size, most in _MESSAGE_SIZES.items() if flat.size - done <= most)
+            size = next(fitting, MESSAGE_FLOATS)
             part = flat[done : done + size]
             message = part if len(part) == size else np.pad(part, (0, size - len(part)))
             sums[done : done + size] = self._all_reduce(message)[: len(part)]
