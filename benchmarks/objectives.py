@@ -54,10 +54,11 @@ def distillation(corpus: Path, folder: Path, seeds: int) -> None:
     found = {
         f"The teacher, {LARGE} dimensions": teacher,
         "Its principal components": mindvec.WordVectors(teacher.words, centered @ axes),
-        "Plain training, 5 epochs": mindvec.train(corpus, emb_size=SMALL),
-        "Plain training, 1 epoch": mindvec.train(corpus, emb_size=SMALL, train_epoch=1),
-        "Distilled, 1 epoch": mindvec.train(corpus, emb_size=SMALL, train_epoch=1, teacher=folder),
     }
+    for epochs in 1, 5:
+        small = {"emb_size": SMALL, "train_epoch": epochs}
+        found[f"Plain training, {epochs} epochs"] = mindvec.train(corpus, **small)
+        found[f"Distilled, {epochs} epochs"] = mindvec.train(corpus, teacher=folder, **small)
     print_table(["", *SCORE_HEADINGS], [[n, *score_cells([score(v)])] for n, v in found.items()])
 
 

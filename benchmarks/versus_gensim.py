@@ -11,6 +11,7 @@ from scoring import SCORE_HEADINGS
 TRAINERS = {
     "gensim": partial(run_peer, "gensim"),
     "mindvec": run_mindvec,
+    "mindvec, in floats": partial(run_mindvec, fixed_point=False),
     "mindvec, negatives for each window": partial(run_mindvec, shared_negatives=False),
 }
 DEFAULT_EPOCHS = 5
@@ -33,7 +34,8 @@ def main() -> None:
     print_ratios("mindvec", runs["mindvec"], runs["gensim"])
     peak, each = peak_flops(flags.threads), flops_a_word(flags.corpus)
     share = each * median(run.speed for run in runs["mindvec"]) / peak
-    print(f"At {each:,.0f} FLOP a word it uses {share:.0%} of {peak / 1e9:.0f} GFLOP/s", flush=True)
+    print(f"At {each:,.0f} operations a word it reaches {share:.0%} of the float32 peak,")
+    print(f"which is {peak / 1e9:.0f} GFLOP/s", flush=True)
 
     if flags.plot:
         curves = {name: {DEFAULT_EPOCHS: runs[name]} for name in OTHER_EPOCHS}

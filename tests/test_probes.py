@@ -119,6 +119,7 @@ def test_the_kind_follows_from_the_labels(write, labels, kind, classes):
         (["1", "n/a"], "regression", "line 3: the label 'n/a' is no number"),
         (["1", "1.5", "NA"], None, "'NA' is no number"),
         (["1,100.50", "1,200.50"], None, "is no number"),
+        (["1 100,50", "1 200,50"], None, "is no number"),
         (["a"], None, "nothing to learn"),
         (["['a']", "b"], "classification", "line 2, has a list"),
     ],

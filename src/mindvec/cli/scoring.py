@@ -7,8 +7,6 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from mindvec.cli.opening import open_vectors, shown
 from mindvec.config import Config
 from mindvec.errors import InputError
@@ -76,16 +74,11 @@ def evaluate(arguments: Namespace) -> None:
 def _cross_entropy(checkpoint: Checkpoint, text: HeldOut) -> list[list[Result]]:
     from mindvec.evaluation.cross_entropy import Predictor, score_cross_entropy
 
-    config, pieces, outputs = (
-        checkpoint.config,
-        checkpoint.pieces,
-        checkpoint.arrays["output_table"],
-    )
+    config, outputs = checkpoint.config, checkpoint.arrays["output_table"]
     if LOSSES[config.loss].is_ranking:
         notice(f"No cross-entropy, because loss {config.loss} learns no probabilities")
         return []
-    sizes = 1 + np.diff(pieces.starts) if pieces else np.ones(len(outputs), np.int32)
-    model = Predictor(config, checkpoint.vocabulary, checkpoint.inputs, outputs, sizes)
+    model = Predictor(config, checkpoint.vocabulary, checkpoint.inputs, outputs, checkpoint.pieces)
     return [[score_cross_entropy(model, text)]]
 
 

@@ -13,7 +13,7 @@ from mindvec.data.blocks import BLOCK_TOKENS, HALO_TOKENS, cut_blocks
 from mindvec.data.sampling import sampling_for
 from mindvec.evaluation.heldout import HeldOut
 from mindvec.kernels import cpu
-from mindvec.kernels.layout import NO_WORD, Blocks, Floats, Ids
+from mindvec.kernels.layout import NO_WORD, Blocks, Floats, Ids, Pieces
 from mindvec.kernels.sampling import noise_probabilities
 from mindvec.text.vocabulary import Vocabulary
 
@@ -25,7 +25,13 @@ class Predictor(NamedTuple):
     vocabulary: Vocabulary
     inputs: Floats
     outputs: Floats
-    sizes: Ids  # of how many rows each word's input is the mean
+    pieces: Pieces | None
+
+    def sizes(self, words: Ids) -> Ids:
+        """Of how many rows each word's input is the mean. For padding it is 0."""
+        starts = self.pieces.starts if self.pieces else None
+        subwords = 0 if starts is None else starts[words + 1] - starts[words]
+        return np.asarray((1 + subwords) * (words != NO_WORD))
 
 
 def score_cross_entropy(model: Predictor, text: HeldOut) -> dict[str, Any]:
@@ -72,7 +78,7 @@ def _summed_nats(model: Predictor, priors: Floats, bags: Ids, asked: Any, target
     step = max(1, _LOGITS_AT_ONCE // len(priors))
     for first in range(0, len(bags), step):
         words = bags[first : first + step]
-        shares = model.sizes[words] * (words != NO_WORD)
+        shares = model.sizes(words)
         shares = (shares / shares.sum(axis=1, keepdims=True)).astype(np.float32)
         inputs = np.einsum("bs,bsd->bd", shares, model.inputs[words])
         logits = inputs @ model.outputs[: len(priors)].T + priors

@@ -14,7 +14,7 @@ from mindvec.text.records import Value
 # Whole numbers are taken for classes, as stars are, if there are no more distinct ones than this.
 _MOST_NUMBERED_CLASSES = 20
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-_MEANT_AS_NUMBER = re.compile(r"[-+$€£]?\d[\d.,]*\s*%?")
+_MEANT_AS_NUMBER = re.compile(r"[-+$€£]?\d([\d.,]|[\s']\d{3})*\s*%?")
 _SEPARATOR = re.compile(r"[|;,]")
 _INDICATORS = {"0": False, "0.0": False, "1": True, "1.0": True}
 
