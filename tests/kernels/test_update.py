@@ -62,7 +62,8 @@ def assert_matches_reference(update, tables, samples, rate=0.05):
 
 def test_the_fastest_instruction_set_is_one_the_processor_has():
     flags = Path("/proc/cpuinfo").read_text().split()
-    on_x86 = "avx512" if "avx512f" in flags else "avx2" if "avx2" in flags else "portable"
+    builds = {"avx512_vnni": "avx512_vnni", "avx512bw": "avx512", "avx2": "avx2"}
+    on_x86 = next((build for flag, build in builds.items() if flag in flags), "portable")
     assert cpu.instruction_sets()[0] == ("neon" if platform.machine() == "aarch64" else on_x86)
 
 

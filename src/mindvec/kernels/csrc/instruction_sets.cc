@@ -10,8 +10,10 @@ std::vector<InstructionSet> detect() {
   std::vector<InstructionSet> found;
 #if defined(__x86_64__)
   const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  if (has_avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vnni"))
-    found.push_back({"avx512", update_avx512, panel_update_avx512, row_merge_avx512});
+  const bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512bw");
+  if (has_avx512 && __builtin_cpu_supports("avx512vnni"))
+    found.push_back({"avx512_vnni", update_vnni, panel_update_vnni, row_merge_vnni});
+  if (has_avx512) found.push_back({"avx512", update_avx512, panel_update_avx512, row_merge_avx512});
   if (has_avx2) found.push_back({"avx2", update_avx2, panel_update_avx2, row_merge_avx2});
 #endif
 #if defined(__aarch64__)

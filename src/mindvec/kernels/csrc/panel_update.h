@@ -64,6 +64,6 @@ static inline int64_t panel_scratch_floats(const Panels& panels, int64_t row_byt
 using PanelUpdate = void(const Panels& panels, const PanelStep& step, Tally& tally);
 
 // panel_update.cc, compiled once for each instruction set.
-PanelUpdate panel_update_avx512, panel_update_avx2, panel_update_baseline;
+PanelUpdate panel_update_vnni, panel_update_avx512, panel_update_avx2, panel_update_baseline;
 
 }  // namespace mindvec
