@@ -6,5 +6,5 @@ min_count: 5
 sample: 1e-4
 ns_exponent: 0.75
 train_epoch: 5
-lr: 0.05
+lr:  # 0.05, but 0.06 for CBOW and 0.04 with subwords
 power: 1

@@ -38,11 +38,12 @@ def main(corpus, stand_in_folder):
     merging._SMALL_TABLE_FLOATS, merging._TOKENS_A_ROW_A_FULL_MERGE = 0, 10**6
     for engine, batch_size in [("fused", None), ("graph", 1024)]:
         settings = {"engine": engine, "batch_size": batch_size, "sample": 0, "emb_size": 32}
+        settings |= {"fixed_point": True}
         vectors = mindvec.train(corpus, output_dir=engine, run_distribute=True, **settings)
         found[engine] = vectors.matrix
     small = {"run_distribute": True, "sample": 0, "emb_size": 32, "train_epoch": 2}
     for name, settings in {
-        "subwords": {"subwords": True, "model": "cbow"},
+        "subwords": {"subwords": True, "model": "cbow", "fixed_point": True},
         "adapted": {"pre_trained": "fused/vectors.txt", "l2sp": 100},  # which only rank 0 has
         "hinge": {
             "loss": "global_hinge",

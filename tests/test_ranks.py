@@ -127,6 +127,18 @@ def test_only_the_rows_due_are_merged(on_host, message_floats, monkeypatch):
     np.testing.assert_allclose(moved[:, 0], [1.4] * 4 + [1, 1], 0.005)
 
 
+def test_in_fixed_point_a_merge_leaves_nothing_that_a_checkpoint_would_lack():
+    model, one = SkipGram(50, 8, wide_start=True), 4096
+    merger = Merger(model, Ranks(0, 8, lambda values: 8 * values), 1.4, True, one)
+    rounded = np.rint(model.tables()["input_table"] * one) / one
+    model.set_table("input_table", rounded)
+    merger.merge({"input_table": 50})
+    np.testing.assert_array_equal(model.tables()["input_table"], rounded)
+    model.set_table("input_table", rounded + 3 / one)
+    merger.merge({"input_table": 50})
+    np.testing.assert_array_equal(model.tables()["input_table"], rounded + 4 / one)
+
+
 def test_frequent_rows_are_merged_more_often_and_all_at_the_end():
     counts, plan = 500_000 // np.arange(1, 100_001), Plan(400, 3, 8, seed=1)
     rule = rule_for("fused", 2)

@@ -21,6 +21,7 @@ from mindvec.training.interruption import StopRequest
 SMALL = {"emb_size": 12, "sample": 0, "threads": 1, "train_epoch": 2, "keep_checkpoint_max": 99}
 ENGINES = {
     "fused": {"batch_size": 1, "save_checkpoint_steps": 1},
+    "fixed": {"batch_size": 1, "save_checkpoint_steps": 1, "emb_size": 32, "fixed_point": True},
     "graph": {"engine": "graph", "batch_size": 4096, "save_checkpoint_steps": 4},
     "adam": {"optimizer": "adam", "batch_size": 20_000, "save_checkpoint_steps": 4},
 }

@@ -120,6 +120,8 @@ def test_deterministic_threads_repeat_and_resume(corpus, tmp_path, emb_size):
 @pytest.mark.parametrize(
     ("settings", "step"),
     [
+        ({"sample": 1e-3, "fixed_point": None, "train_epoch": 20}, 2**-12),
+        ({"fixed_point": None}, None),
         ({}, 2**-12),
         ({"model": "cbow"}, 2**-11),
         ({"subwords": True}, 2**-11),
@@ -130,7 +132,9 @@ def test_deterministic_threads_repeat_and_resume(corpus, tmp_path, emb_size):
     ],
 )
 def test_fixed_point_is_used_where_the_settings_allow(corpus, tmp_path, settings, step):
-    vectors = mindvec.train(corpus, output_dir=tmp_path, **SMALL | {"emb_size": 40} | settings)
+    settings = SMALL | {"emb_size": 40, "fixed_point": True} | settings
+    given = {name: value for name, value in settings.items() if value is not None}
+    vectors = mindvec.train(corpus, output_dir=tmp_path, **given)
     checkpoint = Checkpoint.load(max(tmp_path.glob("checkpoints/*.ckpt")))
     assert checkpoint.config.fixed_point is bool(step)
     steps = np.diff(np.unique(checkpoint.arrays["output_table"]))

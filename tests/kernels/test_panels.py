@@ -140,6 +140,38 @@ def test_fixed_point_stops_at_the_end_of_its_range(build, sign):
     assert set(tables[0].view(np.int16)[:24, 0]) == {32767 if sign > 0 else -32768}
 
 
+@pytest.mark.parametrize("build", range(len(cpu.instruction_sets())))
+def test_steps_below_the_resolution_are_right_on_average(build):
+    """No single step of a target reaches half a unit here."""
+    generator, words = np.random.default_rng(0), 50
+    start = np.zeros((2, words, 32), np.float32)
+    start[:] = generator.integers(-200, 200, (2, 1, 32)) / ONE
+    blocks = blocks_of(generator.integers(words, size=50_000))
+    changes = []
+    for method in (SHARED, FIXED):
+        one, sampling = method.fixed_one, sampling_of(np.ones(words), negatives=2)
+        tables = [for_kernel(table, one) for table in start]
+        cpu.train(*tables, sampling, blocks, 0, (5e-4, 5e-4), 1, build, method=method)
+        changes.append((values_of(np.array(tables), one) - start).mean(axis=1))
+    assert np.linalg.norm(changes[1] - changes[0]) < 0.05 * np.linalg.norm(changes[0])
+
+
+@pytest.mark.parametrize("length", range(3, 9))
+def test_a_mean_of_rows_at_the_end_of_the_range_keeps_its_sign(length):
+    tables = np.zeros((2, 20, 32), np.float32)
+    tables[0, :, 0], tables[1, :, 0] = 8 - 1 / ONE, -0.25
+    arguments = sampling_of(np.ones(20), window=10), blocks_of(np.arange(length)), 0, (0, 0)
+    losses = [
+        cpu.train(
+            *(for_kernel(table, method.fixed_one) for table in tables),
+            *arguments,
+            method=method._replace(is_cbow=True),
+        ).loss
+        for method in (SHARED, FIXED)
+    ]
+    assert losses[1] == pytest.approx(losses[0], rel=1e-3)
+
+
 @given(st.lists(st.floats(-9, 9, width=32), min_size=1, max_size=40))
 def test_rounding_to_fixed_point_finds_the_nearest_and_then_holds(values):
     values = np.float32([values])

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -28,13 +30,24 @@ def fixed_table(rows: int, dimensions: int) -> Shorts:
 
 def round_into(table: Shorts, values: Floats, one: int) -> None:
     """Fills the table's first rows and columns with the nearest that it can hold."""
-    step = max(1, _VALUES_AT_ONCE // values.shape[1])
-    for first in range(0, len(values), step):
-        part = values[first : first + step] * np.float32(one)
-        np.clip(np.rint(part, out=part), _LIMITS.min, _LIMITS.max, out=part)
-        table[first : first + len(part), : part.shape[1]] = part
+    for rows, steps in _nearest_steps(values, one):
+        table[rows, : steps.shape[1]] = steps
+
+
+def round_in_place(values: Floats, one: int) -> None:
+    """To the nearest that a table can hold."""
+    for rows, steps in _nearest_steps(values, one):
+        np.multiply(steps, np.float32(1 / one), out=values[rows])
 
 
 def widen_into(values: Floats, table: Shorts, one: int) -> None:
-    """The reverse, which is exact."""
+    """The reverse of `round_into`, which is exact."""
     np.multiply(table[: len(values), : values.shape[1]], np.float32(1 / one), out=values)
+
+
+def _nearest_steps(values: Floats, one: int) -> Iterator[tuple[slice, Floats]]:
+    height = max(1, _VALUES_AT_ONCE // values.shape[1])
+    for first in range(0, len(values), height):
+        steps = values[first : first + height] * np.float32(one)
+        np.clip(np.rint(steps, out=steps), _LIMITS.min, _LIMITS.max, out=steps)
+        yield slice(first, first + len(steps)), steps

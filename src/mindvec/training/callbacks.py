@@ -101,9 +101,8 @@ class Merging(_Ticking):
         super().__init__(config, clock, ranks)
         self._engine, self._counts = engine, counts
         self._rule = rule_for(engine.name, ranks.size)
-        self._merger = Merger(
-            engine.model, ranks, self._rule.boost, on_host=graph_device(config) == "CPU"
-        )
+        on_host = graph_device(config) == "CPU"
+        self._merger = Merger(engine.model, ranks, self._rule.boost, on_host, engine.fixed_one)
 
     def on_tick(self) -> None:
         config, clock, before = self._config, self._clock, self._ranks.bytes_summed

@@ -9,6 +9,7 @@ import mindspore as ms
 import numpy as np
 from numpy.typing import NDArray
 
+from mindvec.kernels.fixed_point import round_in_place
 from mindvec.kernels.layout import Floats
 from mindvec.model.skipgram import SkipGram
 from mindvec.training.packing import digits_a_float, rounded_sum
@@ -71,12 +72,18 @@ def merged_change(change: Floats, ranks: Ranks, boost: float, rounded: bool) -> 
 
 
 class Merger:
-    """Keeps a copy of the rows as they last stood on every rank."""
+    """Keeps a copy of the rows as they last stood on every rank.
 
-    def __init__(self, model: SkipGram, ranks: Ranks, boost: float, on_host: bool) -> None:
+    With `fixed_one` that copy is rounded as the trained tables are, or the difference would count
+    as a change, and a resumed job would not have it.
+    """
+
+    def __init__(
+        self, model: SkipGram, ranks: Ranks, boost: float, on_host: bool, fixed_one: int = 0
+    ) -> None:
         self._ranks, self._boost, self._on_host = ranks, boost, on_host
-        self._model = model
-        self._agreed = {name: table.copy() for name, table in model.tables().items()}
+        self._model, self._fixed_one = model, fixed_one
+        self._agreed = {name: self._rounded(table.copy()) for name, table in model.tables().items()}
         self._digits = digits_a_float(ranks.size) if on_host else 1  # cards' links are fast
         rows = max(1, MESSAGE_FLOATS * self._digits // model.emb_size)
         self._change = np.empty((rows, model.emb_size), np.float32)
@@ -92,8 +99,13 @@ class Merger:
             merged = merged_change(change, self._ranks, self._boost, self._digits > 1)
             for name, rows, places in parts:
                 agreed = self._agreed[name][rows]
-                agreed += merged[places]
+                self._rounded(np.add(agreed, merged[places], out=agreed))
                 self._table(name)[rows] = agreed if self._on_host else ms.Tensor(agreed)
+
+    def _rounded(self, rows: Floats) -> Floats:
+        if self._fixed_one:
+            round_in_place(rows, self._fixed_one)
+        return rows
 
     def _table(self, name: str) -> Any:
         """On the host the parameter's own memory is written; a card gets only the rows due."""

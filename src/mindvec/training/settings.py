@@ -77,9 +77,14 @@ def _default_rate(config: Config) -> float:
 
 
 def _fits_fixed_point(config: Config, lr: float) -> bool:
-    """Whether values stay within its range, and steps above its resolution."""
+    """Whether values stay within its range, and steps above its resolution.
+
+    Without subsampling a frequent row is rounded millions of times. In a small catalogue that noise
+    costs it a sixth of its true neighbours, so there fixed point must be asked for.
+    """
     return (
-        32 <= config.emb_size <= 512
+        (0 < config.sample <= 1e-3 or "fixed_point" in config.model_fields_set)
+        and 32 <= config.emb_size <= 512
         and 0.02 <= lr <= 0.1
         and config.neg_sample_num <= 25
         and config.power <= 2

@@ -2,6 +2,7 @@
 //
 // A format multiplies rows by rows, which gives scores, and rows by weights, which gives changes.
 // A weight is from -1 to 1. It takes a float's place in memory, in the form that suits the format.
+// A step is a weight by which a change is added to a row of a table.
 #pragma once
 
 #include "fixed_point.h"
@@ -13,6 +14,7 @@ namespace {  // so that each instruction set has its own copy
 struct Float32 {
   using Vector = Floats;
   using Sums = Floats;
+  using Step = Floats;
 
   static constexpr bool kIsFixedPoint = false;
 
@@ -30,9 +32,11 @@ struct Float32 {
   MINDVEC_INLINE Vector plus_product(Vector sum, Vector weight, Vector row) {
     return sum + weight * row;
   }
-  MINDVEC_INLINE Vector moved(Vector row, Vector weight, Vector change) {
-    return row + weight * change;
-  }
+
+  MINDVEC_INLINE Floats to_steps(Floats values) { return values; }
+  MINDVEC_INLINE Vector noise(uint32_t) { return Vector{}; }
+  MINDVEC_INLINE Step step(const float* stored, Vector&) { return spread(stored); }
+  MINDVEC_INLINE Vector moved(Vector row, Step step, Vector change) { return row + step * change; }
 };
 
 // Twice as many values fit a register, a cache line and the path from memory.
@@ -52,12 +56,17 @@ struct Int16 {
   // The lanes are added as floats, since together they could overflow.
   MINDVEC_INLINE Floats to_floats(Sums sums) { return __builtin_convertvector(sums, Floats); }
 
-  // Each is stored twice, because a load can spread 32 bits over a register but not 16.
-  MINDVEC_INLINE Floats to_weights(Floats values) {
+  // Of 2^-15.
+  MINDVEC_INLINE Ints to_integers(Floats values) {
     constexpr float kLargest = 32767.f / 32768, kRounder = 384;  // its last bit is worth 2^-15
     values = values < kLargest ? values : Floats{} + kLargest;
     values = values > -kLargest ? values : Floats{} - kLargest;
-    const Bits bits = Bits(values + kRounder) << 16;
+    return Ints(values + kRounder) - Ints(Floats{} + kRounder);
+  }
+
+  // Each is stored twice, because a load can spread 32 bits over a register but not 16.
+  MINDVEC_INLINE Floats to_weights(Floats values) {
+    const Bits bits = Bits(to_integers(values)) << 16;
     return Floats(bits | bits >> 16);
   }
   MINDVEC_INLINE Vector spread(const float* weight) {
@@ -68,8 +77,38 @@ struct Int16 {
   MINDVEC_INLINE Vector plus_product(Vector sum, Vector weight, Vector row) {
     return in_register(wrapping_sum(sum, rounded_product(weight, row)));
   }
-  MINDVEC_INLINE Vector moved(Vector row, Vector weight, Vector change) {
-    return saturating_sum(row, rounded_product(weight, change));
+
+  // Rounded to the nearest, a target's small steps would be lost while a negative's summed ones
+  // count, and frequent rows would drift. So a change first gets noise that is worth up to half a
+  // unit after the product. The step is then right on average, and no change still gives none.
+  struct Step {
+    Vector weight, dither;
+  };
+
+  // The low half of each is its weight, and the high half the reach of its noise.
+  MINDVEC_INLINE Floats to_steps(Floats values) {
+    const Ints weights = to_integers(values);
+    const Floats sizes = size_of(__builtin_convertvector(weights, Floats));
+    const Ints reaches = __builtin_convertvector(16383 / (sizes > 1 ? sizes : Floats{} + 1), Ints);
+    return Floats(Bits(reaches) << 16 | Bits(weights & 0xFFFF));
+  }
+
+  // From -1 to 1.
+  MINDVEC_INLINE Vector noise(uint32_t seed) {
+    Bits bits = (kLanes * seed + Bits(lane_numbers())) * 0x9E3779B1;
+    bits = (bits ^ bits >> 15) * 0x85EBCA6B;
+    return Vector(bits ^ bits >> 16);
+  }
+
+  // Moves the noise on by the golden ratio of its range, which spreads it most evenly.
+  MINDVEC_INLINE Step step(const float* stored, Vector& noise) {
+    noise = wrapping_sum(noise, Vector{} + 25033);
+    const char* const halves = reinterpret_cast<const char*>(stored);
+    return {load<int16_t>(halves) + Vector{},
+            rounded_product(load<int16_t>(halves + 2) + Vector{}, noise)};
+  }
+  MINDVEC_INLINE Vector moved(Vector row, Step step, Vector change) {
+    return saturating_sum(row, rounded_product(step.weight, saturating_sum(change, step.dither)));
   }
 };
 

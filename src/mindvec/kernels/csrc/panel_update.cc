@@ -67,8 +67,11 @@ class Panel {
     find_output_steps(panels_.negatives.ids + negative_starts[0]);
     find_input_steps();
     find_weights();
-    move_negatives(fetcher);
-    move_samples(fetcher);
+    uint32_t seed = panel;
+    for (int j = 0; j < negative_count_; ++j)
+      seed = 33 * seed + panels_.negatives.ids[negative_starts[0] + j];
+    move_negatives(fetcher, seed);
+    move_samples(fetcher, seed);
   }
 
  private:
@@ -79,9 +82,7 @@ class Panel {
       const Row* const rows = panels_.inputs.rows + input_starts_[i];
       const int count = input_starts_[i + 1] - input_starts_[i];
       inputs_[i] = count == 1 ? rows[0] : count ? means_ + i * bytes_ : zeros_;
-      if (count < 2) continue;
-      const float share = Format::to_weights(Floats{} + 1.f / count)[0];
-      sum_rows<Format>(rows, count, &share, bytes_, inputs_[i]);
+      if (count > 1) mean_of_rows<Format>(rows, count, bytes_, inputs_[i]);
     }
   }
 
@@ -176,11 +177,11 @@ class Panel {
     };
     for (int j = 0; j < negative_count; j += kLanes) {
       const Floats steps = rates(negative_steps_ + j) * divisor_for(load(negative_pulls_ + j));
-      store(negative_steps_ + j, Format::to_weights(steps));
+      store(negative_steps_ + j, Format::to_steps(steps));
     }
     for (int k = 0; k < target_count; k += kLanes) {
       const Floats steps = rates(target_steps_ + k) * load(target_descents_ + k);
-      store(target_steps_ + k, Format::to_weights(steps));
+      store(target_steps_ + k, Format::to_steps(steps));
     }
   }
 
@@ -215,7 +216,7 @@ class Panel {
     for (int k = 0; k < count; ++k) pull_on(ids[k]) = 0;
     for (int k = 0; k < count; k += kLanes) {
       const Floats steps = rates_under(load(input_steps_ + k)) * divisor_for(load(own_pulls + k));
-      store(input_steps_ + k, Format::to_weights(steps));
+      store(input_steps_ + k, Format::to_steps(steps));
     }
   }
 
@@ -243,7 +244,8 @@ class Panel {
     }
   }
 
-  MINDVEC_STAGE void move_negatives(Fetcher& fetcher) {
+  MINDVEC_STAGE void move_negatives(Fetcher& fetcher, uint32_t seed) {
+    Vector noise = Format::noise(seed - 1);
     const int64_t bytes = bytes_;
     for (int i = 0; i < kPanelSamples; i += 6) {
       const Row changes = changes_ + i * bytes;
@@ -256,29 +258,31 @@ class Panel {
       const float* const steps = negative_steps_ + j;
       mix<Format, kScoreStride, 1>(
           negative_descents_ + j * kScoreStride, inputs_, kPanelSamples, bytes, fetcher,
-          [=](int result, int64_t at, Vector sum) {
+          [=, &noise](int result, int64_t at, Vector sum) {
             const Row place = rows[result] + at;
-            store(place, Format::moved(load<Vector>(place), Format::spread(steps + result), sum));
+            store(place,
+                  Format::moved(load<Vector>(place), Format::step(steps + result, noise), sum));
           });
     }
   }
 
   // Each row of a mean takes the whole change, as in word2vec and fastText.
-  MINDVEC_STAGE void move_samples(Fetcher& fetcher) {
+  MINDVEC_STAGE void move_samples(Fetcher& fetcher, uint32_t seed) {
     for (int i = 0; i < kPanelSamples; ++i) {
       const int first = target_starts_[i], count = target_starts_[i + 1] - first;
       const int at = first - target_starts_[0], input = input_starts_[i];
       const Row change = changes_ + i * bytes_;
       fetcher.some();
       if (!count) continue;
+      const Vector noise = Format::noise(seed + i);
       kMoveTargets<Format>[count - 1](inputs_[i], panels_.targets.rows + first, bytes_,
-                                      target_weights_ + at, target_steps_ + at, change);
+                                      target_weights_ + at, target_steps_ + at, noise, change);
       if (!Format::kIsFixedPoint && step_.anchors.strengths) {
         for (int k = input; k < input_starts_[i + 1]; ++k)
           move_anchored(k, change, sample_pulls_[i], count);
       } else {
         move_rows<Format>(panels_.inputs.rows + input, input_starts_[i + 1] - input,
-                          input_steps_ + input - input_starts_[0], bytes_, change);
+                          input_steps_ + input - input_starts_[0], bytes_, noise, change);
       }
     }
   }
@@ -288,7 +292,7 @@ class Panel {
     const Row row = panels_.inputs.rows[input];
     const float* const step = input_steps_ + input - input_starts_[0];
     const float strength = step_.anchors.strengths[id];
-    if (strength == 0) return move_rows<Float32>(&row, 1, step, bytes_, change);
+    if (strength == 0) return move_rows<Float32>(&row, 1, step, bytes_, Floats{}, change);
     const char* const start = reinterpret_cast<const char*>(step_.anchors.start) + id * bytes_;
     const float kept = share_kept(*step / divisor_for(pull), strength * pairs);
     for (int64_t at = 0, bytes = bytes_; at < bytes; at += kVectorBytes) {

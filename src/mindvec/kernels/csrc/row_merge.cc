@@ -30,8 +30,9 @@ void merge(Row row, const Row* copies, int count, int64_t bytes) {
   const float length = score_of<Format>(together);
   const float scale = Format::to_weights(Floats{} + (length > most ? most / length : 1))[0];
   for (int64_t at = 0; at < bytes; at += kVectorBytes) {
-    store(row + at,
-          Format::moved(load<Vector>(row + at), Format::spread(&scale), load<Vector>(total + at)));
+    const Vector change =
+        Format::plus_product(Vector{}, Format::spread(&scale), load<Vector>(total + at));
+    store(row + at, Format::sum(load<Vector>(row + at), change));
   }
 }
 

@@ -158,7 +158,7 @@ struct Targets {
 
   // change += weights . targets, and targets[j] += steps[j] * input.
   static void move(const char* input, const Row* rows, int64_t bytes, const float* weights,
-                   const float* steps, Row change) {
+                   const float* steps, Vector noise, Row change) {
     Row targets[N];
     MINDVEC_UNROLL
     for (int j = 0; j < N; ++j) targets[j] = rows[j];
@@ -172,7 +172,8 @@ struct Targets {
       }
       MINDVEC_UNROLL
       for (int j = 0; j < N; ++j) {
-        const Vector weight = Format::spread(weights + j), step = Format::spread(steps + j);
+        const Vector weight = Format::spread(weights + j);
+        const auto step = Format::step(steps + j, noise);
         Vector target[V];
         MINDVEC_UNROLL
         for (int v = 0; v < V; ++v)
@@ -201,12 +202,13 @@ constexpr decltype(&Targets<Format, 1>::score) kScoreTargets[kMaxContexts] = MIN
 template <typename Format>
 constexpr decltype(&Targets<Format, 1>::move) kMoveTargets[kMaxContexts] = MINDVEC_BUILDS(move);
 
-// sum = weight * (rows[0] + rows[1] + ...)
+// In fixed point each row's share is rounded down, so that the sum cannot overflow.
 template <typename Format>
-MINDVEC_INLINE void sum_rows(const Row* rows, int count, const float* weight, int64_t bytes,
-                             Row sum) {
+MINDVEC_INLINE void mean_of_rows(const Row* rows, int count, int64_t bytes, Row mean) {
   using Vector = typename Format::Vector;
-  const Vector share = Format::spread(weight);
+  const float part = Format::kIsFixedPoint ? (32767 / count) / 32768.f : 1.f / count;
+  const float weight = Format::to_weights(Floats{} + part)[0];
+  const Vector share = Format::spread(&weight);
   for_each_stretch<8>(bytes, [&](auto width, int64_t at) {
     constexpr int V = width;
     Vector sums[V] = {};
@@ -218,14 +220,14 @@ MINDVEC_INLINE void sum_rows(const Row* rows, int count, const float* weight, in
       }
     }
     MINDVEC_UNROLL
-    for (int v = 0; v < V; ++v) store(sum + at + v * kVectorBytes, sums[v]);
+    for (int v = 0; v < V; ++v) store(mean + at + v * kVectorBytes, sums[v]);
   });
 }
 
-// rows[k] += weights[k] * change
+// rows[k] += steps[k] * change
 template <typename Format>
-MINDVEC_INLINE void move_rows(const Row* rows, int count, const float* weights, int64_t bytes,
-                              const char* change) {
+MINDVEC_INLINE void move_rows(const Row* rows, int count, const float* steps, int64_t bytes,
+                              typename Format::Vector noise, const char* change) {
   using Vector = typename Format::Vector;
   for_each_stretch<8>(bytes, [&](auto width, int64_t at) {
     constexpr int V = width;
@@ -233,18 +235,16 @@ MINDVEC_INLINE void move_rows(const Row* rows, int count, const float* weights, 
     MINDVEC_UNROLL
     for (int v = 0; v < V; ++v) changes[v] = load<Vector>(change + at + v * kVectorBytes);
     for (int k = 0; k < count; ++k) {
-      const Vector weight = Format::spread(weights + k);
+      const auto step = Format::step(steps + k, noise);
       const Row row = rows[k] + at;
       MINDVEC_UNROLL
       for (int v = 0; v < V; ++v) {
         store(row + v * kVectorBytes,
-              Format::moved(load<Vector>(row + v * kVectorBytes), weight, changes[v]));
+              Format::moved(load<Vector>(row + v * kVectorBytes), step, changes[v]));
       }
     }
   });
 }
-
-MINDVEC_INLINE Floats size_of(Floats x) { return x > Floats{} ? x : -x; }
 
 // Each vector's squares become floats at once, so that even the longest row cannot overflow.
 template <typename Format>

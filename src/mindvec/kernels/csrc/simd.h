@@ -69,6 +69,8 @@ MINDVEC_INLINE void store(void* to, Vector value) {
   *static_cast<Unaligned*>(to) = value;
 }
 
+MINDVEC_INLINE Floats size_of(Floats x) { return x > Floats{} ? x : -x; }
+
 // 0, 1, 2, ...
 MINDVEC_INLINE Ints lane_numbers() {
 #define MINDVEC_COUNT(q) q, q + 1, q + 2, q + 3
