@@ -65,6 +65,7 @@ def plot(curves: dict[str, dict[int, list[Run]]], path: Path) -> None:
                 )
         axes.set(title=SCORE_HEADINGS[index], xscale="log", xlabel="Seconds, text to vectors.txt")
         axes.set_xticks([5, 10, 20, 50, 100, 200], labels=[5, 10, 20, 50, 100, 200])
+        axes.minorticks_off()
         axes.margins(0.08)
         axes.grid(alpha=0.3)
     figure.axes[-1].legend(
