@@ -105,6 +105,7 @@ def test_a_wheel_built_from_the_sdist_trains(checkout, corpus, python, tmp_path)
         "build",
         "--no-isolation",
         "-Ccmake.define.MINDVEC_CUDA=OFF",
+        "-Ccmake.build-type=Debug",  # which compiles far sooner
         "--outdir",
         "dist",
         checkout,
