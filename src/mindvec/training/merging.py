@@ -90,27 +90,25 @@ class Merger:
 
     def merge(self, due: dict[str, int]) -> None:
         """The first rows of each table. They travel together, since each message has a delay."""
+        # On the host the parameters' own memory is written; a card gets only the rows due.
+        tables: dict[str, Any] = (
+            self._model.tables() if self._on_host else {n: getattr(self._model, n) for n in due}
+        )
         for parts in _in_pieces(due, len(self._change)):
             for name, rows, places in parts:
-                own = self._table(name)[rows]
-                own = own if self._on_host else own.asnumpy()
+                own = tables[name][rows] if self._on_host else tables[name][rows].asnumpy()
                 np.subtract(own, self._agreed[name][rows], out=self._change[places])
             change = self._change[: parts[-1].places.stop]
             merged = merged_change(change, self._ranks, self._boost, self._digits > 1)
             for name, rows, places in parts:
                 agreed = self._agreed[name][rows]
                 self._rounded(np.add(agreed, merged[places], out=agreed))
-                self._table(name)[rows] = agreed if self._on_host else ms.Tensor(agreed)
+                tables[name][rows] = agreed if self._on_host else ms.Tensor(agreed)
 
     def _rounded(self, rows: Floats) -> Floats:
         if self._fixed_one:
             round_in_place(rows, self._fixed_one)
         return rows
-
-    def _table(self, name: str) -> Any:
-        """On the host the parameter's own memory is written; a card gets only the rows due."""
-        parameter = getattr(self._model, name)
-        return parameter.asnumpy()[:, : self._model.emb_size] if self._on_host else parameter
 
 
 class _Part(NamedTuple):
