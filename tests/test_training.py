@@ -101,15 +101,17 @@ def test_one_thread_repeats_bit_for_bit_from_the_saved_config(run, python, check
     assert all(part in result.stderr for part in ["words/s", "left", "epoch 5/5", "rate", "loss"])
 
 
-@pytest.mark.parametrize("emb_size", [20, 40], ids=["float", "fixed"])
-def test_deterministic_threads_repeat_and_resume(corpus, tmp_path, emb_size):
+@pytest.mark.parametrize(("emb_size", "fixed_point"), [(20, False), (40, True)])
+def test_deterministic_threads_repeat_and_resume(corpus, tmp_path, emb_size, fixed_point):
     options = SMALL | {
         "deterministic": True,
         "threads": 3,
         "emb_size": emb_size,
+        "fixed_point": fixed_point,
         "output_dir": tmp_path,
     }
     first = mindvec.train(corpus, **options)
+    assert mindvec.Config.from_yaml(tmp_path / "config.yaml").fixed_point is fixed_point
     max(tmp_path.glob("checkpoints/*.ckpt")).unlink()
     resumed = mindvec.train(corpus, resume=True, **options | {"threads": None})
     assert (metrics_of(tmp_path)["threads"], topic_purity(first)) == (3, 1)
