@@ -26,18 +26,16 @@ int main() {
   const List negatives(sizes[4], 1, tables.data() + words * columns, columns);
   const int32_t nothing[2] = {};
   const RowList upcoming{nullptr, nullptr, nothing};
-  const Panels panels{inputs.view(),
-                      targets.view(),
-                      negatives.view(),
-                      upcoming,
-                      1,
-                      int(sizes[2]),
-                      int(sizes[4]),
-                      5};
+  const Panels panels{inputs.view(), targets.view(), negatives.view(),
+                      upcoming,      nothing,        1,
+                      int(sizes[2]), int(sizes[4]),  5};
   const int64_t bytes = columns * sizeof(float);
   std::vector<float> scratch(panel_scratch_floats(panels, bytes));
   Tally tally{};
-  panel_update_baseline(panels, {bytes, sizes[5], rate, 0, {}, scratch.data()}, tally);
+  panel_update_baseline(
+      panels,
+      {bytes, sizes[5], sizes[5] ? 1.f / sizes[5] / sizes[5] : 1, rate, 0, {}, scratch.data()},
+      tally);
   std::fwrite(tables.data(), sizeof(float), tables.size(), stdout);
   std::fwrite(&tally, sizeof tally, 1, stdout);
 }

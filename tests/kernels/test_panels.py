@@ -10,9 +10,16 @@ from hypothesis import strategies as st
 from planted import TOPICS, WORDS_A_TOPIC, purity, topic_ids
 from test_sampler import blocks_of, sampling_of, start_tables
 
-from mindvec.kernels import cpu, fixed_point, reference
+from mindvec.kernels import cpu, fixed_point, reference, reference_panels
 from mindvec.kernels.layout import NO_WORD, Anchors, Method, Pieces, Tally, padded_columns
-from mindvec.kernels.reference_panels import PANEL_SAMPLES, Panel, draw_panels, update_panel
+from mindvec.kernels.reference_panels import (
+    HARMLESS_MULTIPLICITY,
+    HIGHEST_MULTIPLICITY,
+    PANEL_SAMPLES,
+    Panel,
+    draw_panels,
+    update_panel,
+)
 
 SHARED = Method(shares_negatives=True)
 ONE = 4096
@@ -64,10 +71,12 @@ def assert_matches_reference(
     extra=None,
     build=0,
     scale=1,
+    repeats=1,
     **settings,
 ):
     generator = np.random.default_rng(tokens)
     ids = np.where(generator.random(tokens) < 0.08, NO_WORD, generator.integers(words, size=tokens))
+    ids = ids.repeat(repeats)[:tokens]
     ids[0] = 0
     sampling = sampling_of(np.arange(words, 0, -1), **settings)
     one = method.fixed_one
@@ -102,6 +111,7 @@ def assert_matches_reference(
     assert not any(values_of(table, one)[:, dimensions:].any() for table in (inputs, outputs))
     assert (tally.pairs, tally.words) == (wanted.pairs, (ids != NO_WORD).sum())
     assert tally.loss == pytest.approx(wanted.loss, rel=1e-3 if one else 1e-4)
+    return panels
 
 
 @pytest.mark.parametrize("build", range(len(cpu.instruction_sets())))
@@ -197,16 +207,46 @@ def test_long_rows_lower_the_cap():
     assert_matches_reference(3, tokens=24, dimensions=512, rate=0.1, method=FIXED, scale=3)
 
 
-@pytest.mark.parametrize(("repeats", "window"), [(16, 5), (60, 10)])
-@in_both_formats
-def test_a_log_of_plays_stays_stable(repeats, window, method):
-    ids = topic_ids(count=300)
-    ids = ids.repeat(np.where(ids < 0, 1, np.random.default_rng(0).integers(1, repeats, len(ids))))
-    tables = [for_kernel(table, method.fixed_one) for table in start_tables(96)]
-    sampling = sampling_of(np.ones(96), window=window)
-    for epoch in range(3):
-        tally = cpu.train(*tables, sampling, blocks_of(ids), epoch, (0.05, 0.01), method=method)
-        assert tally.mean_loss < 6 * np.log(2)
+@pytest.mark.parametrize("build", range(len(cpu.instruction_sets())))
+@pytest.mark.parametrize(
+    ("method", "extra"),
+    [
+        (SHARED._replace(smoothing=0.1), "anchors"),
+        (SHARED._replace(is_cbow=True), "subwords"),
+        (FIXED, None),
+    ],
+)
+@pytest.mark.parametrize(("repeats", "negatives"), [(12, 5), (50, 23)])
+def test_repeated_tokens_are_scattered_or_go_by_pair(build, method, extra, repeats, negatives):
+    options = {"method": method, "extra": extra, "build": build, "negatives": negatives}
+    panels = assert_matches_reference(tokens=100, rate=0.01, repeats=repeats, **options)
+    assert max(panel.multiplicity for panel in panels) > HARMLESS_MULTIPLICITY
+
+
+@pytest.mark.parametrize(("scale", "goes_by_pair"), [(1, False), (8, True)])
+def test_long_rows_send_a_few_copies_by_pair(scale, goes_by_pair, monkeypatch):
+    calls, update_pairs = [], reference_panels._update_pairs
+    monkeypatch.setattr(
+        reference_panels, "_update_pairs", lambda *given: calls.append(1) or update_pairs(*given)
+    )
+    panels = assert_matches_reference(tokens=48, repeats=3, scale=scale)
+    assert HARMLESS_MULTIPLICITY < max(p.multiplicity for p in panels) <= HIGHEST_MULTIPLICITY
+    assert bool(calls) is goes_by_pair
+
+
+@pytest.mark.parametrize("build", range(len(cpu.instruction_sets())))
+def test_a_mean_of_hundreds_of_short_rows_is_not_rounded_away(build):
+    tables = np.zeros((3, 80, 32), np.float32)
+    tables[[0, 2]], tables[1] = np.resize([0.02, -0.03], 32), np.resize([2, -1], 32)
+    pieces = Pieces(np.arange(81, dtype=np.int32) * 70, np.arange(5600, dtype=np.int32) % 80)
+    arguments = sampling_of(np.ones(80)), blocks_of(np.arange(80)), 0, (0, 0), 1, build
+    losses = []
+    for method in (SHARED, FIXED):
+        inputs, outputs, subwords = (for_kernel(table, method.fixed_one) for table in tables)
+        options = {"subword_table": subwords, "pieces": pieces}
+        method = method._replace(is_cbow=True)
+        losses.append(cpu.train(inputs, outputs, *arguments, method=method, **options).loss)
+    assert losses[1] == pytest.approx(losses[0], rel=2e-3)
 
 
 @given(
@@ -276,17 +316,21 @@ def test_shared_negatives_estimate_the_same_loss():
 def test_threads_train_every_pair_once_and_learn(threads, is_lockstep, method):
     words, blocks, results = TOPICS * WORDS_A_TOPIC, blocks_of(topic_ids()), []
     sampling, method = sampling_of(np.ones(words)), method._replace(is_lockstep=is_lockstep)
-    for _ in range(1 + is_lockstep):
+    for _ in range(2):
         tables = [for_kernel(table, method.fixed_one) for table in start_tables(words)]
         for epoch in range(3):
             tally = cpu.train(
                 *tables, sampling, blocks, epoch, (0.02, 0.02), threads, method=method
             )
+        contexts = cpu.draw_samples(sampling, blocks, 2).contexts
+        assert (tally.pairs, tally.words) == ((contexts != NO_WORD).sum(), 36_000)
+        rows = values_of(tables[0], method.fixed_one)
+        assert purity(rows, np.arange(words) // WORDS_A_TOPIC) > 0.95
         results.append((np.array(tables).tobytes(), tally))
-    contexts = cpu.draw_samples(sampling, blocks, 2).contexts
-    assert (tally.pairs, tally.words) == ((contexts != NO_WORD).sum(), 36_000)
-    assert purity(values_of(tables[0], method.fixed_one), np.arange(words) // WORDS_A_TOPIC) > 0.95
-    assert results[0] == results[-1]
+    if is_lockstep:
+        assert results[0] == results[1]
+    else:  # racing threads round differently, and take the spans in another order
+        assert results[0][1].loss == pytest.approx(results[1][1].loss, rel=0.02)
 
 
 def test_lockstep_adds_up_the_changes_of_its_threads():

@@ -21,8 +21,11 @@ struct Float32 {
   // Twelve sums in flight hide the latency of a multiply-add.
   static constexpr int kScoredOutputs = 3;
 
-  MINDVEC_INLINE Vector sum(Vector a, Vector b) { return a + b; }
-  MINDVEC_INLINE Vector difference(Vector a, Vector b) { return a - b; }
+  // For sums of many rows: a vector's values as vectors of floats.
+  static constexpr int kParts = 1;
+  MINDVEC_INLINE Floats part(Vector values, int) { return values; }
+  MINDVEC_INLINE Vector from_parts(const Floats* parts) { return parts[0]; }
+  MINDVEC_INLINE Sums plus_part(Sums sums, Vector values, int) { return sums + values; }
 
   MINDVEC_INLINE Sums plus_dot(Sums sums, Vector a, Vector b) { return sums + a * b; }
   MINDVEC_INLINE Floats to_floats(Sums sums) { return sums; }
@@ -35,6 +38,7 @@ struct Float32 {
 
   MINDVEC_INLINE Floats to_steps(Floats values) { return values; }
   MINDVEC_INLINE Vector noise(uint32_t) { return Vector{}; }
+  MINDVEC_INLINE Vector next_noise(Vector noise) { return noise; }
   MINDVEC_INLINE Step step(const float* stored, Vector&) { return spread(stored); }
   MINDVEC_INLINE Vector moved(Vector row, Step step, Vector change) { return row + step * change; }
 };
@@ -47,8 +51,22 @@ struct Int16 {
   static constexpr bool kIsFixedPoint = true;
   static constexpr int kScoredOutputs = kLanes == 16 ? 6 : 2;  // AVX-512 has 32 registers
 
-  MINDVEC_INLINE Vector sum(Vector a, Vector b) { return saturating_sum(a, b); }
-  MINDVEC_INLINE Vector difference(Vector a, Vector b) { return ~saturating_sum(~a, b); }
+  // A sum of many rows would overflow 16 bits. So each lane of 32 bits is split into two parts:
+  // its lower value, and its upper value.
+  static constexpr int kParts = 2;
+  MINDVEC_INLINE Sums plus_part(Sums sums, Vector values, int part) {
+    return part ? sums + (Ints(values) >> 16)
+                : plus_products_in_pairs(sums, values, Vector(Ints{} + 1));
+  }
+  MINDVEC_INLINE Floats part(Vector values, int part) {
+    return to_floats(plus_part(Sums{}, values, part));
+  }
+
+  // The nearest values that 16 bits can hold.
+  MINDVEC_INLINE Vector from_parts(const Floats* parts) {
+    const auto nearest = [](Floats values) { return Bits(to_integers(values * (1.f / 32768))); };
+    return Vector(nearest(parts[1]) << 16 | (nearest(parts[0]) & 0xFFFF));
+  }
 
   MINDVEC_INLINE Sums plus_dot(Sums sums, Vector a, Vector b) {
     return in_register(plus_products_in_pairs(sums, a, b));
@@ -101,8 +119,10 @@ struct Int16 {
   }
 
   // Moves the noise on by the golden ratio of its range, which spreads it most evenly.
+  MINDVEC_INLINE Vector next_noise(Vector noise) { return wrapping_sum(noise, Vector{} + 25033); }
+
   MINDVEC_INLINE Step step(const float* stored, Vector& noise) {
-    noise = wrapping_sum(noise, Vector{} + 25033);
+    noise = next_noise(noise);
     const char* const halves = reinterpret_cast<const char*>(stored);
     return {load<int16_t>(halves) + Vector{},
             rounded_product(load<int16_t>(halves + 2) + Vector{}, noise)};
@@ -111,11 +131,6 @@ struct Int16 {
     return saturating_sum(row, rounded_product(step.weight, saturating_sum(change, step.dither)));
   }
 };
-
-template <typename Format>
-MINDVEC_INLINE float score_of(typename Format::Sums sums) {
-  return sum_of(Format::to_floats(sums));
-}
 
 template <typename Format>
 MINDVEC_INLINE Quad four_scores_of(const typename Format::Sums* sums) {

@@ -10,8 +10,7 @@
 // mean times the pull and the rate.
 #include "panel_update.h"
 
-#include "objective.h"
-#include "row_products.h"
+#include "pair_update.h"
 
 namespace mindvec {
 namespace {
@@ -23,12 +22,6 @@ constexpr int kMostTargets = kPanelSamples * kMaxContexts;
 constexpr int kSampleVectors = (kPanelSamples + kLanes - 1) / kLanes;
 constexpr int kTargetVectors = (kMaxContexts + kLanes - 1) / kLanes;
 
-// A little more than the pull, to leave room for rounding.
-template <typename Real>
-MINDVEC_INLINE Real divisor_for(Real pull) {
-  return 1.0625f * pull + 1e-20f;
-}
-
 template <typename Format>
 class Panel {
  public:
@@ -36,7 +29,6 @@ class Panel {
       : panels_(panels),
         step_(step),
         bytes_(step.row_bytes),
-        score_unit_(step.fixed_one ? 1.f / step.fixed_one / step.fixed_one : 1),
         pulls_(step.scratch),
         zeros_(reinterpret_cast<Row>(pulls_ + kPullCounters)),
         means_(zeros_ + bytes_),
@@ -45,7 +37,8 @@ class Panel {
         sample_weights_(negative_descents_ + kScoreStride * panels.most_negatives),
         negative_pulls_(sample_weights_ + kScoreStride * panels.most_negatives),
         negative_steps_(negative_pulls_ + panels.most_negatives + kRowMultiple),
-        input_steps_(negative_steps_ + panels.most_negatives + kRowMultiple) {}
+        input_steps_(negative_steps_ + panels.most_negatives + kRowMultiple),
+        pair_trainer_(panels_, step_, means_, changes_) {}
 
   void train(int64_t panel, Tally& tally) {
     input_starts_ = panels_.inputs.starts + panel * kPanelSamples;
@@ -54,22 +47,25 @@ class Panel {
     const int32_t* const negative_starts = panels_.negatives.starts + panel;
     negatives_ = panels_.negatives.rows + negative_starts[0];
     negative_count_ = negative_starts[1] - negative_starts[0];
+    uint32_t seed = panel;
+    for (int j = 0; j < negative_count_; ++j)
+      seed = 33 * seed + panels_.negatives.ids[negative_starts[0] + j];
+    compose_inputs();
+    if (would_overshoot(panels_.multiplicities[panel]))
+      return pair_trainer_.train(panel, seed, tally);
+
     const int32_t* const upcoming = panels_.upcoming.starts + panel;
     const int mixes = (kPanelSamples + negative_count_) / 6 * (bytes_ / (2 * kVectorBytes));
     const int tiles = kPanelSamples / 4 * negative_count_ / Format::kScoredOutputs;
     Fetcher fetcher(panels_.upcoming.rows + upcoming[0], upcoming[1] - upcoming[0], bytes_,
                     mixes + tiles + 2 * kPanelSamples + negative_count_);
 
-    compose_inputs();
     score(fetcher);
     tally.loss += sum_of(negatives_to_descents(fetcher) + targets_to_descents());
     tally.pairs += target_count_;
     find_output_steps(panels_.negatives.ids + negative_starts[0]);
     find_input_steps();
     find_weights();
-    uint32_t seed = panel;
-    for (int j = 0; j < negative_count_; ++j)
-      seed = 33 * seed + panels_.negatives.ids[negative_starts[0] + j];
     move_negatives(fetcher, seed);
     move_samples(fetcher, seed);
   }
@@ -84,6 +80,12 @@ class Panel {
       inputs_[i] = count == 1 ? rows[0] : count ? means_ + i * bytes_ : zeros_;
       if (count > 1) mean_of_rows<Format>(rows, count, bytes_, inputs_[i]);
     }
+  }
+
+  bool would_overshoot(int multiplicity) const {
+    if (multiplicity <= kHarmlessMultiplicity) return false;
+    return multiplicity > kHighestMultiplicity ||
+           step_.rate * multiplicity * longest_row() > kLargestScoreChange;
   }
 
   MINDVEC_STAGE void score(Fetcher& fetcher) {
@@ -106,16 +108,6 @@ class Panel {
     }
   }
 
-  // Turns weighted scores into -dloss/dscore in place, and returns their losses.
-  inline __attribute__((always_inline)) Floats to_descents(float* scores, float sign,
-                                                           Floats weight) const {
-    const auto objective =
-        negative_sampling(score_unit_ * load(scores), Floats{} + sign, step_.smoothing,
-                          [](Floats x) { return exp_of_negative(x); });
-    store(scores, weight * objective.descent);
-    return weight * (objective.loss_linear + log_from_one_to_two(objective.loss_factor));
-  }
-
   // Also sums each row's and each column's |descent|.
   MINDVEC_STAGE Floats negatives_to_descents(Fetcher& fetcher) {
     Floats loss{}, sample_pulls[kSampleVectors] = {};
@@ -125,7 +117,7 @@ class Panel {
       MINDVEC_UNROLL
       for (int v = 0; v < kSampleVectors; ++v) {
         float* const scores = negative_descents_ + j * kScoreStride + v * kLanes;
-        loss += to_descents(scores, -1, load(negative_shares_ + v * kLanes));
+        loss += to_descents(scores, Floats{} - 1, load(negative_shares_ + v * kLanes), step_);
         const Floats size = size_of(load(scores));
         sample_pulls[v] += size;
         pull += size;
@@ -140,7 +132,7 @@ class Panel {
     Floats loss{};
     for (int first = 0; first < target_count_; first += kLanes) {
       const Floats weight = lane_numbers() + first < target_count_ ? Floats{} + 1 : Floats{};
-      loss += to_descents(target_descents_ + first, 1, weight);
+      loss += to_descents(target_descents_ + first, Floats{} + 1, weight, step_);
       store(target_pulls_ + first, size_of(load(target_descents_ + first)));
     }
     return loss;
@@ -171,7 +163,7 @@ class Panel {
     for (int j = 0; j < negative_count; ++j) pull_on(negatives[j]) = 0;
     for (int k = 0; k < target_count; ++k) pull_on(targets[k]) = 0;
 
-    limit_ = is_crowded ? kLargestPull * kShortRow / longest_row() : kLargestPull;
+    limit_ = is_crowded ? kLargestPull * kShortRow / longest_row(kShortRow) : kLargestPull;
     const auto rates = [&](const float* pulls) {
       return is_crowded ? rates_under(load(pulls)) : Floats{} + step_.rate;
     };
@@ -185,12 +177,11 @@ class Panel {
     }
   }
 
-  // The largest squared length among the inputs and the outputs, or kShortRow.
-  float longest_row() const {
-    float longest = kShortRow;
+  // The largest squared length among the inputs and the outputs, or `longest` if that is larger.
+  float longest_row(float longest = 0) const {
     const auto measure = [&](const Row* rows, int count) {
       for (int k = 0; k < count; ++k) {
-        const float length = score_unit_ * squared_length<Format>(rows[k], bytes_);
+        const float length = step_.score_unit * squared_length<Format>(rows[k], bytes_);
         longest = length > longest ? length : longest;
       }
     };
@@ -278,8 +269,11 @@ class Panel {
       kMoveTargets<Format>[count - 1](inputs_[i], panels_.targets.rows + first, bytes_,
                                       target_weights_ + at, target_steps_ + at, noise, change);
       if (!Format::kIsFixedPoint && step_.anchors.strengths) {
-        for (int k = input; k < input_starts_[i + 1]; ++k)
-          move_anchored(k, change, sample_pulls_[i], count);
+        for (int k = input; k < input_starts_[i + 1]; ++k) {
+          const float weight = input_steps_[k - input_starts_[0]];
+          move_anchored(panels_.inputs.rows[k], panels_.inputs.ids[k], weight, change,
+                        weight / divisor_for(sample_pulls_[i]), count, step_);
+        }
       } else {
         move_rows<Format>(panels_.inputs.rows + input, input_starts_[i + 1] - input,
                           input_steps_ + input - input_starts_[0], bytes_, noise, change);
@@ -287,30 +281,16 @@ class Panel {
     }
   }
 
-  void move_anchored(int input, const char* change, float pull, int pairs) const {
-    const int32_t id = panels_.inputs.ids[input];
-    const Row row = panels_.inputs.rows[input];
-    const float* const step = input_steps_ + input - input_starts_[0];
-    const float strength = step_.anchors.strengths[id];
-    if (strength == 0) return move_rows<Float32>(&row, 1, step, bytes_, Floats{}, change);
-    const char* const start = reinterpret_cast<const char*>(step_.anchors.start) + id * bytes_;
-    const float kept = share_kept(*step / divisor_for(pull), strength * pairs);
-    for (int64_t at = 0, bytes = bytes_; at < bytes; at += kVectorBytes) {
-      const Floats anchor = load(start + at);
-      store(row + at, anchor + kept * (load(row + at) - anchor + *step * load(change + at)));
-    }
-  }
-
   const Panels panels_;
   const PanelStep step_;
-  const int64_t bytes_;     // of a row
-  const float score_unit_;  // what a product of rows is to be multiplied by
+  const int64_t bytes_;  // of a row
 
   float* const pulls_;  // all zeros between uses
   const Row zeros_;
   const Row means_, changes_;                               // a row for each sample
   float *const negative_descents_, *const sample_weights_;  // [negatives, kScoreStride]
   float *const negative_pulls_, *const negative_steps_, *const input_steps_;
+  PairTrainer<Format> pair_trainer_;
 
   const int32_t *input_starts_, *target_starts_;
   int target_count_, negative_count_;

@@ -15,10 +15,18 @@ constexpr int kNegativeMultiple = 6;
 constexpr float kLargestPull = 0.75;
 constexpr int kPullCounters = 4096;
 
-// A panel in which an output row is pulled harder than that is crowded: it has one word many times,
-// as in a log of plays. A step moves a score by its size times a squared length, so there the limit
-// also falls with the rows' squared length, from this one on. Else they would swing ever longer.
+// A panel in which an output row is pulled harder than that is crowded. A step moves a score by its
+// size times a squared length, so there the limit also falls with the rows' squared length, from
+// this one on. Else they would swing ever longer.
 constexpr float kShortRow = 32;
+
+// A panel's multiplicity is the largest weight with which any two rows meet in it: the copies of a
+// pair, or a negative's weight summed over the copies of a center. One step can move their score by
+// the rate times that weight times a squared length. Where that is above kLargestScoreChange the
+// pairs are trained one at a time (pair_update.h). Lengths are measured only between these two
+// multiplicities: prose seldom passes the first, and past the second no rows stay short enough.
+constexpr int kHarmlessMultiplicity = 5, kHighestMultiplicity = 16;
+constexpr float kLargestScoreChange = 12;
 
 // Rows are prefetched this many at a time, so `upcoming` may be read that far past its end.
 constexpr int kFetchedTogether = 5;
@@ -39,6 +47,7 @@ struct Panels {
   RowList inputs, targets;  // a group for each sample; the last panel is filled with empty ones
   RowList negatives;        // a group for each panel
   RowList upcoming;         // a group for each panel: what to fetch while it is trained
+  const int32_t* multiplicities;  // for each panel
   int64_t count;
   int most_inputs, most_negatives;  // of a panel
   int negatives_a_pair;
@@ -47,6 +56,7 @@ struct Panels {
 struct PanelStep {
   int64_t row_bytes;
   int64_t fixed_one;  // as in Method
+  float score_unit;   // turns a product of two rows into a score
   float rate;
   float smoothing;
   Anchors anchors;

@@ -16,17 +16,13 @@ constexpr double kNegativeWeight = 1.5;
 // seldom, and then pushed too far at once.
 constexpr int kLeastCbowNeed = 3;
 
-// A group is a run of samples from each of a few strands of the span. Neighbours share their
-// targets, which suits the cache; but they are about one thing, and push their negatives one way.
-// CBOW suffers more from that, since their inputs are nearly the same.
-struct Grouping {
-  int strands, run;
-  int size() const { return strands * run; }
-};
+// Neighbouring samples share their targets, which suits the cache; but they are about one thing,
+// and push their negatives one way. CBOW suffers more from that, since their inputs are nearly the
+// same. Where tokens repeat, neighbours are the same, so every sample comes from another place.
+constexpr Grouping kSkipGramGrouping{4, 24}, kCbowGrouping{12, 2}, kScatteredGrouping{96, 1};
 
-Grouping grouping_for(const Method& method) {
-  return method.is_cbow ? Grouping{12, 2} : Grouping{4, 24};
-}
+// Centers or pairs whose hashes are equal share a counter, which can only overstate a multiplicity.
+constexpr uint32_t kCenterCounters = 256, kPairCounters = 1024, kPairHashFactor = 37;
 
 template <typename T>
 T* with_room(std::vector<T>& values, size_t size) {
@@ -47,7 +43,7 @@ PanelMaker::PanelMaker(const Tables& tables, const Subwords& subwords, const Sam
 void PanelMaker::deal(const Windows& samples, uint64_t key, int noise_part) {
   samples_ = samples;
   panel_count_ = (samples.count + kPanelSamples - 1) / kPanelSamples;
-  order_samples();
+  choose_order();
   list_samples();
   if (subwords_.table) add_pieces();
   draw_negatives(key, noise_part);
@@ -55,9 +51,23 @@ void PanelMaker::deal(const Windows& samples, uint64_t key, int noise_part) {
   fetch_first_rows();
 }
 
+// Scattered samples are slower to train, so they are kept only if tokens repeat in runs. In a tiny
+// vocabulary the multiplicities are high in any order.
+void PanelMaker::choose_order() {
+  const auto order_by = [&](Grouping grouping) {
+    order_samples(grouping);
+    return find_multiplicities();
+  };
+  const Grouping usual = method_.is_cbow ? kCbowGrouping : kSkipGramGrouping;
+  const int64_t sum = order_by(usual);
+  if (sum <= kHarmlessMultiplicity * panel_count_) return;
+  const bool scattering_helps = 4 * order_by(kScatteredGrouping) <= 3 * sum;
+  if (!scattering_helps && sum <= kHighestMultiplicity * panel_count_) order_by(usual);
+}
+
 // Each group is sorted by the number of targets, so a panel's samples need equally many negatives.
-void PanelMaker::order_samples() {
-  const auto [strands, run] = grouping_for(method_);
+void PanelMaker::order_samples(Grouping grouping) {
+  const auto [strands, run] = grouping_ = grouping;
   const int count = samples_.count, length = (count + strands - 1) / strands;
   int32_t *const dealt = with_room(dealt_, count), *const order = with_room(order_, count);
   for (int offset = 0, place = 0; offset < length; offset += run) {
@@ -78,6 +88,51 @@ void PanelMaker::order_samples() {
     for (int size = 0; size < kMaxContexts; ++size) places[size + 1] += places[size];
     for (int at = first; at < end; ++at) order[places[sizes[dealt[at]]]++] = dealt[at];
   }
+}
+
+int PanelMaker::negatives_for(int pairs, int samples) const {
+  const double need = method_.is_cbow ? kLeastCbowNeed : double(pairs) / samples;
+  const int multiples = sampling_.negatives * need / kNegativeWeight / kNegativeMultiple + 0.5;
+  return kNegativeMultiple * std::max(multiples, 1);
+}
+
+// Of the panel whose samples `order` lists. The pairs of a center are compared only if it has
+// enough of them to matter.
+int PanelMaker::multiplicity_of(const int32_t* order, int count) const {
+  const Windows samples = samples_;
+  uint8_t pairs_of_center[kCenterCounters] = {};
+  const auto pairs_of = [&](int sample) -> uint8_t& {
+    return pairs_of_center[samples.centers[sample] % kCenterCounters];
+  };
+  int pairs = 0, most_pairs = 0;
+  for (int at = 0; at < count; ++at) {
+    pairs += samples.sizes[order[at]];
+    most_pairs = std::max<int>(most_pairs, pairs_of(order[at]) += samples.sizes[order[at]]);
+  }
+  int multiplicity = most_pairs * sampling_.negatives / negatives_for(pairs, count);
+
+  uint8_t copies[kPairCounters] = {};
+  for (int at = 0; at < count; ++at) {
+    const int sample = order[at];
+    if (pairs_of(sample) <= kHarmlessMultiplicity) continue;
+    const uint32_t hash = kPairHashFactor * samples.centers[sample];
+    const int32_t* const contexts = samples.contexts + sample * samples.slots;
+    for (int k = 0; k < samples.sizes[sample]; ++k) {
+      multiplicity = std::max<int>(multiplicity, ++copies[(hash + contexts[k]) % kPairCounters]);
+    }
+  }
+  return multiplicity;
+}
+
+// Returns their sum.
+int64_t PanelMaker::find_multiplicities() {
+  multiplicities_.resize(panel_count_);
+  int64_t sum = 0;
+  for (int panel = 0, first = 0; panel < panel_count_; ++panel, first += kPanelSamples) {
+    const int count = std::min<int>(kPanelSamples, samples_.count - first);
+    sum += multiplicities_[panel] = multiplicity_of(&order_[first], count);
+  }
+  return sum;
 }
 
 void PanelMaker::list_samples() {
@@ -109,10 +164,11 @@ void PanelMaker::draw_negatives(uint64_t key, int noise_part) {
   for (int panel = 0; panel < panel_count_; ++panel) {
     const int first = panel * kPanelSamples,
               end = std::min<int>(first + kPanelSamples, samples_.count);
-    const double pairs = targets.starts[end] - targets.starts[first];
-    const double need = method_.is_cbow ? kLeastCbowNeed : pairs / (end - first);
-    const int multiples = sampling_.negatives * need / kNegativeWeight / kNegativeMultiple + 0.5;
-    const int count = kNegativeMultiple * std::max(multiples, 1);
+    const int pairs = targets.starts[end] - targets.starts[first];
+    // Pairs that go one at a time get as many negatives as windows without a panel would.
+    const int count = multiplicities_[panel] > kHighestMultiplicity
+                          ? sampling_.negatives * (end - first)
+                          : negatives_for(pairs, end - first);
     negatives.starts[panel + 1] = negatives.starts[panel] + count;
     most_negatives_ = std::max(most_negatives_, count);
   }
@@ -156,7 +212,7 @@ void PanelMaker::find_rows() {
 
 // No arithmetic comes before the first group, but a burst still beats one miss after another.
 void PanelMaker::fetch_first_rows() const {
-  const int samples = std::min<int>(grouping_for(method_).size(), samples_.count);
+  const int samples = std::min<int>(grouping_.size(), samples_.count);
   const RowBuffer& contexts = method_.is_cbow ? inputs : targets;
   for (int64_t at = 0; samples && at < row_bytes_; at += kLineBytes) {
     for (int k = 0; k < contexts.starts[samples]; k += 2) __builtin_prefetch(contexts.rows[k] + at);
@@ -172,7 +228,7 @@ void PanelMaker::list_upcoming() {
                                                    samples_.count + kFetchedTogether);
   upcoming_.starts.resize(panel_count_ + 1);
   Row* row = first;
-  for (int next = 1, sample = grouping_for(method_).size(); next < panel_count_; ++next) {
+  for (int next = 1, sample = grouping_.size(); next < panel_count_; ++next) {
     const int32_t* const starts = &centers.starts[next * kPanelSamples];
     row = std::copy(centers.rows.data() + starts[0], centers.rows.data() + starts[kPanelSamples],
                     row);
@@ -194,12 +250,16 @@ void PanelMaker::train(PanelUpdate* update, float rate, const Anchors& anchors, 
     most_inputs =
         std::max(most_inputs, inputs.starts[first + kPanelSamples] - inputs.starts[first]);
   }
-  const Panels panels{inputs.view(), targets.view(), negatives.view(), upcoming_.view(),
-                      panel_count_,  most_inputs,    most_negatives_,  int(sampling_.negatives)};
+  const Panels panels{inputs.view(),    targets.view(),         negatives.view(),
+                      upcoming_.view(), multiplicities_.data(), panel_count_,
+                      most_inputs,      most_negatives_,        int(sampling_.negatives)};
   const size_t floats = panel_scratch_floats(panels, row_bytes_) + kRowMultiple;
   if (scratch_.size() < floats) scratch_.assign(floats, 0);
   float* const aligned = scratch_.data() + -(uintptr_t(scratch_.data()) / 4) % kRowMultiple;
-  update(panels, {row_bytes_, method_.fixed_one, rate, float(method_.smoothing), anchors, aligned},
+  const float one = method_.fixed_one ? method_.fixed_one : 1;
+  update(panels,
+         {row_bytes_, method_.fixed_one, 1 / one / one, rate, float(method_.smoothing), anchors,
+          aligned},
          tally);
 }
 

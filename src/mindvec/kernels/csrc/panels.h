@@ -16,6 +16,12 @@ struct RowBuffer {
   RowList view() const { return {ids.data(), rows.data(), starts.data()}; }
 };
 
+// A group is a run of samples from each of a few strands of the span.
+struct Grouping {
+  int strands, run;
+  int size() const { return strands * run; }
+};
+
 // Deals a span's samples into panels and draws their negatives. Each thread has one.
 class PanelMaker {
  public:
@@ -35,7 +41,11 @@ class PanelMaker {
  private:
   Row row_in(float* table, int64_t id) const { return Row(table) + id * row_bytes_; }
 
-  void order_samples();
+  void choose_order();
+  void order_samples(Grouping grouping);
+  int negatives_for(int pairs, int samples) const;
+  int multiplicity_of(const int32_t* order, int count) const;
+  int64_t find_multiplicities();
   void list_samples();
   void draw_negatives(uint64_t key, int noise_part);
   void add_pieces();
@@ -51,9 +61,11 @@ class PanelMaker {
 
   int64_t panel_count_ = 0;
   int most_negatives_ = 0;
+  Grouping grouping_{};
   RowBuffer words_, upcoming_;
   Windows samples_{};
   std::vector<int32_t> dealt_, order_;  // of the samples: before and after their groups are sorted
+  std::vector<int32_t> multiplicities_;
   std::vector<float> scratch_;
 };
 

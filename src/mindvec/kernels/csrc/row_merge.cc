@@ -10,29 +10,41 @@ namespace {
 // row would swing ever wider.
 constexpr float kBoost = 1.5;
 
+// The sums are floats in both formats, since the changes of many threads overflow 16 bits, and
+// their squares 32. Each part of the summed change waits in the memory of one of the copies.
 template <typename Format>
 void merge(Row row, const Row* copies, int count, int64_t bytes) {
   using Vector = typename Format::Vector;
-  const Row total = copies[0];
-  typename Format::Sums separate{}, together{};
+  constexpr int kParts = Format::kParts;
+  if (count == 1) return void(__builtin_memcpy(row, copies[0], bytes));
+  Floats separate{}, together{};
   for (int64_t at = 0; at < bytes; at += kVectorBytes) {
-    Vector sum{};
+    const Vector before = load<Vector>(row + at);
+    Floats sums[kParts] = {};
     for (int k = 0; k < count; ++k) {
-      const Vector change =
-          Format::difference(load<Vector>(copies[k] + at), load<Vector>(row + at));
-      sum = Format::sum(sum, change);
-      separate = Format::plus_dot(separate, change, change);
+      const Vector after = load<Vector>(copies[k] + at);
+      MINDVEC_UNROLL
+      for (int p = 0; p < kParts; ++p) {
+        const Floats change = Format::part(after, p) - Format::part(before, p);
+        sums[p] += change;
+        separate += change * change;
+      }
     }
-    store(total + at, sum);
-    together = Format::plus_dot(together, sum, sum);
+    MINDVEC_UNROLL
+    for (int p = 0; p < kParts; ++p) {
+      store(copies[p] + at, sums[p]);
+      together += sums[p] * sums[p];
+    }
   }
-  const float most = kBoost * score_of<Format>(separate);
-  const float length = score_of<Format>(together);
-  const float scale = Format::to_weights(Floats{} + (length > most ? most / length : 1))[0];
+  const float most = kBoost * sum_of(separate), length = sum_of(together);
+  const float scale = length > most ? most / length : 1;
   for (int64_t at = 0; at < bytes; at += kVectorBytes) {
-    const Vector change =
-        Format::plus_product(Vector{}, Format::spread(&scale), load<Vector>(total + at));
-    store(row + at, Format::sum(load<Vector>(row + at), change));
+    Floats merged[kParts];
+    MINDVEC_UNROLL
+    for (int p = 0; p < kParts; ++p) {
+      merged[p] = Format::part(load<Vector>(row + at), p) + scale * load(copies[p] + at);
+    }
+    store(row + at, Format::from_parts(merged));
   }
 }
 

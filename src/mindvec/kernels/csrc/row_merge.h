@@ -4,7 +4,7 @@
 
 namespace mindvec {
 
-// Moves a row by the merged changes of its copies, and overwrites the first copy.
+// Moves a row by the merged changes of its copies, and overwrites the copies.
 using RowMerge = void(Row row, const Row* copies, int count, int64_t bytes, bool is_fixed_point);
 
 // row_merge.cc, compiled once for each instruction set.

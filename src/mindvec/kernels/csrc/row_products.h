@@ -202,25 +202,30 @@ constexpr decltype(&Targets<Format, 1>::score) kScoreTargets[kMaxContexts] = MIN
 template <typename Format>
 constexpr decltype(&Targets<Format, 1>::move) kMoveTargets[kMaxContexts] = MINDVEC_BUILDS(move);
 
-// In fixed point each row's share is rounded down, so that the sum cannot overflow.
+// The rows are summed in 32 bits and divided once. In fixed point the share of one row among
+// hundreds, as CBOW with subwords has them, would round to nothing.
 template <typename Format>
 MINDVEC_INLINE void mean_of_rows(const Row* rows, int count, int64_t bytes, Row mean) {
-  using Vector = typename Format::Vector;
-  const float part = Format::kIsFixedPoint ? (32767 / count) / 32768.f : 1.f / count;
-  const float weight = Format::to_weights(Floats{} + part)[0];
-  const Vector share = Format::spread(&weight);
-  for_each_stretch<8>(bytes, [&](auto width, int64_t at) {
+  constexpr int kParts = Format::kParts;
+  const float share = 1.f / count;
+  for_each_stretch<8 / kParts>(bytes, [&](auto width, int64_t at) {
     constexpr int V = width;
-    Vector sums[V] = {};
+    typename Format::Sums sums[V][kParts] = {};
     for (int k = 0; k < count; ++k) {
       MINDVEC_UNROLL
       for (int v = 0; v < V; ++v) {
-        sums[v] =
-            Format::plus_product(sums[v], share, load<Vector>(rows[k] + at + v * kVectorBytes));
+        const auto values = load_once<Format>(rows[k] + at + v * kVectorBytes);
+        MINDVEC_UNROLL
+        for (int p = 0; p < kParts; ++p) sums[v][p] = Format::plus_part(sums[v][p], values, p);
       }
     }
     MINDVEC_UNROLL
-    for (int v = 0; v < V; ++v) store(mean + at + v * kVectorBytes, sums[v]);
+    for (int v = 0; v < V; ++v) {
+      Floats parts[kParts];
+      MINDVEC_UNROLL
+      for (int p = 0; p < kParts; ++p) parts[p] = share * Format::to_floats(sums[v][p]);
+      store(mean + at + v * kVectorBytes, Format::from_parts(parts));
+    }
   });
 }
 
