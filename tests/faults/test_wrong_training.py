@@ -8,7 +8,7 @@ import mindvec
 
 def test_cbow_with_subwords_learns_long_ids_in_fixed_point():
     """A window's input is then the mean of over 700 rows."""
-    lines, topics = id_lines(1500, topics=20)
+    lines, topics = id_lines(2000, topics=100)
     vectors = mindvec.train(lines, model="cbow", subwords=True, sample=1e-3, emb_size=32)
     assert topic_purity(vectors, topics) > 0.8
 

@@ -25,6 +25,7 @@ class SkipGram(nn.Cell):
     training leaves at zero and which are never saved. `subwords` adds a table of that many further
     input rows. `unit_rows` starts all rows at about unit length, for losses that take cosines.
     `wide_start` starts the input rows at a length of about 0.4, where they would be far shorter.
+    `random_outputs` starts the output rows like the input rows, and not at zero.
     `smoothing` is that of the labels.
     """
 
@@ -38,6 +39,7 @@ class SkipGram(nn.Cell):
         subwords: int = 0,
         unit_rows: bool = False,
         wide_start: bool = False,
+        random_outputs: bool = False,
         smoothing: float = 0.0,
     ) -> None:
         super().__init__()
@@ -46,7 +48,7 @@ class SkipGram(nn.Cell):
         bound = (3 / emb_size) ** 0.5 if unit_rows else bound
         shapes = {
             "input_table": (vocab_size, bound),
-            "output_table": (vocab_size, bound * unit_rows),
+            "output_table": (vocab_size, bound * (unit_rows or random_outputs)),
         }
         shapes |= {"subword_table": (subwords, bound)} if subwords else {}
         self.table_names, generator = list(shapes), np.random.default_rng(seed)

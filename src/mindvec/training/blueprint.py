@@ -38,6 +38,8 @@ class Blueprint:
             unit_rows=uses_cosines,
             # In fixed point the first steps would round to nothing, and a mean of rows is short.
             wide_start=config.fixed_point or config.inputs_are_means,
+            # A mean of hundreds of rows is too short to move output rows away from zero.
+            random_outputs=config.subwords and config.model == "cbow",
             smoothing=config.label_smoothing,
         )
 
