@@ -11,15 +11,19 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wall> $<$<COMPILE_LANGUAGE:CXX>:-Wextra>)
 find_package(Threads REQUIRED)
 
-set(CSRC ${CMAKE_CURRENT_SOURCE_DIR}/src/mindvec/kernels/csrc)
+set(CSRC ${CMAKE_CURRENT_SOURCE_DIR}/src/mindvec/csrc)
+include_directories(${CSRC})
 add_library(mindvec_cpu SHARED
-  ${CSRC}/counter.cc ${CSRC}/instruction_sets.cc ${CSRC}/lockstep.cc ${CSRC}/operator.cc
-  ${CSRC}/panels.cc ${CSRC}/sampler.cc ${CSRC}/text_rows.cc ${CSRC}/tiles.cc ${CSRC}/train.cc)
+  ${CSRC}/cpu/instruction_sets.cc ${CSRC}/cpu/lockstep.cc ${CSRC}/cpu/operator.cc
+  ${CSRC}/cpu/panels.cc ${CSRC}/cpu/train.cc
+  ${CSRC}/sampler/packing.cc ${CSRC}/sampler/sampler.cc
+  ${CSRC}/text/counter.cc ${CSRC}/text/text_rows.cc)
 target_link_libraries(mindvec_cpu PRIVATE Threads::Threads)
 
 # The updates, compiled for each instruction set. instruction_sets.cc picks one at run time.
 function(add_build name)
-  add_library(${name} OBJECT ${CSRC}/update.cc ${CSRC}/panel_update.cc ${CSRC}/row_merge.cc)
+  add_library(${name} OBJECT
+    ${CSRC}/cpu/update.cc ${CSRC}/cpu/panel_update.cc ${CSRC}/cpu/row_merge.cc)
   target_compile_definitions(${name} PRIVATE MINDVEC_BUILD=${name})
   target_compile_options(${name} PRIVATE -ffp-contract=fast ${ARGN})
   target_link_libraries(mindvec_cpu PRIVATE ${name})

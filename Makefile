@@ -2,7 +2,7 @@
 PYTHON ?= $(shell scripts/find_python.sh)
 VENV ?= .venv
 BIN := $(VENV)/bin
-BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find src/mindvec/kernels/csrc -type f)
+BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find src/mindvec/csrc -type f)
 
 .PHONY: demo test lint install
 

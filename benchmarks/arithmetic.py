@@ -7,8 +7,8 @@ import numpy as np
 from bare_run import BareRun
 from threadpoolctl import threadpool_limits
 
+from mindvec.backends.reference.panels import draw_panels
 from mindvec.kernels.layout import Method
-from mindvec.kernels.reference_panels import draw_panels
 
 SPAN_TOKENS, SPANS = 4096, 20
 
@@ -24,7 +24,7 @@ def peak_flops(threads: int, size: int = 2048) -> float:
     return 2 * size**3 / min(seconds)
 
 
-def flops_a_word(corpus: Path) -> float:
+def flops_per_word(corpus: Path) -> float:
     """At the defaults, over some spans. A score with its updates is 3 multiply-adds a column."""
     run, scores = BareRun(corpus, epochs=1), 0
     tokens = run.blocks.tokens[:, run.blocks.halo :][:, :SPAN_TOKENS]

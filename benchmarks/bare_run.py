@@ -8,12 +8,12 @@ from typing import ClassVar
 
 import numpy as np
 
+from mindvec.corpus.scan import ScannedText
+from mindvec.corpus.sources import open_source
 from mindvec.data.blocks import BLOCK_TOKENS, HALO_TOKENS, cut_blocks
+from mindvec.data.plan import Plan
 from mindvec.kernels.layout import Blocks, Floats, padded_columns, zero_table
 from mindvec.kernels.sampling import Sampling, noise_probabilities
-from mindvec.text.scan import ScannedText
-from mindvec.text.sources import open_source
-from mindvec.training.plan import Plan
 from mindvec.training.schedule import PolynomialDecay
 from mindvec.vectors.word_vectors import WordVectors
 

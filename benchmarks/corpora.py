@@ -13,8 +13,8 @@ from harness import MINDVEC, run_parts, timed
 from scoring import print_table
 
 import mindvec.data.mindrecord  # noqa: F401 - so that importing MindSpore is not timed
+from mindvec.corpus.sources import open_source
 from mindvec.data.prepared import prepare
-from mindvec.text.sources import open_source
 
 
 def cells(seconds: float, peak_bytes: int) -> list[str]:

@@ -9,7 +9,7 @@ from harness import parser
 from scoring import SCORE_HEADINGS, ensure_corpus, print_table, score, score_cells
 
 import mindvec
-from mindvec.training.run_folder import open_checkpoint
+from mindvec.runs.run_folder import open_checkpoint
 
 BEST = Path(__file__).parents[1] / "config/best.yaml"
 

@@ -13,16 +13,16 @@ from harness import parser, run_mindvec
 from scoring import SCORE_HEADINGS, ensure_corpus, print_table, score_cells
 
 from mindvec import Config, SkipGram
+from mindvec.backends.graph.backend import GraphEngine
+from mindvec.backends.graph.sparse_step import SparseStep
+from mindvec.corpus.sources import open_source
+from mindvec.data.plan import Plan
 from mindvec.data.prepared import PreparedCorpus, prepare
 from mindvec.data.sampling import sampling_for
-from mindvec.kernels import cpu
-from mindvec.text.sources import open_source
-from mindvec.training.graph import GraphEngine
+from mindvec.distributed.ranks import Ranks
+from mindvec.kernels.sampler import draw_samples
 from mindvec.training.loop import Feed
-from mindvec.training.plan import Plan
-from mindvec.training.ranks import Ranks
 from mindvec.training.schedule import PolynomialDecay
-from mindvec.training.sparse_step import SparseStep
 
 BATCH_SIZE = 8192
 TURNS = 5
@@ -36,7 +36,7 @@ def feed_for(corpus: PreparedCorpus, **settings: object) -> tuple[GraphEngine, F
     return engine, Feed(engine, PolynomialDecay(1e-3, 1e-3, 1, 1), skip=0)
 
 
-def seconds_a_step(step: ms.nn.Cell, batches: list[list[ms.Tensor]]) -> float:
+def seconds_per_step(step: ms.nn.Cell, batches: list[list[ms.Tensor]]) -> float:
     step(*batches[0]).asnumpy()
     started = time.perf_counter()
     for batch in batches:
@@ -57,7 +57,7 @@ def feed_speeds(corpus: PreparedCorpus) -> Iterator[list[str]]:
         sampling = sampling_for(Config(), corpus.vocabulary, slots)
         started = time.perf_counter()
         pairs = sum(
-            np.count_nonzero(cpu.draw_samples(sampling, one, 0).contexts >= 0) for one in singles
+            np.count_nonzero(draw_samples(sampling, one, 0).contexts >= 0) for one in singles
         )
         yield [
             f"Sampler, one core, {form}",
@@ -90,7 +90,7 @@ def step_speeds(corpus: PreparedCorpus) -> Iterator[list[str]]:
             for b in batches
         ]
         cases[str(words)] = SparseStep(SkipGram(words, 128), "CPU"), spread
-    turns = [{name: seconds_a_step(*case) for name, case in cases.items()} for _ in range(TURNS)]
+    turns = [{name: seconds_per_step(*case) for name, case in cases.items()} for _ in range(TURNS)]
     seconds = {name: median(turn[name] for turn in turns) for name in cases}
 
     speed = corpus.tokens_read / len(sparse_feed) / seconds["sparse"]

@@ -13,7 +13,7 @@ from pathlib import Path
 from harness import MINDVEC, parser
 from scoring import ensure_corpus, print_table
 
-from mindvec.training.checkpoints import Checkpoint
+from mindvec.runs.checkpoints import Checkpoint
 
 LINES = 40_000
 SETTINGS = ["--threads=1", "--batch_size=2", "--save_checkpoint_steps=3", "--keep_checkpoint_max=1"]

@@ -40,10 +40,10 @@ struct Copies {
 }  // namespace
 
 // Each stream takes one stretch of the samples. Returns the mean loss.
-MINDVEC_API double simulate(const Tables* tables, const Samples* samples, const Pace* pace,
+MINDVEC_API double simulate(const Tables* tables, const Samples* samples, const RateCaps* caps,
                             int64_t windows_held, float rate) {
-  const int64_t columns = tables->columns, ticks = (samples->count - 1) / pace->streams + 1;
-  std::vector<Copies> inputs(pace->streams), outputs(pace->streams);
+  const int64_t columns = tables->columns, ticks = (samples->count - 1) / caps->streams + 1;
+  std::vector<Copies> inputs(caps->streams), outputs(caps->streams);
   Tally sum{}, one;
   for (int64_t tick = 0; tick < ticks; ++tick) {
     for (int64_t stream = 0, at = tick; at < samples->count; ++stream, at += ticks) {
@@ -64,10 +64,10 @@ MINDVEC_API double simulate(const Tables* tables, const Samples* samples, const 
       mindvec_update(&own, &sample, rate, 0, &one);
       sum = {sum.loss + one.loss, sum.pairs + one.pairs, 0};
     }
-    for (int64_t stream = 0; stream < pace->streams; ++stream) {
-      outputs[stream].release(tables->output_table, columns, pace->output_caps, rate);
+    for (int64_t stream = 0; stream < caps->streams; ++stream) {
+      outputs[stream].release(tables->output_table, columns, caps->output_caps, rate);
       if ((tick + stream) % windows_held == 0 || tick == ticks - 1) {
-        inputs[stream].release(tables->input_table, columns, pace->input_caps, rate);
+        inputs[stream].release(tables->input_table, columns, caps->input_caps, rate);
       }
     }
   }

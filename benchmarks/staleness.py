@@ -10,13 +10,16 @@ import numpy as np
 from bare_run import BareRun
 from scoring import DICT, SCORE_HEADINGS, ensure_corpus, print_table, score, score_cells
 
+from mindvec.backends.cuda import staleness
+from mindvec.backends.cuda.binding import CapsStructure
 from mindvec.data.batches import join
-from mindvec.kernels import cpu, staleness, structures
+from mindvec.kernels import structures
 from mindvec.kernels.layout import Blocks
 from mindvec.kernels.library import library_path
+from mindvec.kernels.sampler import draw_samples
 
-CSRC = Path(__file__).parents[1] / "src/mindvec/kernels/csrc"
-BLOCKS_A_STEP = 32
+CSRC = Path(__file__).parents[1] / "src/mindvec/csrc"
+BLOCKS_PER_STEP = 32
 
 
 def build(folder: str) -> ctypes.CDLL:
@@ -32,17 +35,17 @@ def simulate(
     simulator: ctypes.CDLL, run: BareRun, streams: int, pull: float, seed: int
 ) -> list[float]:
     sampling, tables = run.sampling(seed), run.fresh_tables(seed)
-    pulls = staleness.pulls_of_a_stream(run.vocabulary.counts, **run.SAMPLING)
-    pace = staleness.capped(pulls, streams, pull)
-    for epoch, blocks, rates in run.steps(BLOCKS_A_STEP, seed):
+    pulls = staleness.loads_per_stream(run.vocabulary.counts, **run.SAMPLING)
+    caps = staleness.capped(pulls, streams, pull)
+    for epoch, blocks, rates in run.steps(BLOCKS_PER_STEP, seed):
         singly = (
             Blocks(t[None], np.int32([i]), blocks.halo) for t, i in zip(*blocks[:2], strict=True)
         )
-        samples = join(cpu.draw_samples(sampling, block, epoch) for block in singly)
+        samples = join(draw_samples(sampling, block, epoch) for block in singly)
         loss = simulator.simulate(
-            structures.tables(*tables),
-            structures.samples(samples),
-            structures.structure(np.float32, pace[:2], streams),
+            ctypes.byref(structures.Tables(*tables)),
+            ctypes.byref(structures.Samples(samples)),
+            ctypes.byref(CapsStructure(caps)),
             ctypes.c_int64(staleness.WINDOWS_HELD),
             ctypes.c_float(np.mean(rates)),
         )

@@ -7,23 +7,23 @@ import torch
 from bare_run import BareRun
 from torch.nn.functional import logsigmoid
 
-from mindvec.kernels import cpu
 from mindvec.kernels.layout import NO_WORD, Blocks
+from mindvec.kernels.sampler import draw_samples
 from mindvec.kernels.sampling import noise_probabilities
 
-PAIRS_A_BATCH = 32_768
+PAIRS_PER_BATCH = 32_768
 BLOCKS = 128
 
 
 def words_per_second(run: BareRun, device: str) -> float:
     """Of the steps alone, on a part of the text whose pairs and negatives are on the device."""
     blocks = Blocks(run.blocks.tokens[:BLOCKS], run.blocks.indices[:BLOCKS], run.blocks.halo)
-    samples = cpu.draw_samples(run.sampling(1), blocks, 0)
+    samples = draw_samples(run.sampling(1), blocks, 0)
     sample, slot = np.nonzero(samples.contexts != NO_WORD)
     noise = noise_probabilities(run.vocabulary.counts, run.SAMPLING["ns_exponent"])
     negatives = np.random.default_rng(0).choice(len(noise), (len(sample), run.NEGATIVES), p=noise)
     pairs = np.column_stack([samples.contexts[sample, slot], samples.centers[sample], negatives])
-    batches = torch.from_numpy(pairs).to(device).split(PAIRS_A_BATCH)
+    batches = torch.from_numpy(pairs).to(device).split(PAIRS_PER_BATCH)
 
     inputs, outputs = (
         torch.nn.Embedding(len(noise), run.dimensions, sparse=True, device=device) for _ in range(2)

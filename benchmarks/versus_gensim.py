@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from statistics import mean, median
 
-from arithmetic import flops_a_word, peak_flops
+from arithmetic import flops_per_word, peak_flops
 from harness import Run, parser, print_ratios, print_runs, run_mindvec, run_peer
 from scoring import SCORE_HEADINGS
 
@@ -32,7 +32,7 @@ def main() -> None:
             runs[name].append(run(flags.corpus, threads=flags.threads, seed=seed))
     print_runs(runs)
     print_ratios("mindvec", runs["mindvec"], runs["gensim"])
-    peak, each = peak_flops(flags.threads), flops_a_word(flags.corpus)
+    peak, each = peak_flops(flags.threads), flops_per_word(flags.corpus)
     share = each * median(run.speed for run in runs["mindvec"]) / peak
     print(f"At {each:,.0f} operations a word it reaches {share:.0%} of the float32 peak,")
     print(f"which is {peak / 1e9:.0f} GFLOP/s", flush=True)

@@ -9,14 +9,14 @@ import pytest
 from mindvec.kernels.library import library_path
 
 STAND_IN = Path(__file__).parent / "cuda/stand_in"
-SOURCE = Path(__file__).parents[1] / "src/mindvec/kernels/csrc/cuda/library.cu"
+SOURCE = Path(__file__).parents[1] / "src/mindvec/csrc/cuda/library.cu"
 
 
 def build(folder, architecture, optimization="-O2"):
     """The CPU library, and beside it the CUDA library's source compiled for the stand-in."""
     shutil.copy(library_path("cpu"), folder)
     flags = ["-std=c++17", "-shared", "-fPIC", "-pthread", "-fvisibility=hidden", "-I", STAND_IN]
-    flags += [optimization, f"-D__CUDA_ARCH__={architecture}"]
+    flags += ["-I", SOURCE.parents[1], optimization, f"-D__CUDA_ARCH__={architecture}"]
     sources = ["-xc++", SOURCE, *STAND_IN.glob("*.cc")]
     subprocess.run(["g++", *flags, *sources, "-o", folder / "libmindvec_cuda.so"], check=True)
     return folder

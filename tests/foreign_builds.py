@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 DRIVERS = Path(__file__).parent / "kernels"
-CSRC = Path(__file__).parents[1] / "src/mindvec/kernels/csrc"
+CSRC = Path(__file__).parents[1] / "src/mindvec/csrc"
 
 # The compiler and its flags, and what runs the program.
 FOREIGN = {

@@ -3,7 +3,7 @@
 import mindspore as ms
 import numpy as np
 
-from mindvec.kernels.reference_losses import Rows
+from mindvec.backends.reference.losses import Rows
 
 DIFFERENTIATED = (0, 1, 3)
 

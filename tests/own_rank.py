@@ -8,12 +8,13 @@ import numpy as np
 from objective_cases import cell_results, random_rows
 
 import mindvec
+from mindvec.backends import devices
+from mindvec.backends.graph.adam_step import AdamStep
 from mindvec.data.batches import padded, pick
+from mindvec.distributed import cluster, merging
 from mindvec.kernels.layout import Samples
 from mindvec.model.objectives import loss_cell
-from mindvec.training import cluster, devices, merging
-from mindvec.training.adam_step import AdamStep
-from mindvec.training.settings import resolve
+from mindvec.spec.resolve import resolve
 
 
 def pairs():
@@ -35,7 +36,7 @@ def main(corpus, stand_in_folder):
     ranks = cluster.join_job(config)
     found = {}
     # So that even this small table follows the schedule by frequency, with no early full merge.
-    merging._SMALL_TABLE_FLOATS, merging._TOKENS_A_ROW_A_FULL_MERGE = 0, 10**6
+    merging._SMALL_TABLE_FLOATS, merging._TOKENS_PER_ROW_PER_FULL_MERGE = 0, 10**6
     for engine, batch_size in [("fused", None), ("graph", 1024)]:
         settings = {"engine": engine, "batch_size": batch_size, "sample": 0, "emb_size": 32}
         settings |= {"fixed_point": True}
@@ -70,7 +71,7 @@ def main(corpus, stand_in_folder):
     found["adam"] = mindvec.train(
         corpus, output_dir="adam", run_distribute=True, train_epoch=2, **settings
     ).matrix
-    os.environ.update(MINDVEC_KERNELS=stand_in_folder, STAND_IN_CARDS="2")
+    os.environ.update(MINDVEC_KERNELS=stand_in_folder, STAND_IN_GPUS="2")
     settings = {"device_target": "GPU", "sample": 1e-3, "emb_size": 16, "lr": 0.1, "train_epoch": 3}
     found["cuda"] = mindvec.train(corpus, output_dir="cuda", run_distribute=True, **settings).matrix
     found["uneven"] = adam_after(pick(pairs(), slice(9) if ranks.is_first else slice(9, 10)), 2)

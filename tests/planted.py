@@ -5,10 +5,10 @@ A word's topic is what stands before the `w` in its name, except in `id_lines`.
 
 import numpy as np
 
-TOPICS, WORDS_A_TOPIC = 8, 12
+TOPICS, WORDS_PER_TOPIC = 8, 12
 
 
-def topic_lines(count=3000, length=12, seed=0, topics=TOPICS, words_per_topic=WORDS_A_TOPIC):
+def topic_lines(count=3000, length=12, seed=0, topics=TOPICS, words_per_topic=WORDS_PER_TOPIC):
     """All words are equally frequent, and no line leaves its topic."""
     generator = np.random.default_rng(seed)
     chosen = generator.integers(topics, size=count)
@@ -16,9 +16,9 @@ def topic_lines(count=3000, length=12, seed=0, topics=TOPICS, words_per_topic=WO
 
 
 def topic_ids(**options):
-    """The same corpus as word ids, with -1 after each line. Word i has topic i // WORDS_A_TOPIC."""
+    """The same corpus as ids, with -1 after each line. Word i has topic i // WORDS_PER_TOPIC."""
     pairs = [[word[1:].split("w") for word in line] for line in topic_lines(**options)]
-    lines = [[int(t) * WORDS_A_TOPIC + int(w) for t, w in line] + [-1] for line in pairs]
+    lines = [[int(t) * WORDS_PER_TOPIC + int(w) for t, w in line] + [-1] for line in pairs]
     return np.array(lines, np.int32).ravel()
 
 

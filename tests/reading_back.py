@@ -4,8 +4,8 @@ import io
 
 import numpy as np
 
-from mindvec.text.scan import ScannedText
-from mindvec.text.sources import open_source
+from mindvec.corpus.scan import ScannedText
+from mindvec.corpus.sources import open_source
 
 
 def lines_of(corpus, min_count=1, limits=None, **reading):

@@ -4,7 +4,7 @@ import pytest
 from mindvec import Config, InputError
 from mindvec.cli.arguments import parse
 from mindvec.cli.settings import config_from
-from mindvec.training.settings import resolve, usable_cores
+from mindvec.spec.resolve import resolve, usable_cores
 
 
 def config_of(*flags):

@@ -6,13 +6,15 @@ import pytest
 from operators import compiled_operators, is_portable
 
 from mindvec import Config, SkipGram
-from mindvec.data.batches import as_tiles, padded, pick
-from mindvec.kernels import reference, reference_losses
+from mindvec.backends.graph import check as device_check
+from mindvec.backends.graph import row_mover
+from mindvec.backends.graph.adam_step import AdamStep
+from mindvec.backends.graph.sparse_step import SparseStep
+from mindvec.backends.reference import losses as reference_losses
+from mindvec.backends.reference import skipgram as reference
+from mindvec.data.batches import as_panels, padded, pick
 from mindvec.kernels.layout import NO_WORD, Anchors, Samples
 from mindvec.model.losses import NegativeSampling
-from mindvec.training import device_check, row_mover
-from mindvec.training.adam_step import AdamStep
-from mindvec.training.sparse_step import SparseStep
 
 WORDS, RATES = 30, np.float32([0.05, 0.04])
 
@@ -41,7 +43,7 @@ def some_samples(slots=4):
 
 
 def batch_for(step, samples):
-    columns = samples if isinstance(step, AdamStep) else as_tiles(samples, window=WORDS)
+    columns = samples if isinstance(step, AdamStep) else as_panels(samples, window=WORDS)
     return [ms.Tensor(column) for column in (*columns, RATES)]
 
 
@@ -74,7 +76,7 @@ def test_the_steps_of_each_device_pass_the_device_check_on_cpu(device):
 
 
 def test_the_device_check_fails_on_a_wrong_step(cli, monkeypatch):
-    monkeypatch.setattr(reference, "LARGEST_PULL", 0.74)
+    monkeypatch.setattr(reference, "MAX_RATE_TIMES_LOAD", 0.74)
     result = cli("check", "--device_target", "cpu")
     assert (result.status, result.out.count("WRONG"), result.out.count("ok")) == (1, 1, 3)
 

@@ -12,11 +12,12 @@ from planted import topic_lines, topic_purity
 
 import mindvec
 from mindvec import Config, DataController
-from mindvec.data.batches import as_tiles
-from mindvec.kernels import cpu
+from mindvec.backends import devices
+from mindvec.data.batches import as_panels
 from mindvec.kernels.layout import NO_WORD, Blocks
+from mindvec.kernels.sampler import draw_samples
 from mindvec.kernels.sampling import Sampling
-from mindvec.training import devices, loop, trainer
+from mindvec.training import loop, trainer
 
 SMALL = {
     "emb_size": 16,
@@ -87,8 +88,8 @@ def test_prepare_stores_the_three_columns(cli, corpus):
 def test_tiles_hold_exactly_the_pairs_of_their_samples(ids, window, sample):
     options = {"sample": sample, "ns_exponent": 1, "seed": 1, "window": window, "negatives": 2}
     sampling = Sampling.from_counts(np.ones(100, np.int64), **options)
-    samples = cpu.draw_samples(sampling, Blocks(np.int32([[0, *ids]]), np.int32([0]), 0), 0)
-    tiles = as_tiles(samples, window)
+    samples = draw_samples(sampling, Blocks(np.int32([[0, *ids]]), np.int32([0]), 0), 0)
+    tiles = as_panels(samples, window)
     found = [
         sorted(np.repeat(contexts, counts))
         for contexts, pairs in zip(tiles.contexts, tiles.pairs, strict=True)
@@ -147,7 +148,7 @@ def test_a_missing_device_says_what_to_install(cli, corpus, tmp_path, monkeypatc
 
 def test_auto_takes_a_card_that_is_there(monkeypatch):
     monkeypatch.setattr(devices, "_card_count", lambda target: 2 * (target == "Ascend"))
-    monkeypatch.setattr(devices.cuda, "why_no_card", lambda device: "none")
+    monkeypatch.setattr(devices.cuda, "why_no_gpu", lambda device: "none")
     chosen = [devices.choose_device(Config(engine=engine)) for engine in ("auto", "fused")]
     assert [(c.device_target, c.engine) for c in chosen] == [("Ascend", "graph"), ("CPU", "fused")]
     with pytest.raises(mindvec.InputError, match="ids end at 1"):

@@ -18,7 +18,7 @@ from objective_cases import numeric_gradients, random_rows
 from planted import topic_purity
 
 import mindvec
-from mindvec.kernels.reference_losses import global_hinge
+from mindvec.backends.reference.losses import global_hinge
 
 
 def metrics_of(folder):

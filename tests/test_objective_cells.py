@@ -9,13 +9,13 @@ from objective_cases import cell_results, numeric_gradients, random_rows
 from operators import compiled_operators, is_portable
 
 from mindvec import Config
-from mindvec.kernels import reference_losses
-from mindvec.kernels.layout import NO_WORD, Pieces
-from mindvec.kernels.reference_losses import Rows
-from mindvec.model.objectives import SAMPLES_A_POOL, Distillation, loss_cell
-from mindvec.training.blueprint import Blueprint
-from mindvec.training.objective_step import LONGEST_STEP, ObjectiveStep
-from mindvec.training.ranks import Ranks
+from mindvec.backends.blueprint import Blueprint
+from mindvec.backends.graph.objective_step import LONGEST_STEP, ObjectiveStep
+from mindvec.backends.reference import losses as reference_losses
+from mindvec.backends.reference.losses import Rows
+from mindvec.distributed.ranks import Ranks
+from mindvec.kernels.layout import NO_WORD, WordSubwords
+from mindvec.model.objectives import WINDOWS_PER_PANEL, Distillation, loss_cell
 
 WORDS, COLUMNS = 7, 3
 
@@ -31,7 +31,7 @@ def graph_mode():
 def reference_for(config):
     return {
         "negative_sampling": lambda rows: reference_losses.shared_negatives(
-            rows, config.label_smoothing, SAMPLES_A_POOL
+            rows, config.label_smoothing, WINDOWS_PER_PANEL
         ),
         "hinge": lambda rows: reference_losses.hinge(rows, config.margin),
         "global_hinge": lambda rows: reference_losses.global_hinge(rows, config.margin, []),
@@ -96,7 +96,9 @@ def small_step(config):
     """The step, its tables in float64, a batch with padding, and its blueprint."""
     generator, parts = np.random.default_rng(0), {}
     if config.subwords:
-        pieces = Pieces(np.int32([0, 2, 2, 3, 6, 7, 8, 9]), np.int32([0, 1, 1, 0, 2, 3, 3, 2, 1]))
+        pieces = WordSubwords(
+            np.int32([0, 2, 2, 3, 6, 7, 8, 9]), np.int32([0, 1, 1, 0, 2, 3, 3, 2, 1])
+        )
         parts = {"hashes": np.arange(4), "pieces": pieces}
     if config.teacher:
         teacher = generator.normal(size=(WORDS, 5)).astype(np.float32)

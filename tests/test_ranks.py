@@ -11,13 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mindvec import Config, InputError, SkipGram
-from mindvec.cli import launcher, reporter
-from mindvec.cli.job import plan_job
-from mindvec.training.merging import Merger, is_full_merge, merged_change, rows_due, rule_for
-from mindvec.training.packing import digits_a_float, rounded_sum
-from mindvec.training.plan import Plan
-from mindvec.training.ranks import MESSAGE_FLOATS, Ranks
-from mindvec.training.settings import resolve
+from mindvec.data.plan import Plan
+from mindvec.distributed import launcher, reporter
+from mindvec.distributed.job import plan_job
+from mindvec.distributed.merging import Merger, is_full_merge, merged_change, rows_due, rule_for
+from mindvec.distributed.packing import rounded_sum, values_per_float
+from mindvec.distributed.ranks import MESSAGE_FLOATS, Ranks
+from mindvec.spec.resolve import resolve
 
 
 def on_ranks(size, work, timeout=30):
@@ -109,13 +109,13 @@ def test_a_rounded_sum_is_close_and_the_same_on_every_rank(size, columns, extrem
 
 
 def test_many_ranks_pack_fewer_values():
-    assert [digits_a_float(size) for size in (2, 4, 5, 64, 65)] == [3, 3, 2, 2, 1]
+    assert [values_per_float(size) for size in (2, 4, 5, 64, 65)] == [3, 3, 2, 2, 1]
 
 
 @pytest.mark.parametrize("on_host", [True, False])
 @pytest.mark.parametrize("message_floats", [3, 9, MESSAGE_FLOATS])
 def test_only_the_rows_due_are_merged(on_host, message_floats, monkeypatch):
-    monkeypatch.setattr("mindvec.training.merging.MESSAGE_FLOATS", message_floats)
+    monkeypatch.setattr("mindvec.distributed.merging.MESSAGE_FLOATS", message_floats)
     model = SkipGram(6, 3)
     start = model.tables()["input_table"].copy()
     merger = Merger(model, Ranks(0, 8, lambda values: 8 * values), 1.4, on_host)  # peers that agree

@@ -12,11 +12,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mindvec
-from mindvec.training import saving
-from mindvec.training.checkpoints import Checkpoint
-from mindvec.training.ckpt_file import read_arrays, write_arrays
+from mindvec.interruption import StopRequest
+from mindvec.runs import saving
+from mindvec.runs.checkpoints import Checkpoint
+from mindvec.runs.ckpt_file import read_arrays, write_arrays
 from mindvec.training.clock import Clock
-from mindvec.training.interruption import StopRequest
 
 SMALL = {"emb_size": 12, "sample": 0, "threads": 1, "train_epoch": 2, "keep_checkpoint_max": 99}
 ENGINES = {
@@ -134,7 +134,7 @@ def test_kill_9_in_mid_write_loses_nothing(corpus, tmp_path, python):
     unbroken = train(corpus, tmp_path / "unbroken")
     program = f"""
 import os, mindvec
-from mindvec.training.checkpoints import Checkpoint
+from mindvec.runs.checkpoints import Checkpoint
 def dying(checkpoint, path, write=Checkpoint.write):
     write(checkpoint, path)
     if checkpoint.history.step == 2:

@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from reading_back import lines_of
 
 from mindvec import InputError, files
-from mindvec.text import scan, sources
-from mindvec.text.scan import ScannedText
-from mindvec.text.sources import open_source
-from mindvec.text.word_choice import WordLimits
+from mindvec.corpus import scan, sources
+from mindvec.corpus.scan import ScannedText
+from mindvec.corpus.sources import open_source
+from mindvec.corpus.word_choice import WordLimits
 
 CLEAN = "the cat sat on the mat\nthe dog sat on the rug\nle café est très chaud\n"
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from reading_back import lines_of
 
 from mindvec import InputError, files
-from mindvec.text import sources, tokenizers
+from mindvec.corpus import sources, tokenizers
 
 CHINESE = "今天的天气很好，我们一起去公园散步。\n这本书的内容非常有趣\n"
 

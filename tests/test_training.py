@@ -12,9 +12,9 @@ from planted import topic_lines, topic_purity
 import mindvec
 from mindvec import files
 from mindvec.data import prepared
-from mindvec.training import memory
-from mindvec.training.checkpoints import Checkpoint
-from mindvec.training.plan import Plan
+from mindvec.data.plan import Plan
+from mindvec.runs.checkpoints import Checkpoint
+from mindvec.spec import memory
 
 SMALL = {"emb_size": 20, "sample": 0, "threads": 1}
 

@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from planted import topic_lines, topic_purity
 
 import mindvec
+from mindvec.corpus import phrases, scan
+from mindvec.corpus.phrases import Phrases
+from mindvec.corpus.sources import open_source
+from mindvec.corpus.subwords import LENGTHS, SubwordIndex, choose_subwords, compose
+from mindvec.corpus.word_choice import WordLimits
 from mindvec.kernels.counter import TokenCounter
-from mindvec.kernels.layout import Pieces
-from mindvec.text import phrases, scan
-from mindvec.text.phrases import Phrases
-from mindvec.text.sources import open_source
-from mindvec.text.subwords import LENGTHS, SubwordIndex, choose_subwords, compose
-from mindvec.text.word_choice import WordLimits
+from mindvec.kernels.layout import WordSubwords
 
 SMALL = {"emb_size": 16, "sample": 0, "threads": 1}
 STEMS = ["garden", "planet", "violin", "harbor", "куртка", "marble", "jungle", "copper"]
@@ -45,7 +45,10 @@ def test_equal_ngrams_and_no_others_share_a_row(words):
 
 
 def test_words_without_subwords_are_their_own_rows():
-    rows, no_pieces = np.ones((2, 3), "f4"), Pieces(np.zeros(3, np.int32), np.zeros(0, np.int32))
+    rows, no_pieces = (
+        np.ones((2, 3), "f4"),
+        WordSubwords(np.zeros(3, np.int32), np.zeros(0, np.int32)),
+    )
     np.testing.assert_array_equal(compose(rows, rows, no_pieces), rows)
 
 

@@ -12,24 +12,24 @@ from typing import Any
 
 from mindvec import files
 from mindvec.config import Config
+from mindvec.corpus.demo import demo_text
+from mindvec.corpus.phrases import Phrases
+from mindvec.corpus.sources import Corpus, Source, open_source
+from mindvec.corpus.word_choice import WordLimits
 from mindvec.data import prepared
 from mindvec.data.prepared import PreparedCorpus
 from mindvec.data.sampling import with_line_window
+from mindvec.distributed.ranks import Ranks
 from mindvec.errors import InputError
 from mindvec.evaluation.evaluate import evaluate, read_test_sets
 from mindvec.evaluation.lexicon import Lexicon
+from mindvec.finetune.earlier_vectors import open_earlier
 from mindvec.kernels.sampling import keep_probabilities
 from mindvec.objectives import MAX_SOFTMAX_WORDS
 from mindvec.progress import notice
-from mindvec.text.demo import demo_text
-from mindvec.text.phrases import Phrases
-from mindvec.text.sources import Corpus, Source, open_source
-from mindvec.text.word_choice import WordLimits
-from mindvec.training.earlier_vectors import open_earlier
-from mindvec.training.memory import require_room
-from mindvec.training.ranks import Ranks
-from mindvec.training.run_folder import RunFolder
-from mindvec.training.settings import idle_settings, reasons_for_graph, resolve
+from mindvec.runs.run_folder import RunFolder
+from mindvec.spec.memory import require_room
+from mindvec.spec.resolve import idle_settings, reasons_for_graph, resolve
 from mindvec.vectors.word_vectors import WordVectors
 
 # Prose keeps about half of its tokens.
@@ -85,7 +85,7 @@ def run(config: Config, corpus: Corpus | None = None) -> WordVectors:
         config = ranks.together(lambda: with_line_window(config, data))
         if not device_first:
             config, ranks = _start(config)
-        from mindvec.training.results import write_results
+        from mindvec.runs.results import write_results
         from mindvec.training.trainer import train_prepared
 
         prepare_seconds = time.perf_counter() - started
@@ -131,7 +131,8 @@ def _scorer(path: str | None) -> Callable[[WordVectors], list[dict[str, Any]]]:
 
 
 def _start(config: Config) -> tuple[Config, Ranks]:
-    from mindvec.training import cluster, devices
+    from mindvec.backends import devices
+    from mindvec.distributed import cluster
 
     config = devices.choose_device(config)
     devices.start_device(config)

@@ -11,12 +11,13 @@ from planted import topic_purity
 
 import mindvec
 from mindvec import Config
+from mindvec.backends import devices
+from mindvec.backends.cuda import backend as fused_cuda
+from mindvec.backends.cuda import binding as cuda
+from mindvec.backends.cuda.check import check_gpu
+from mindvec.backends.cuda.staleness import MOST_STREAMS, rate_caps_for
 from mindvec.data.prepared import PreparedCorpus
-from mindvec.kernels import cuda
-from mindvec.kernels.card_check import check_card
 from mindvec.kernels.library import find_library, library_path
-from mindvec.kernels.staleness import MOST_STREAMS, pace_for
-from mindvec.training import devices, fused_cuda
 
 # Subsampling keeps a tenth of the text, which is as much as the stand-in trains in a second.
 QUICK = {"emb_size": 16, "sample": 1e-4, "train_epoch": 2, "batch_size": 2, "lr": 0.1}
@@ -40,7 +41,7 @@ def blocks_read(monkeypatch):
     return found
 
 
-def test_the_planted_topics_are_found_from_the_cpus_pairs(any_card, corpus, tmp_path, cli):
+def test_the_planted_topics_are_found_from_the_cpus_pairs(any_gpu, corpus, tmp_path, cli):
     vectors, metrics = train(corpus, tmp_path / "gpu", sample=1e-3)
     _, on_cpu = train(
         corpus, tmp_path / "cpu", sample=1e-3, device_target="CPU", shared_negatives=False
@@ -54,7 +55,7 @@ def test_the_planted_topics_are_found_from_the_cpus_pairs(any_card, corpus, tmp_
     np.testing.assert_array_equal(mindvec.load("exported.txt").matrix, vectors.matrix)
 
 
-def test_a_resumed_run_gives_the_bytes_of_an_unbroken_one(any_card, corpus, tmp_path):
+def test_a_resumed_run_gives_the_bytes_of_an_unbroken_one(any_gpu, corpus, tmp_path):
     unbroken, _ = train(corpus, tmp_path, deterministic=True)
     max(tmp_path.glob("checkpoints/*.ckpt")).unlink()
     resumed, _ = train(corpus, tmp_path, deterministic=True, resume=True)
@@ -76,16 +77,16 @@ def test_text_that_fits_is_read_once_and_else_every_epoch(
 @pytest.mark.parametrize(
     ("environment", "flags", "status", "message"),
     [
-        ({"STAND_IN_CARDS": "0"}, [], 2, "CUDA finds no card: cudaErrorNoDevice"),
+        ({"STAND_IN_GPUS": "0"}, [], 2, "CUDA finds no GPU: cudaErrorNoDevice"),
         ({}, ["--device_id=1"], 2, "GPU ids end at 0"),
         ({}, ["--emb_size=1025"], 2, "at most 1024"),
         ({"STAND_IN_FREE_BYTES": "9000000"}, [], 2, "has 9 MB free. Lower emb_size"),
         ({"STAND_IN_FAULT": "age"}, [], 2, "needs compute capability 7.5"),
-        ({"STAND_IN_FAULT": "atomics"}, [], 1, "computes wrongly on card 0"),
+        ({"STAND_IN_FAULT": "atomics"}, [], 1, "computes wrongly on GPU 0"),
         ({"STAND_IN_FAULT": "launch"}, [], 1, "in cudaLaunchKernel"),
     ],
 )
-def test_an_unfit_card_is_explained(
+def test_an_unfit_gpu_is_explained(
     stand_in, cli, corpus, tmp_path, monkeypatch, environment, flags, status, message
 ):
     for name, value in environment.items():
@@ -99,24 +100,24 @@ def test_an_unfit_card_is_explained(
 
 def test_memory_that_is_taken_meanwhile_is_explained(stand_in, corpus, tmp_path, monkeypatch):
     monkeypatch.setenv("STAND_IN_FREE_BYTES", "9")
-    monkeypatch.setattr(cuda, "card_facts", lambda *_: cuda.CardFacts(10**12, 8, "a card"))
+    monkeypatch.setattr(cuda, "gpu_facts", lambda *_: cuda.GpuFacts(10**12, 8, b"a GPU"))
     with pytest.raises(mindvec.MindvecError, match=r"out of memory: .* in cudaMalloc\. Check"):
         train(corpus, tmp_path)
 
 
-def test_auto_passes_over_an_old_card_and_says_so(stand_in, monkeypatch, capsys):
+def test_auto_passes_over_an_old_gpu_and_says_so(stand_in, monkeypatch, capsys):
     monkeypatch.setenv("STAND_IN_FAULT", "age")
     assert devices.choose_device(Config()).device_target == "CPU"
     assert "Using the CPU, because" in capsys.readouterr().err
 
 
-def test_the_layout_for_cards_before_sm_90(tmp_path, monkeypatch):
+def test_the_layout_for_gpus_before_sm_90(tmp_path, monkeypatch):
     monkeypatch.setenv("MINDVEC_KERNELS", str(build(tmp_path, 750, "-O1")))
-    assert [finding.passed for c in (16, 144) for finding in check_card(0, c)] == [True] * 6
+    assert [finding.passed for c in (16, 144) for finding in check_gpu(0, c)] == [True] * 6
 
 
 def test_a_failure_in_mid_run_is_named(stand_in, corpus, tmp_path, monkeypatch):
-    monkeypatch.setattr(fused_cuda, "check_card", lambda *_: [])
+    monkeypatch.setattr(fused_cuda, "check_gpu", lambda *_: [])
     monkeypatch.setenv("STAND_IN_FAULT", "launch")
     with pytest.raises(mindvec.MindvecError, match="cudaErrorLaunchFailure"):
         train(corpus, tmp_path)
@@ -131,7 +132,7 @@ def test_a_missing_kernel_is_explained(cli, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("settings", "graph_cards", "expected"),
+    ("settings", "graph_gpus", "expected"),
     [
         ({}, 1, ("GPU", "fused")),
         ({"device_target": "GPU", "engine": "graph"}, 1, ("GPU", "graph")),
@@ -141,44 +142,44 @@ def test_a_missing_kernel_is_explained(cli, tmp_path, monkeypatch):
         ({"engine": "graph"}, 0, ("CPU", "graph")),
     ],
 )
-def test_the_choice_of_device_and_engine(stand_in, monkeypatch, settings, graph_cards, expected):
-    monkeypatch.setattr(devices, "_card_count", lambda target: graph_cards * (target == "GPU"))
+def test_the_choice_of_device_and_engine(stand_in, monkeypatch, settings, graph_gpus, expected):
+    monkeypatch.setattr(devices, "_card_count", lambda target: graph_gpus * (target == "GPU"))
     chosen = devices.choose_device(Config(**settings))
     assert (chosen.device_target, chosen.engine) == expected
 
 
-def test_the_check_command(any_card, cli):
+def test_the_check_command(any_gpu, cli):
     result = cli("check", "--device_target=GPU")
     assert (result.status, result.out.count(": ok")) == (0, 4), result.err
 
 
 def test_a_small_vocabulary_gets_few_streams_and_a_large_one_capped_rates():
-    def pace(words, most_streams=10**6):
+    def caps(words, most_streams=10**6):
         options = {"sample": 1e-4, "ns_exponent": 0.75, "window": 5, "rate": 0.05}
-        return pace_for(10**7 // np.arange(1, words + 1), most_streams=most_streams, **options)
+        return rate_caps_for(10**7 // np.arange(1, words + 1), most_streams=most_streams, **options)
 
-    assert pace(2).streams <= 3 < pace(100).streams < 100
-    large = pace(1_000_000)
+    assert caps(2).streams <= 3 < caps(100).streams < 100
+    large = caps(1_000_000)
     assert large.streams == MOST_STREAMS
     assert large.input_caps[0] < 0.05 < large.input_caps[2000]
-    assert np.isinf(pace(100, most_streams=1).output_caps).all()
+    assert np.isinf(caps(100, most_streams=1).output_caps).all()
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
 def test_nvcc_has_built_a_library_that_needs_no_cuda_runtime():
     needs = subprocess.check_output(["ldd", find_library("cuda")], text=True)
     assert "libcuda" not in needs
-    assert "without its CUDA kernel" not in (cuda.why_no_card() or "")
+    assert "without its CUDA kernel" not in (cuda.why_no_gpu() or "")
 
 
-def test_the_command_for_a_card_needs_no_package_but_numpy_and_pytest(python, checkout):
+def test_the_command_for_a_gpu_needs_no_package_but_numpy_and_pytest(python, checkout):
     program = f"""
 import runpy, sys
 sys.modules.update(dict.fromkeys("mindspore pydantic yaml scipy tqdm orjson psutil regex".split()))
 sys.path += [{str(checkout / "benchmarks")!r}, {str(checkout / "tests")!r}]
 runpy.run_path({str(checkout / "tests/cuda/test_kernel.py")!r})
-import card
-print(card.BareRun([["a", "b"]] * 5).vocabulary.words)
+import gpu
+print(gpu.BareRun([["a", "b"]] * 5).vocabulary.words)
 """
     result = python("-c", program)
     assert result.stdout == "['a', 'b']\n", result.stderr

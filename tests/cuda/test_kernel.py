@@ -1,20 +1,21 @@
-"""The CUDA kernel against the numpy reference, through the stand-in and on any real card."""
+"""The CUDA kernel against the numpy reference, through the stand-in and on any real GPU."""
 
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from planted import TOPICS, WORDS_A_TOPIC, purity, topic_ids
+from planted import TOPICS, WORDS_PER_TOPIC, purity, topic_ids
 
+from mindvec.backends.cpu import binding as cpu
+from mindvec.backends.cuda.binding import GpuModel, Shape
+from mindvec.backends.cuda.check import check_gpu
+from mindvec.backends.cuda.staleness import RateCaps, anchored, rate_caps_for
+from mindvec.backends.reference import skipgram as reference
 from mindvec.data.blocks import cut_blocks
-from mindvec.kernels import cpu, reference
-from mindvec.kernels.card_check import check_card
-from mindvec.kernels.cuda import Card, Shape
 from mindvec.kernels.layout import NO_WORD, Anchors, Blocks, padded_columns, zero_table
 from mindvec.kernels.sampling import Sampling
-from mindvec.kernels.staleness import Pace, anchored, pace_for
 
-pytestmark = pytest.mark.usefixtures("any_card")
+pytestmark = pytest.mark.usefixtures("any_gpu")
 
 
 def sampling_of(words, **changes):
@@ -40,21 +41,21 @@ def random_tables(words, dimensions, seed=0):
 
 
 def train(
-    tables, sampling, blocks, rates, pace=None, resident=False, epochs=(3,), objective=(0, None)
+    tables, sampling, blocks, rates, caps=None, resident=False, epochs=(3,), objective=(0, None)
 ):
     """Returns the new tables and the last tally."""
-    pace = pace or Pace.uncapped(len(sampling.keep), streams=1)
+    caps = caps or RateCaps.uncapped(len(sampling.keep), streams=1)
     resident_blocks = blocks.indices.max() + 1 if resident else 0
     shape = Shape(tables.shape[2], blocks.tokens.shape[1], blocks.halo, resident_blocks)
-    with Card(0, sampling, pace, shape) as card:
-        card.upload(*tables)
-        card.set_objective(*objective)
+    with GpuModel(0, sampling, caps, shape) as gpu:
+        gpu.upload(*tables)
+        gpu.set_objective(*objective)
         if resident:
-            card.store(blocks)
+            gpu.store(blocks)
         for epoch in epochs:
-            tally = card.train(blocks, epoch, rates)
+            tally = gpu.train(blocks, epoch, rates)
         trained = np.full_like(tables, np.nan)
-        card.download(*trained)
+        gpu.download(*trained)
     return trained, tally
 
 
@@ -104,12 +105,12 @@ def test_many_streams_under_l2sp_stay_near_the_start(strength):
     words, tables = 6, random_tables(6, 16)
     anchors = Anchors(tables[0].copy(), np.full(words, strength, np.float32))
     options = {"sample": 0, "ns_exponent": 0.75, "window": 5, "rate": 1e-4, "most_streams": 16}
-    pace = anchored(pace_for(np.ones(words, np.int64), **options), anchors.strengths, 0.05)
+    caps = anchored(rate_caps_for(np.ones(words, np.int64), **options), anchors.strengths, 0.05)
     blocks = blocks_of(random_ids(words, 4096), 2048, 8)
     trained, _ = train(
-        tables, sampling_of(words), blocks, (0.05, 0.05), pace, objective=(0, anchors)
+        tables, sampling_of(words), blocks, (0.05, 0.05), caps, objective=(0, anchors)
     )
-    assert pace.streams == 16
+    assert caps.streams == 16
     assert np.abs(trained[0] - tables[0]).max() <= 3 / strength
 
 
@@ -159,8 +160,8 @@ def test_many_streams_and_launches_lose_no_gradient(resident):
         samples = reference.draw_samples(sampling, ids, epoch)
         expected_tally, gradients = reference.batch_gradients(*tables.astype(float), samples)
         expected -= rate * gradients[1]
-    pace = Pace.uncapped(60, streams=500)
-    trained, tally = train(tables, sampling, blocks, (rate, rate), pace, resident, epochs=(3, 4))
+    caps = RateCaps.uncapped(60, streams=500)
+    trained, tally = train(tables, sampling, blocks, (rate, rate), caps, resident, epochs=(3, 4))
     np.testing.assert_allclose(trained[1], expected, atol=0.002 * np.abs(expected).max())
     assert (tally.pairs, tally.words) == (expected_tally.pairs, (ids != NO_WORD).sum())
 
@@ -181,24 +182,26 @@ def test_a_capped_row_takes_its_share_of_the_change():
     tables, rate = random_tables(30, 16), 1e-4
     arguments = tables, sampling_of(30), blocks_of(random_ids(30, 100), 100, 0), (rate, rate)
     caps = np.float32(np.random.default_rng(0).uniform(0, 2 * rate, (2, 30)))
-    free, capped = (train(*arguments, pace)[0] - tables for pace in (None, Pace(*caps, streams=1)))
+    free, capped = (
+        train(*arguments, caps)[0] - tables for caps in (None, RateCaps(*caps, streams=1))
+    )
     expected = free * np.minimum(1, caps / rate)[:, :, None]
     np.testing.assert_allclose(capped, expected, atol=0.01 * np.abs(free).max())
 
 
 def test_the_planted_topics_are_found_as_on_the_cpu():
-    ids, words = topic_ids(count=1500), TOPICS * WORDS_A_TOPIC
+    ids, words = topic_ids(count=1500), TOPICS * WORDS_PER_TOPIC
     counts, options = np.bincount(ids[ids >= 0]), {"sample": 0, "ns_exponent": 0.75, "window": 5}
     sampling = Sampling.from_counts(counts, seed=1, negatives=5, **options)
-    pace = pace_for(counts, rate=0.05, most_streams=10_000, **options)
-    assert pace.streams > 4
+    caps = rate_caps_for(counts, rate=0.05, most_streams=10_000, **options)
+    assert caps.streams > 4
     tables, blocks = (
         random_tables(words, 16) * np.float32([[[0.05]], [[0]]]),
         blocks_of(ids, 4096, 8),
     )
-    trained, tally = train(tables, sampling, blocks, (0.05, 0.001), pace)
+    trained, tally = train(tables, sampling, blocks, (0.05, 0.001), caps)
     on_cpu = cpu.train(*tables, sampling, blocks, 3, (0.05, 0.001))
-    assert purity(trained[0], np.arange(words) // WORDS_A_TOPIC) > 0.95
+    assert purity(trained[0], np.arange(words) // WORDS_PER_TOPIC) > 0.95
     assert tally.pairs == on_cpu.pairs
     assert tally.loss == pytest.approx(on_cpu.loss, rel=0.1)
 
@@ -206,10 +209,10 @@ def test_the_planted_topics_are_found_as_on_the_cpu():
 def test_only_the_rows_given_are_copied_and_any_thread_may_call():
     old, new, found = random_tables(9, 16, 1), random_tables(9, 16, 2), random_tables(9, 16, 3)
     expected = np.concatenate([new[:, :2], old[:, 2:7], found[:, 7:]], axis=1)
-    with Card(0, sampling_of(9), Pace.uncapped(9, 1), Shape(16, 8, 0, 0)) as card:
-        card.upload(*old)
-        ThreadPoolExecutor(1).submit(card.upload, *new[:, :2]).result()
-        card.download(*found[:, :7])
+    with GpuModel(0, sampling_of(9), RateCaps.uncapped(9, 1), Shape(16, 8, 0, 0)) as gpu:
+        gpu.upload(*old)
+        ThreadPoolExecutor(1).submit(gpu.upload, *new[:, :2]).result()
+        gpu.download(*found[:, :7])
     np.testing.assert_array_equal(found, expected)
 
 
@@ -224,4 +227,4 @@ def test_bad_arguments_are_refused():
 
 @pytest.mark.parametrize("dimensions", [3, 128, 1024])
 def test_the_check_at_start_up_passes(dimensions):
-    assert [finding.passed for finding in check_card(0, padded_columns(dimensions))] == [True] * 3
+    assert [finding.passed for finding in check_gpu(0, padded_columns(dimensions))] == [True] * 3

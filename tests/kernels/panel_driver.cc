@@ -1,7 +1,7 @@
 // Runs one build of the panel update on one panel from standard input. In: five int64 sizes,
 // fixed_one, the rate, both tables, and each list's ids and starts. Out: both tables and the tally.
+#include "cpu/panel_update.h"
 #include "driver.h"
-#include "panel_update.h"
 
 using namespace mindvec;
 

@@ -7,12 +7,13 @@ import pytest
 from foreign_builds import CSRC, FOREIGN, build_driver
 from hypothesis import given
 from hypothesis import strategies as st
-from planted import TOPICS, WORDS_A_TOPIC, purity, topic_ids
+from planted import TOPICS, WORDS_PER_TOPIC, purity, topic_ids
 from test_sampler import blocks_of, sampling_of, start_tables
 
-from mindvec.kernels import cpu, fixed_point, reference, reference_panels
-from mindvec.kernels.layout import NO_WORD, Anchors, Method, Pieces, Tally, padded_columns
-from mindvec.kernels.reference_panels import (
+from mindvec.backends.cpu import binding as cpu
+from mindvec.backends.reference import panels as reference_panels
+from mindvec.backends.reference import skipgram as reference
+from mindvec.backends.reference.panels import (
     HARMLESS_MULTIPLICITY,
     HIGHEST_MULTIPLICITY,
     PANEL_SAMPLES,
@@ -20,6 +21,9 @@ from mindvec.kernels.reference_panels import (
     draw_panels,
     update_panel,
 )
+from mindvec.kernels import fixed_point
+from mindvec.kernels.layout import NO_WORD, Anchors, Method, Tally, WordSubwords, padded_columns
+from mindvec.kernels.sampler import draw_samples
 
 SHARED = Method(shares_negatives=True)
 ONE = 4096
@@ -87,7 +91,7 @@ def assert_matches_reference(
     pieces = anchors = None
     if extra == "subwords":
         starts = np.cumsum([0, *generator.integers(6, size=words)], dtype=np.int32)
-        pieces = Pieces(starts, generator.integers(SUBWORDS, size=starts[-1], dtype=np.int32))
+        pieces = WordSubwords(starts, generator.integers(SUBWORDS, size=starts[-1], dtype=np.int32))
     if extra == "anchors":
         strengths = np.resize(np.float32([0, 0.5, 30, 1e38, np.inf]), words)
         anchors = Anchors(random_table(generator, words, dimensions), strengths)
@@ -102,7 +106,7 @@ def assert_matches_reference(
         "method": method,
         "anchors": anchors,
         "subword_table": inputs[words:],
-        "pieces": pieces,
+        "subwords": pieces,
     }
     tally = cpu.train(
         inputs[:words], outputs, sampling, blocks_of(ids), 2, (rate, rate), 1, build, **options
@@ -238,12 +242,12 @@ def test_long_rows_send_a_few_copies_by_pair(scale, goes_by_pair, monkeypatch):
 def test_a_mean_of_hundreds_of_short_rows_is_not_rounded_away(build):
     tables = np.zeros((3, 80, 32), np.float32)
     tables[[0, 2]], tables[1] = np.resize([0.02, -0.03], 32), np.resize([2, -1], 32)
-    pieces = Pieces(np.arange(81, dtype=np.int32) * 70, np.arange(5600, dtype=np.int32) % 80)
+    pieces = WordSubwords(np.arange(81, dtype=np.int32) * 70, np.arange(5600, dtype=np.int32) % 80)
     arguments = sampling_of(np.ones(80)), blocks_of(np.arange(80)), 0, (0, 0), 1, build
     losses = []
     for method in (SHARED, FIXED):
         inputs, outputs, subwords = (for_kernel(table, method.fixed_one) for table in tables)
-        options = {"subword_table": subwords, "pieces": pieces}
+        options = {"subword_table": subwords, "subwords": pieces}
         method = method._replace(is_cbow=True)
         losses.append(cpu.train(inputs, outputs, *arguments, method=method, **options).loss)
     assert losses[1] == pytest.approx(losses[0], rel=2e-3)
@@ -266,7 +270,7 @@ def test_any_shape(tokens, dimensions, window, negatives, is_cbow, one):
 
 @pytest.mark.parametrize("name", FOREIGN)
 def test_other_processors(name, tmp_path_factory):
-    run = build_driver(name, ["panel_driver.cc", CSRC / "panel_update.cc"], tmp_path_factory)
+    run = build_driver(name, ["panel_driver.cc", CSRC / "cpu/panel_update.cc"], tmp_path_factory)
     generator = np.random.default_rng(0)
     for dimensions, one in itertools.product((16, 40, 128), (0, ONE)):
         tables = np.array(
@@ -314,7 +318,7 @@ def test_shared_negatives_estimate_the_same_loss():
 @pytest.mark.parametrize(("threads", "is_lockstep"), [(2, False), (2, True), (7, True), (40, True)])
 @in_both_formats
 def test_threads_train_every_pair_once_and_learn(threads, is_lockstep, method):
-    words, blocks, results = TOPICS * WORDS_A_TOPIC, blocks_of(topic_ids()), []
+    words, blocks, results = TOPICS * WORDS_PER_TOPIC, blocks_of(topic_ids()), []
     sampling, method = sampling_of(np.ones(words)), method._replace(is_lockstep=is_lockstep)
     for _ in range(2):
         tables = [for_kernel(table, method.fixed_one) for table in start_tables(words)]
@@ -322,10 +326,10 @@ def test_threads_train_every_pair_once_and_learn(threads, is_lockstep, method):
             tally = cpu.train(
                 *tables, sampling, blocks, epoch, (0.02, 0.02), threads, method=method
             )
-        contexts = cpu.draw_samples(sampling, blocks, 2).contexts
+        contexts = draw_samples(sampling, blocks, 2).contexts
         assert (tally.pairs, tally.words) == ((contexts != NO_WORD).sum(), 36_000)
         rows = values_of(tables[0], method.fixed_one)
-        assert purity(rows, np.arange(words) // WORDS_A_TOPIC) > 0.95
+        assert purity(rows, np.arange(words) // WORDS_PER_TOPIC) > 0.95
         results.append((np.array(tables).tobytes(), tally))
     if is_lockstep:
         assert results[0] == results[1]

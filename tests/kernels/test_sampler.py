@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from planted import TOPICS, WORDS_A_TOPIC, purity, topic_ids
+from planted import TOPICS, WORDS_PER_TOPIC, purity, topic_ids
 
+from mindvec.backends.cpu import binding as cpu
+from mindvec.backends.reference import skipgram as reference
 from mindvec.data.blocks import cut_blocks
-from mindvec.kernels import cpu, reference
 from mindvec.kernels.layout import NO_WORD, Blocks, zero_table
+from mindvec.kernels.sampler import count_samples, draw_samples
 from mindvec.kernels.sampling import Sampling, noise_tables
 
 ZIPF = 10**6 // np.arange(1, 301) ** 2 + 1
@@ -49,26 +51,26 @@ def test_blocks_of_any_size_give_the_samples_of_the_uncut_corpus(
     )
     blocks = blocks_of(ids, own, halo=150)
     expected = reference.draw_samples(sampling, np.array(ids), epoch=3)
-    assert as_sorted_rows(cpu.draw_samples(sampling, blocks, 3)) == as_sorted_rows(expected)
-    assert cpu.count_samples(sampling, blocks, 3).sum() == len(expected.centers)
+    assert as_sorted_rows(draw_samples(sampling, blocks, 3)) == as_sorted_rows(expected)
+    assert count_samples(sampling, blocks, 3).sum() == len(expected.centers)
 
 
 def test_no_pair_is_lost_along_one_long_line():
     ids = np.random.default_rng(0).integers(300, size=9000)
     sampling = sampling_of(ZIPF, sample=1e-5)
-    drawn = cpu.draw_samples(sampling, blocks_of(ids, own=4096), 0)
+    drawn = draw_samples(sampling, blocks_of(ids, own=4096), 0)
     assert as_sorted_rows(drawn) == as_sorted_rows(reference.draw_samples(sampling, ids, 0))
 
 
 def test_windows_stop_at_line_ends():
-    samples = cpu.draw_samples(sampling_of(np.ones(96)), blocks_of(topic_ids(length=4)), 0)
-    same_topic = samples.contexts // WORDS_A_TOPIC == samples.centers[:, None] // WORDS_A_TOPIC
+    samples = draw_samples(sampling_of(np.ones(96)), blocks_of(topic_ids(length=4)), 0)
+    same_topic = samples.contexts // WORDS_PER_TOPIC == samples.centers[:, None] // WORDS_PER_TOPIC
     assert len(samples.centers) == 3000 * 4
     assert (same_topic | (samples.contexts == NO_WORD)).all()
 
 
 def test_windows_shrink_uniformly():
-    samples = cpu.draw_samples(sampling_of([1, 1]), blocks_of(np.zeros(16000)), 0)
+    samples = draw_samples(sampling_of([1, 1]), blocks_of(np.zeros(16000)), 0)
     reaches = (samples.contexts[5:-5] != NO_WORD).sum(axis=1) // 2
     assert_frequencies(reaches - 1, np.full(5, 0.2))
 
@@ -76,7 +78,7 @@ def test_windows_shrink_uniformly():
 def test_subsampling_follows_word2vec():
     counts = np.array([60_000, 30_000, 9_000, 990, 10])
     ids = np.random.default_rng(0).permutation(np.repeat(np.arange(5), counts))
-    samples = cpu.draw_samples(sampling_of(counts, sample=0.01), blocks_of(ids), 0)
+    samples = draw_samples(sampling_of(counts, sample=0.01), blocks_of(ids), 0)
     ratio = 0.01 / (counts / counts.sum())
     expected = counts * np.minimum(1, np.sqrt(ratio) + ratio)
     assert (np.abs(np.bincount(samples.centers) - expected) < 4 * np.sqrt(expected)).all()
@@ -85,7 +87,7 @@ def test_subsampling_follows_word2vec():
 @pytest.mark.parametrize("exponent", [0.75, 0, 1, -0.5])
 def test_negatives_follow_the_counts_to_a_power(exponent):
     sampling = sampling_of(ZIPF // 50 + 1, ns_exponent=exponent, negatives=20)
-    samples = cpu.draw_samples(sampling, blocks_of(np.zeros(50_000)), 0)
+    samples = draw_samples(sampling, blocks_of(np.zeros(50_000)), 0)
     weights = (ZIPF // 50 + 1.0) ** exponent
     assert_frequencies(samples.negatives, weights / weights.sum())
 
@@ -111,7 +113,7 @@ def test_the_noise_tables_hold_the_distribution(counts, exponent, parts):
 def test_draws_differ_by_seed_and_epoch():
     blocks = blocks_of(np.zeros(100))
     draws = [
-        cpu.draw_samples(sampling_of(ZIPF, seed=seed), blocks, epoch).negatives.tobytes()
+        draw_samples(sampling_of(ZIPF, seed=seed), blocks, epoch).negatives.tobytes()
         for seed in (1, 2)
         for epoch in (0, 1, 2)
     ]
@@ -143,10 +145,10 @@ def test_the_fused_step_is_the_reference_draw_and_update():
 
 @pytest.mark.parametrize(("threads", "parts"), [(1, 1), (2, 1), (2, 2), (7, 3), (1, 4)])
 def test_threads_train_every_pair_once_and_learn(threads, parts):
-    words, blocks = TOPICS * WORDS_A_TOPIC, blocks_of(topic_ids())
+    words, blocks = TOPICS * WORDS_PER_TOPIC, blocks_of(topic_ids())
     tables, sampling = start_tables(words), sampling_of(np.ones(words), noise_parts=parts)
     for epoch in range(3):
         tally = cpu.train(*tables, sampling, blocks, epoch, (0.02, 0.02), threads)
-        contexts = cpu.draw_samples(sampling_of(np.ones(words)), blocks, epoch).contexts
+        contexts = draw_samples(sampling_of(np.ones(words)), blocks, epoch).contexts
         assert (tally.pairs, tally.words) == ((contexts != NO_WORD).sum(), 36_000)
-    assert purity(tables[0], np.arange(words) // WORDS_A_TOPIC) > 0.95
+    assert purity(tables[0], np.arange(words) // WORDS_PER_TOPIC) > 0.95

@@ -10,7 +10,8 @@ from foreign_builds import CSRC, FOREIGN, build_driver
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mindvec.kernels import cpu, reference
+from mindvec.backends.cpu import binding as cpu
+from mindvec.backends.reference import skipgram as reference
 from mindvec.kernels.layout import NO_WORD, Samples, Tally, padded_columns, zero_table
 
 
@@ -20,7 +21,7 @@ def update(request, tmp_path_factory):
         index = cpu.instruction_sets().index(request.param)
         return functools.partial(cpu.update, instruction_set=index)
     run_driver = build_driver(
-        request.param, ["update_driver.cc", CSRC / "update.cc"], tmp_path_factory
+        request.param, ["update_driver.cc", CSRC / "cpu/update.cc"], tmp_path_factory
     )
 
     def run(inputs, outputs, samples, rate):

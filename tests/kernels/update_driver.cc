@@ -1,7 +1,7 @@
 // Runs one build of the update on arrays from standard input, for builds that ctypes cannot load.
 // In: five int64 sizes, the rate, both tables and the samples. Out: both tables and the tally.
+#include "cpu/update.h"
 #include "driver.h"
-#include "update.h"
 
 int main() {
   const auto sizes = read<int64_t>(5);

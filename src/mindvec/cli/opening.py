@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from mindvec.errors import InputError
-from mindvec.training.run_folder import open_checkpoint
+from mindvec.runs.run_folder import open_checkpoint
 from mindvec.vectors.loading import load
 from mindvec.vectors.word_vectors import WordVectors
 

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 from mindvec.cli.opening import open_vectors, shown
 from mindvec.config import Config
+from mindvec.corpus.sources import open_source
 from mindvec.errors import InputError
 from mindvec.evaluation.evaluate import compare, read_test_sets
 from mindvec.evaluation.heldout import HeldOut, score_recall
 from mindvec.objectives import LOSSES
 from mindvec.probes.examples import read_examples
 from mindvec.progress import notice
-from mindvec.text.sources import open_source
-from mindvec.training.run_folder import open_checkpoint
+from mindvec.runs.run_folder import open_checkpoint
 
 if TYPE_CHECKING:
-    from mindvec.training.checkpoints import Checkpoint
+    from mindvec.runs.checkpoints import Checkpoint
 
 Result = dict[str, Any]
 

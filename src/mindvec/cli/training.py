@@ -8,15 +8,15 @@ from argparse import Namespace
 from pathlib import Path
 
 from mindvec import api
+from mindvec.backends.findings import Finding
 from mindvec.cli.settings import config_from, given_settings
 from mindvec.config import Config
+from mindvec.corpus.sources import open_source
+from mindvec.distributed.environment import rank_and_size
 from mindvec.errors import MindvecError
-from mindvec.kernels.findings import Finding
 from mindvec.kernels.layout import padded_columns
-from mindvec.text.sources import open_source
-from mindvec.training.environment import rank_and_size
-from mindvec.training.run_folder import RunFolder
-from mindvec.training.settings import resolve
+from mindvec.runs.run_folder import RunFolder
+from mindvec.spec.resolve import resolve
 
 
 def train(arguments: Namespace) -> None:
@@ -27,7 +27,7 @@ def train(arguments: Namespace) -> None:
 
 
 def launch(arguments: Namespace) -> None:
-    from mindvec.cli import job, launcher
+    from mindvec.distributed import job, launcher
 
     if arguments.rank_table_file and "device_target" not in arguments:
         arguments.device_target = "Ascend"
@@ -49,15 +49,16 @@ def prepare(arguments: Namespace) -> None:
 
 def check(arguments: Namespace) -> None:
     config = config_from(arguments)
-    from mindvec.kernels.card_check import check_card
-    from mindvec.training import device_check, devices
+    from mindvec.backends import devices
+    from mindvec.backends.cuda.check import check_gpu
+    from mindvec.backends.graph import check as device_check
 
     config = devices.choose_device(resolve(config))
     if config.device_target == "CPU":  # whose fused kernel is the test suite's to check
         config = config.replace(engine="graph")
     devices.start_device(config)
     if config.engine == "fused":
-        findings = list(check_card(config.device_id, padded_columns(config.emb_size)))
+        findings = list(check_gpu(config.device_id, padded_columns(config.emb_size)))
     else:
         findings = list(device_check.check_steps(config.device_target))
         findings += [device_check.check_loss(config)] if "loss" in arguments else []

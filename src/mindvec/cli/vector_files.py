@@ -8,7 +8,7 @@ from pathlib import Path
 from mindvec import exporting, files
 from mindvec.cli.opening import first_rows, shown
 from mindvec.errors import InputError
-from mindvec.training.run_folder import newest_checkpoint, open_checkpoint
+from mindvec.runs.run_folder import newest_checkpoint, open_checkpoint
 from mindvec.vectors import alignment
 from mindvec.vectors.loading import load, vector_file_of
 from mindvec.vectors.npy_format import word_list_of

@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from mindvec.kernels import cpu
-from mindvec.kernels.layout import MAX_CONTEXTS, NO_WORD, Samples, Tiles
+from mindvec.kernels.layout import MAX_CONTEXTS, NO_WORD, Panels, Samples
+from mindvec.kernels.sampler import pack_panels
 
-Columns = TypeVar("Columns", Samples, Tiles)
+Columns = TypeVar("Columns", Samples, Panels)
 
-TILE_HEIGHT = 6
+PANEL_HEIGHT = 6
 """With the default window a tile then has 16 contexts, the side of Ascend's matrix unit."""
 
 
@@ -40,15 +40,15 @@ def _filled_up(array: NDArray[Any], size: int, blank: int) -> NDArray[Any]:
     return copy
 
 
-def _arrays(columns: Samples | Tiles) -> Sequence[NDArray[Any]]:
+def _arrays(columns: Samples | Panels) -> Sequence[NDArray[Any]]:
     return columns
 
 
-def as_tiles(samples: Samples, window: int) -> Tiles:
+def as_panels(samples: Samples, window: int) -> Panels:
     """`samples` must be one block's, in order: their contexts then fit the tiles' width."""
-    width = min(TILE_HEIGHT + 2 * window, TILE_HEIGHT * MAX_CONTEXTS)
-    whole = padded(samples, -(-len(samples.centers) // TILE_HEIGHT) * TILE_HEIGHT)
-    return cpu.pack_tiles(whole, TILE_HEIGHT, width)
+    width = min(PANEL_HEIGHT + 2 * window, PANEL_HEIGHT * MAX_CONTEXTS)
+    whole = padded(samples, -(-len(samples.centers) // PANEL_HEIGHT) * PANEL_HEIGHT)
+    return pack_panels(whole, PANEL_HEIGHT, width)
 
 
 def deal_batches(columns: Columns, steps: int, size: int) -> Iterator[Columns]:

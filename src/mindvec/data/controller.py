@@ -10,13 +10,13 @@ from pathlib import Path
 from mindspore.dataset import GeneratorDataset
 
 from mindvec.config import Config
+from mindvec.corpus.sources import Corpus, open_source
+from mindvec.corpus.word_choice import WordLimits
 from mindvec.data.pair_dataset import PairBatches
 from mindvec.data.prepared import PreparedCorpus, prepare
 from mindvec.data.samples import COLUMNS, store_samples
 from mindvec.data.sampling import with_line_window
 from mindvec.errors import InputError
-from mindvec.text.sources import Corpus, open_source
-from mindvec.text.word_choice import WordLimits
 
 
 class DataController:

@@ -20,7 +20,7 @@ MAX_ROW_BYTES = 1 << 27
 """Half of MindRecord's largest page."""
 
 _MAX_HEADER_BYTES = 1 << 27
-_HEADER_BYTES_A_PAGE = 256
+_HEADER_BYTES_PER_PAGE = 256
 
 
 def write_rows(
@@ -39,11 +39,11 @@ def write_rows(
     page_bytes = _power_of_two(
         max(2 * row_bytes, min(row_bytes * most_rows // 16, 1 << 25), 1 << 15)
     )
-    rows_a_page = page_bytes // row_bytes - 1
-    pages = 4 + 2 * most_rows // rows_a_page
+    rows_per_page = page_bytes // row_bytes - 1
+    pages = 4 + 2 * most_rows // rows_per_page
     writer = FileWriter(str(path))
     writer.set_header_size(
-        min(_power_of_two((1 << 14) + pages * _HEADER_BYTES_A_PAGE), _MAX_HEADER_BYTES)
+        min(_power_of_two((1 << 14) + pages * _HEADER_BYTES_PER_PAGE), _MAX_HEADER_BYTES)
     )
     writer.set_page_size(page_bytes)
     types = {
@@ -57,7 +57,7 @@ def write_rows(
         for row in rows
     )
     count = 0
-    while batch := list(itertools.islice(records, min(rows_a_page, 64))):
+    while batch := list(itertools.islice(records, min(rows_per_page, 64))):
         with _as_os_error(path.parent):
             writer.write_raw_data(batch)
         count += len(batch)

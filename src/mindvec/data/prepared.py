@@ -20,16 +20,16 @@ import numpy as np
 from zlib_ng import zlib_ng
 
 from mindvec import files
+from mindvec.corpus.phrases import FILE_NAME as _PHRASES
+from mindvec.corpus.phrases import Phrases
+from mindvec.corpus.scan import ScannedText
+from mindvec.corpus.sources import Source
+from mindvec.corpus.vocabulary import Vocabulary
+from mindvec.corpus.word_choice import WordLimits
 from mindvec.data.blocks import BLOCK_TOKENS, HALO_TOKENS, cut_blocks
 from mindvec.errors import InputError, WriteError
 from mindvec.kernels.layout import NO_WORD, Blocks, Ids
 from mindvec.progress import Progress, notice
-from mindvec.text.phrases import FILE_NAME as _PHRASES
-from mindvec.text.phrases import Phrases
-from mindvec.text.scan import ScannedText
-from mindvec.text.sources import Source
-from mindvec.text.vocabulary import Vocabulary
-from mindvec.text.word_choice import WordLimits
 
 if TYPE_CHECKING:
     from mindvec.data.mindrecord import RowReader

@@ -18,8 +18,8 @@ from mindvec.data.mindrecord import MAX_ROW_BYTES, RowReader, write_rows
 from mindvec.data.prepared import PreparedCorpus, exclusive_writer, reading_manifest, write_manifest
 from mindvec.data.sampling import sampling_for
 from mindvec.errors import InputError
-from mindvec.kernels import cpu
 from mindvec.kernels.layout import MAX_CONTEXTS, Samples
+from mindvec.kernels.sampler import count_samples, draw_samples
 from mindvec.kernels.sampling import Sampling
 from mindvec.progress import Progress
 
@@ -59,12 +59,12 @@ class FreshSamples:
             for indices in np.array_split(np.arange(total), total // 16 + 1):
                 blocks = self._corpus.read_blocks(indices.tolist())
                 for epoch in range(epochs):
-                    counts[epoch, indices] = cpu.count_samples(self._sampling, blocks, epoch)
+                    counts[epoch, indices] = count_samples(self._sampling, blocks, epoch)
                 progress.advance(len(indices))
         return counts
 
     def read(self, block: int, epoch: int) -> Samples:
-        return cpu.draw_samples(self._sampling, self._corpus.read_blocks([block]), epoch)
+        return draw_samples(self._sampling, self._corpus.read_blocks([block]), epoch)
 
     def none(self) -> Samples:
         return Samples.blank(0, self._sampling.slots, self._sampling.negatives)

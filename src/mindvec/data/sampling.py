@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mindvec.config import MAX_WINDOW, Config
+from mindvec.corpus.vocabulary import Vocabulary
 from mindvec.data.prepared import PreparedCorpus
 from mindvec.errors import InputError
-from mindvec.kernels import cpu
 from mindvec.kernels.layout import MAX_CONTEXTS, NO_WORD
+from mindvec.kernels.sampler import draw_samples
 from mindvec.kernels.sampling import Sampling, keep_probabilities
-from mindvec.text.vocabulary import Vocabulary
 
 _BLOCKS_MEASURED = 16
 
@@ -43,7 +43,7 @@ def expected_pairs(config: Config, corpus: PreparedCorpus) -> NDArray[np.float64
     for index in range(0, corpus.block_count, -(-corpus.block_count // _BLOCKS_MEASURED)):
         block = corpus.read_blocks([index])
         own = block.tokens[0, corpus.halo : corpus.halo + corpus.block_tokens]
-        pairs += np.count_nonzero(cpu.draw_samples(sampling, block, 0).contexts != NO_WORD)
+        pairs += np.count_nonzero(draw_samples(sampling, block, 0).contexts != NO_WORD)
         kept += keep[own[own != NO_WORD]].sum()
     return np.asarray(corpus.vocabulary.counts * keep * max(pairs, 1) / kept)
 

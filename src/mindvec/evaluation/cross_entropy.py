@@ -9,13 +9,13 @@ import numpy as np
 from scipy.special import logsumexp
 
 from mindvec.config import Config
+from mindvec.corpus.vocabulary import Vocabulary
 from mindvec.data.blocks import BLOCK_TOKENS, HALO_TOKENS, cut_blocks
 from mindvec.data.sampling import sampling_for
 from mindvec.evaluation.heldout import HeldOut
-from mindvec.kernels import cpu
-from mindvec.kernels.layout import NO_WORD, Blocks, Floats, Ids, Pieces
+from mindvec.kernels.layout import NO_WORD, Blocks, Floats, Ids, WordSubwords
+from mindvec.kernels.sampler import draw_samples
 from mindvec.kernels.sampling import noise_probabilities
-from mindvec.text.vocabulary import Vocabulary
 
 _LOGITS_AT_ONCE = 1 << 23
 
@@ -25,7 +25,7 @@ class Predictor(NamedTuple):
     vocabulary: Vocabulary
     inputs: Floats
     outputs: Floats
-    pieces: Pieces | None
+    pieces: WordSubwords | None
 
     def sizes(self, words: Ids) -> Ids:
         """Of how many rows each word's input is the mean. For padding it is 0."""
@@ -52,7 +52,7 @@ def score_cross_entropy(model: Predictor, text: HeldOut) -> dict[str, Any]:
 
     tokens = np.stack(list(cut_blocks([ids[ids != -2]], BLOCK_TOKENS, HALO_TOKENS)))
     blocks = Blocks(tokens, np.arange(len(tokens), dtype=np.int32), HALO_TOKENS)
-    contexts, centers, _ = cpu.draw_samples(sampling, blocks, 0)
+    contexts, centers, _ = draw_samples(sampling, blocks, 0)
     sources, targets = centers[:, None], contexts
     if config.model == "cbow":
         sources, targets = targets, sources

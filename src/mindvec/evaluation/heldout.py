@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mindvec.corpus.phrases import Phrases
+from mindvec.corpus.sources import Source
 from mindvec.errors import InputError
 from mindvec.evaluation.result import Score
 from mindvec.kernels.counter import TokenCounter
 from mindvec.kernels.layout import NO_WORD, Ids
-from mindvec.text.phrases import Phrases
-from mindvec.text.sources import Source
 from mindvec.vectors.search import nearest_rows, unit_rows
 from mindvec.vectors.word_vectors import WordVectors
 

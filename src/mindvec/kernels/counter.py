@@ -1,4 +1,4 @@
-"""The native token counter of csrc/counter.cc."""
+"""The native token counter of csrc/text/counter.cc."""
 
 from __future__ import annotations
 

@@ -15,7 +15,7 @@ _LIMITS = np.iinfo(np.int16)
 _VALUES_AT_ONCE = 1 << 16  # which stay in cache
 
 
-def one_for(inputs_are_means: bool) -> int:
+def fixed_point_scale(inputs_are_means: bool) -> int:
     """What stands for 1. With 4096, values are within 8 of zero, in steps of 0.00024.
 
     Rows that are only ever used in a mean grow larger, so they get twice the range.

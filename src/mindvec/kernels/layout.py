@@ -1,4 +1,4 @@
-"""The arrays that Python and the kernels exchange. csrc/mindvec.h has the same constants."""
+"""The arrays that Python and the kernels exchange. csrc/common/mindvec.h has the same constants."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ class Samples(NamedTuple):
         return cls(*(np.empty(shape, np.int32) for shape in shapes))
 
 
-class Tiles(NamedTuple):
+class Panels(NamedTuple):
     """Samples in groups of neighbours, whose windows overlap.
 
     A group lists each of its contexts once, which halves the rows that a step gathers and scatters.
@@ -59,7 +59,7 @@ class Tiles(NamedTuple):
     pairs: NDArray[np.uint8]  # [tiles, width, height]: how often a context is in a center's window
 
 
-class Pieces(NamedTuple):
+class WordSubwords(NamedTuple):
     """Word w is built of its own row and the subword rows `rows[starts[w] : starts[w + 1]]`."""
 
     starts: Ids  # [words + 1]

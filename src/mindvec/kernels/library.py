@@ -45,7 +45,7 @@ def _loaded(kind: Kind, folder: str | None) -> ctypes.CDLL:
 
 
 def check(status: int) -> None:
-    """Raises what a status of csrc/mindvec.h stands for."""
+    """Raises what a status of csrc/common/mindvec.h stands for."""
     if status:
         kind, message = _FAILURES[status]
         raise kind(message)

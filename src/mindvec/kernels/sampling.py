@@ -14,7 +14,7 @@ _CERTAIN = 2**32 - 1
 # Words are dealt to the parts of the noise this many at a time. Dealt singly, the processor's own
 # prefetcher runs on from one thread's row into the other's, and nothing is gained.
 _DEALT_TOGETHER = 64
-_LEAST_WORDS_A_PART = 2048
+_LEAST_WORDS_PER_PART = 2048
 _MOST_PARTS = 4
 
 
@@ -23,7 +23,7 @@ class Sampling:
     """All that decides which samples a block gives in an epoch."""
 
     keep: NDArray[np.uint32]  # [words]: a token survives if its 32-bit draw is at most this
-    noise: NDArray[np.uint32]  # [parts, runs, 4]: the NoiseColumn of csrc/mindvec.h
+    noise: NDArray[np.uint32]  # [parts, runs, 4]: the NoiseColumn of csrc/common/mindvec.h
     seed: int
     window: int
     negatives: int
@@ -67,15 +67,15 @@ def noise_probabilities(counts: NDArray[np.int64], exponent: float) -> NDArray[n
 
 def noise_parts_for(threads: int, words: int) -> int:
     """A part for each thread, as long as each part remains a fair sample of the vocabulary."""
-    return max(1, min(threads, words // _LEAST_WORDS_A_PART, _MOST_PARTS))
+    return max(1, min(threads, words // _LEAST_WORDS_PER_PART, _MOST_PARTS))
 
 
 def noise_tables(counts: NDArray[np.int64], exponent: float, parts: int) -> NDArray[np.uint32]:
     """Alias tables over runs of equally frequent words. Their mean is the noise distribution.
 
     Each thread draws its negatives from one of the tables, so that threads seldom write the same
-    row (csrc/span_queue.h). The words are dealt out in turn, so the parts look alike. They are cut
-    to equal weight, and only the run at a cut belongs to two.
+    row (csrc/cpu/span_queue.h). The words are dealt out in turn, so the parts look alike.
+    They are cut to equal weight, and only the run at a cut belongs to two.
     """
     owners = np.arange(len(counts)) // _DEALT_TOGETHER % parts
     firsts = np.flatnonzero(np.diff(counts, prepend=-1) | np.diff(owners, prepend=0))

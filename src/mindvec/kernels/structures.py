@@ -1,64 +1,108 @@
-"""The structures of csrc/mindvec.h, for ctypes. Each is valid while its arrays live."""
+"""The structures of csrc/common/mindvec.h. Each points into arrays that its caller keeps alive."""
 
 from __future__ import annotations
 
-from ctypes import byref, c_int64
+import ctypes
+from ctypes import c_double, c_int64, c_void_p
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mindvec.kernels.layout import Anchors, Blocks, Floats, Method, Pieces, Samples
-from mindvec.kernels.sampling import Sampling
+from mindvec.kernels import layout
+from mindvec.kernels.sampling import Sampling as SamplingArrays
 
 
-def structure(dtype: type, arrays: tuple[NDArray[Any], ...], *numbers: int) -> Any:
-    """Every structure is some pointers and then some int64s, so it is a row of 64-bit words."""
-    _require(dtype, arrays)
-    words = [array.ctypes.data for array in arrays] + list(numbers)
-    return byref((c_int64 * len(words))(*words))
+def fields(pointers: str = "", integers: str = "") -> list[tuple[str, Any]]:
+    """Returns the fields of a structure that holds some pointers and then some int64s."""
+    return [(n, c_void_p) for n in pointers.split()] + [(n, c_int64) for n in integers.split()]
 
 
-def tables(input_table: Floats, output_table: Floats) -> Any:
-    if input_table.shape != output_table.shape:
-        raise ValueError("the two tables differ in shape")
-    return structure(np.float32, (input_table, output_table), input_table.shape[1])
-
-
-def sampling(s: Sampling) -> Any:
-    numbers = len(s.keep), *s.noise.shape[:2], s.seed, s.window, s.negatives, s.slots
-    return structure(np.uint32, (s.keep, s.noise), *numbers, s.shortest_reach)
-
-
-def blocks(b: Blocks) -> Any:
-    return structure(np.int32, (b.tokens, b.indices), len(b.indices), b.tokens.shape[1], b.halo)
-
-
-def samples(s: Samples) -> Any:
-    return structure(np.int32, s, *s.contexts.shape, s.negatives.shape[1])
-
-
-def subwords(table: Floats | None, pieces: Pieces | None) -> Any:
-    if table is None or pieces is None:
-        return structure(int, (), 0, 0, 0)
-    _require(np.int32, pieces)
-    return structure(np.float32, (table,), *(array.ctypes.data for array in pieces))
-
-
-def anchors(a: Anchors | None) -> Any:
-    return structure(np.float32, a) if a else structure(int, (), 0, 0)
-
-
-def method_words(m: Method, threads: int, instruction_set: int = 0) -> list[int]:
-    smoothing = int(np.float64(m.smoothing).view(np.int64))
-    flags = m.shares_negatives, m.is_cbow, m.is_lockstep, m.fixed_one
-    return [threads, instruction_set, *flags, smoothing]
-
-
-def rates(knots: Floats) -> Any:
-    return structure(np.float32, (knots,), len(knots))
-
-
-def _require(dtype: type, arrays: tuple[NDArray[Any], ...]) -> None:
-    if any(array.dtype != dtype or not array.flags.c_contiguous for array in arrays):
+def address(array: NDArray[Any], dtype: type) -> int:
+    if array.dtype != dtype or not array.flags.c_contiguous:
         raise ValueError(f"the kernel needs contiguous {dtype.__name__} arrays")
+    return array.ctypes.data
+
+
+class Tables(ctypes.Structure):
+    _fields_ = fields("input_table output_table", "columns")
+
+    def __init__(self, input_table: layout.Floats, output_table: layout.Floats) -> None:
+        if input_table.shape != output_table.shape:
+            raise ValueError("the two tables differ in shape")
+        self.input_table = address(input_table, np.float32)
+        self.output_table = address(output_table, np.float32)
+        self.columns = input_table.shape[1]
+
+
+class Sampling(ctypes.Structure):
+    _fields_ = fields(
+        "keep noise",
+        "vocab_size noise_parts noise_columns seed window negatives slots shortest_reach",
+    )
+
+    def __init__(self, sampling: SamplingArrays) -> None:
+        self.keep, self.vocab_size = address(sampling.keep, np.uint32), len(sampling.keep)
+        self.noise = address(sampling.noise, np.uint32)
+        self.noise_parts, self.noise_columns = sampling.noise.shape[:2]
+        self.seed, self.negatives, self.slots = sampling.seed, sampling.negatives, sampling.slots
+        self.window, self.shortest_reach = sampling.window, sampling.shortest_reach
+
+
+class Blocks(ctypes.Structure):
+    _fields_ = fields("tokens indices", "count length halo")
+
+    def __init__(self, blocks: layout.Blocks) -> None:
+        self.tokens, self.length = address(blocks.tokens, np.int32), blocks.tokens.shape[1]
+        self.indices, self.count = address(blocks.indices, np.int32), len(blocks.indices)
+        self.halo = blocks.halo
+
+
+class Samples(ctypes.Structure):
+    _fields_ = fields("contexts centers negatives", "count slots negative_count")
+
+    def __init__(self, samples: layout.Samples) -> None:
+        self.contexts, self.centers, self.negatives = (address(a, np.int32) for a in samples)
+        self.count, self.slots = samples.contexts.shape
+        self.negative_count = samples.negatives.shape[1]
+
+
+class Subwords(ctypes.Structure):
+    _fields_ = fields("table starts rows")
+
+    def __init__(self, table: layout.Floats | None, subwords: layout.WordSubwords | None) -> None:
+        if table is not None and subwords is not None:
+            self.table = address(table, np.float32)
+            self.starts, self.rows = (address(array, np.int32) for array in subwords)
+
+
+class Anchors(ctypes.Structure):
+    _fields_ = fields("start strengths")
+
+    def __init__(self, anchors: layout.Anchors | None) -> None:
+        if anchors:
+            self.start, self.strengths = (address(array, np.float32) for array in anchors)
+
+
+class Rates(ctypes.Structure):
+    _fields_ = fields("knots", "count")
+
+    def __init__(self, knots: layout.Floats) -> None:
+        self.knots, self.count = address(knots, np.float32), len(knots)
+
+
+class Method(ctypes.Structure):
+    _fields_ = (
+        *fields(integers="threads instruction_set shares_negatives is_cbow is_lockstep fixed_one"),
+        ("smoothing", c_double),
+    )
+
+    def __init__(self, method: layout.Method, threads: int, instruction_set: int = 0) -> None:
+        super().__init__(threads=threads, instruction_set=instruction_set, **method._asdict())
+
+
+class Tally(ctypes.Structure):
+    _fields_ = (("loss", c_double), ("pairs", c_double), ("words", c_double))
+
+    def sums(self) -> layout.Tally:
+        return layout.Tally(self.loss, self.pairs, self.words)

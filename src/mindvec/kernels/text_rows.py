@@ -1,4 +1,4 @@
-"""The native parser of csrc/text_rows.cc."""
+"""The native parser of csrc/text/text_rows.cc."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The negative-sampling loss in stock operators. kernels/reference.py is its specification."""
+"""The negative-sampling loss in stock operators, as backends/reference/skipgram.py has it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The cells of mindvec/objectives.py, and distillation, as kernels/reference_losses.py has them.
+"""The cells of mindvec/objectives.py, and distillation, as backends/reference/losses.py has them.
 
 A loss takes rows that have been gathered: `inputs` [samples, columns], `targets` [samples, slots,
 columns] of which `real` [samples, slots] is 1 for those that count, and `others` [rows, columns].
@@ -17,7 +17,7 @@ from mindvec.objectives import LOSSES
 Term = tuple[ms.Tensor, ms.Tensor]
 Terms = tuple[Term, ...]
 
-SAMPLES_A_POOL = 4
+WINDOWS_PER_PANEL = 4
 """With negative sampling, this many samples pool their negatives."""
 
 
@@ -45,15 +45,15 @@ class SharedNegatives(Loss):
     def construct(
         self, inputs: ms.Tensor, targets: ms.Tensor, real: ms.Tensor, others: ms.Tensor
     ) -> Terms:
-        pools, columns = inputs.shape[0] // SAMPLES_A_POOL, inputs.shape[1]
+        pools, columns = inputs.shape[0] // WINDOWS_PER_PANEL, inputs.shape[1]
         scores = ops.BatchMatMul(transpose_b=True)(
             inputs.reshape(pools, -1, columns), others.reshape(pools, -1, columns)
         )
-        pairs = _sum(real, 1).reshape(pools, SAMPLES_A_POOL, 1)
+        pairs = _sum(real, 1).reshape(pools, WINDOWS_PER_PANEL, 1)
         is_drawn = ops.minimum(pairs, 1.0)  # the negatives of padding are no draws
         shares = is_drawn / ops.maximum(_sum(is_drawn, 1), 1.0).reshape(pools, 1, 1)
         losses = logistic_loss(scores, self.smoothing).reshape(
-            pools, SAMPLES_A_POOL, SAMPLES_A_POOL, -1
+            pools, WINDOWS_PER_PANEL, WINDOWS_PER_PANEL, -1
         )
         negatives = _sum(losses, 3) * pairs * shares.reshape(pools, 1, -1)
         positives = real * logistic_loss(-_dots(inputs, targets), self.smoothing)

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from mindvec.corpus.records import Value, read_field
 from mindvec.errors import InputError
 from mindvec.files import lines_of, read_chunks
 from mindvec.probes.labels import label_lists
 from mindvec.probes.tagged import read_tagged
 from mindvec.progress import notice
-from mindvec.text.records import Value, read_field
 
 FEWEST_EXAMPLES = 10
 MOST_CLASSES = 2000

@@ -7,9 +7,9 @@ import unicodedata
 from collections import Counter
 from pathlib import Path
 
+from mindvec.corpus.records import Value
 from mindvec.errors import InputError
 from mindvec.progress import notice
-from mindvec.text.records import Value
 
 # Whole numbers are taken for classes, as stars are, if there are no more distinct ones than this.
 _MOST_NUMBERED_CLASSES = 20

@@ -10,17 +10,17 @@ import numpy as np
 from mindspore.train import Callback, RunContext
 from numpy.typing import NDArray
 
+from mindvec.backends.devices import graph_device
+from mindvec.backends.interface import Engine
 from mindvec.config import Config
+from mindvec.distributed.merging import Merger, is_full_merge, rows_due, rule_for
+from mindvec.distributed.ranks import Ranks
+from mindvec.interruption import StopRequest
 from mindvec.kernels.layout import Tally
 from mindvec.progress import Progress, notice
-from mindvec.training.checkpoints import Checkpoint
+from mindvec.runs.checkpoints import Checkpoint
+from mindvec.runs.saving import Saver, diverged
 from mindvec.training.clock import Clock
-from mindvec.training.devices import graph_device
-from mindvec.training.engine import Engine
-from mindvec.training.interruption import StopRequest
-from mindvec.training.merging import Merger, is_full_merge, rows_due, rule_for
-from mindvec.training.ranks import Ranks
-from mindvec.training.saving import Saver, diverged
 from mindvec.training.schedule import PolynomialDecay
 from mindvec.vectors.word_vectors import WordVectors
 

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import time
 
-from mindvec.training.engine import Engine
-from mindvec.training.history import History
-from mindvec.training.plan import Place
+from mindvec.backends.interface import Engine
+from mindvec.data.plan import Place
+from mindvec.runs.history import History
 
 
 class Clock:
     def __init__(
-        self, engine: Engine, history: History, ranks: int, start: Place | None, steps_a_tick: int
+        self, engine: Engine, history: History, ranks: int, start: Place | None, steps_per_tick: int
     ) -> None:
         self.history = history
         self._plan, self._steps_per_round, self._ranks = engine.plan, engine.steps_per_round, ranks
         self._steps_per_epoch = engine.plan.rounds_per_epoch * engine.steps_per_round
-        self._steps_a_tick = steps_a_tick
+        self._steps_per_tick = steps_per_tick
         self.total_steps = engine.plan.epochs * self._steps_per_epoch
         # Steps of this plan. history.step counts all ever taken, also in a run on other ranks.
         self.steps_done = start.steps_done_with(engine.steps_per_round, ranks) if start else 0
@@ -42,7 +42,7 @@ class Clock:
     @property
     def at_tick(self) -> bool:
         """Whether the ranks meet after this step. Nothing is reported or saved in between."""
-        return self.steps_done % self._steps_a_tick == 0
+        return self.steps_done % self._steps_per_tick == 0
 
     @property
     def rounds_done(self) -> int:

@@ -10,9 +10,9 @@ import numpy as np
 from mindspore.dataset import GeneratorDataset
 from mindspore.train import Callback, Model
 
+from mindvec.backends.devices import graph_device
+from mindvec.backends.interface import Batch, Engine
 from mindvec.config import Config
-from mindvec.training.devices import graph_device
-from mindvec.training.engine import Batch, Engine
 from mindvec.training.schedule import PolynomialDecay
 
 # The rate goes on falling inside a step, because a fused step may be much of a small run.

@@ -10,20 +10,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mindvec import files
+from mindvec.backends.blueprint import Blueprint
 from mindvec.config import Config
+from mindvec.corpus.subwords import choose_subwords
+from mindvec.corpus.vocabulary import Vocabulary
+from mindvec.data.plan import Place
 from mindvec.data.prepared import PreparedCorpus
-from mindvec.text.subwords import choose_subwords
-from mindvec.text.vocabulary import Vocabulary
-from mindvec.training.adapting import begin_from
-from mindvec.training.blueprint import Blueprint
-from mindvec.training.earlier_vectors import Earlier
-from mindvec.training.history import History
-from mindvec.training.memory import require_room
-from mindvec.training.origin import Origin
-from mindvec.training.plan import Place
-from mindvec.training.ranks import Ranks
-from mindvec.training.resuming import find_start
-from mindvec.training.run_folder import RunFolder
+from mindvec.distributed.ranks import Ranks
+from mindvec.finetune.adapting import begin_from
+from mindvec.finetune.earlier_vectors import Earlier
+from mindvec.model.origin import Origin
+from mindvec.runs.history import History
+from mindvec.runs.resuming import find_start
+from mindvec.runs.run_folder import RunFolder
+from mindvec.spec.memory import require_room
 
 
 class Start(NamedTuple):

@@ -9,27 +9,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mindvec.backends.blueprint import Blueprint
+from mindvec.backends.cpu.backend import FixedPointEngine, FusedEngine
+from mindvec.backends.cuda.backend import CudaEngine
+from mindvec.backends.graph.backend import GraphEngine
+from mindvec.backends.interface import Engine
 from mindvec.config import Config
+from mindvec.data.plan import Place, Plan
 from mindvec.data.prepared import PreparedCorpus
-from mindvec.training.blueprint import Blueprint
+from mindvec.distributed.ranks import Ranks
+from mindvec.finetune.earlier_vectors import Earlier
+from mindvec.interruption import StopRequest, handling_signals
+from mindvec.runs.checkpoints import HASHES, Checkpoint
+from mindvec.runs.history import History
+from mindvec.runs.resuming import restore
+from mindvec.runs.run_folder import RunFolder
+from mindvec.runs.saving import Saver
+from mindvec.spec.resolve import training_settings
 from mindvec.training.callbacks import Accounting, Merging, Reporting, Saving, Scorer, Scoring
-from mindvec.training.checkpoints import HASHES, Checkpoint
 from mindvec.training.clock import Clock
-from mindvec.training.earlier_vectors import Earlier
-from mindvec.training.engine import Engine
-from mindvec.training.fused import FixedPointEngine, FusedEngine
-from mindvec.training.fused_cuda import CudaEngine
-from mindvec.training.graph import GraphEngine
-from mindvec.training.history import History
-from mindvec.training.interruption import StopRequest, handling_signals
 from mindvec.training.loop import is_sinking, run_loop
-from mindvec.training.plan import Place, Plan
-from mindvec.training.ranks import Ranks
-from mindvec.training.resuming import restore
-from mindvec.training.run_folder import RunFolder
-from mindvec.training.saving import Saver
 from mindvec.training.schedule import PolynomialDecay
-from mindvec.training.settings import training_settings
 from mindvec.training.starting import open_run
 
 

@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import Path
 
 from mindvec.config import Config
+from mindvec.corpus import phrases
+from mindvec.corpus.phrases import Phrases
 from mindvec.errors import InputError
 from mindvec.files import CHUNK_BYTES, opened, read_text, user_path
 from mindvec.progress import notice
-from mindvec.text import phrases
-from mindvec.text.phrases import Phrases
 from mindvec.vectors import npy_format, unseen_words
 from mindvec.vectors.binary_format import is_binary, read_binary_vectors
 from mindvec.vectors.text_format import read_text_vectors

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from mindvec.kernels.layout import Floats
 
 _COSINES_AT_ONCE = 1 << 25
-_ROWS_A_GROUP = 64
+_ROWS_PER_GROUP = 64
 
 
 def unit_rows(matrix: Floats) -> Floats:
@@ -36,8 +36,8 @@ def nearest_rows(queries: Floats, unit: Floats, count: int) -> tuple[NDArray[np.
 
 def _lower_bound(cosines: Floats, count: int) -> float:
     """Of the count-th largest: that of the groups' largest, which is far quicker to find."""
-    groups = len(cosines) // _ROWS_A_GROUP
+    groups = len(cosines) // _ROWS_PER_GROUP
     if groups < count:
         return -np.inf
-    largest = cosines[: groups * _ROWS_A_GROUP].reshape(_ROWS_A_GROUP, groups).max(axis=0)
+    largest = cosines[: groups * _ROWS_PER_GROUP].reshape(_ROWS_PER_GROUP, groups).max(axis=0)
     return float(np.partition(largest, -count)[-count])

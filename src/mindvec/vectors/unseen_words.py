@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mindvec.corpus.subwords import Hashes, SubwordIndex
 from mindvec.errors import InputError
 from mindvec.files import publishing_bytes
 from mindvec.kernels.layout import Floats
-from mindvec.text.subwords import Hashes, SubwordIndex
 
 FILE_NAME = "subwords.npz"
 SUBWORDS_VERSION = 1

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from mindvec.corpus.phrases import Phrases
+from mindvec.corpus.tokenizers import tokenizer_named
 from mindvec.kernels.layout import Floats
-from mindvec.text.phrases import Phrases
-from mindvec.text.tokenizers import tokenizer_named
 from mindvec.vectors.search import nearest_rows, unit_rows
 from mindvec.vectors.unseen_words import UnseenWords
 

@@ -2,8 +2,8 @@
 // closed to the host. Streams run only when something waits for them, and a missing event shows,
 // because by turns the others run as early and as late as they may.
 //
-// STAND_IN_CARDS and STAND_IN_FREE_BYTES describe the machine. STAND_IN_FAULT is "atomics" for a
-// card that computes wrongly, "launch" for one that fails, or "age" for one that is too old.
+// STAND_IN_GPUS and STAND_IN_FREE_BYTES describe the machine. STAND_IN_FAULT is "atomics" for a
+// GPU that computes wrongly, "launch" for one that fails, or "age" for one that is too old.
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -52,7 +52,7 @@ bool has_fault(const std::string& name) {
   return getenv("STAND_IN_FAULT") && name == getenv("STAND_IN_FAULT");
 }
 
-bool is_on_card(const void* address, size_t bytes) {
+bool is_on_gpu(const void* address, size_t bytes) {
   const char* const start = static_cast<const char*>(address);
   auto found = allocations.upper_bound(start);
   return found != allocations.begin() &&
@@ -91,11 +91,11 @@ const char* cudaGetErrorName(cudaError_t error) {
 const char* cudaGetErrorString(cudaError_t) { return "says the stand-in"; }
 
 cudaError_t cudaGetDeviceCount(int* count) {
-  return (*count = number_from("STAND_IN_CARDS", 1)) ? cudaSuccess : cudaErrorNoDevice;
+  return (*count = number_from("STAND_IN_GPUS", 1)) ? cudaSuccess : cudaErrorNoDevice;
 }
 
 cudaError_t cudaSetDevice(int device) {
-  return size_t(device) < number_from("STAND_IN_CARDS", 1) ? cudaSuccess : cudaErrorInvalidValue;
+  return size_t(device) < number_from("STAND_IN_GPUS", 1) ? cudaSuccess : cudaErrorInvalidValue;
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
@@ -137,7 +137,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
                             cudaStream_t stream) {
   LOCK;
   const bool is_upload = kind == cudaMemcpyHostToDevice;
-  if (!is_on_card(is_upload ? to : from, bytes) || is_on_card(is_upload ? from : to, 1)) {
+  if (!is_on_gpu(is_upload ? to : from, bytes) || is_on_gpu(is_upload ? from : to, 1)) {
     return cudaErrorInvalidValue;
   }
   if (is_upload) {

@@ -1,4 +1,4 @@
-// Runs a grid. The order is fixed, and as unkind as a card may be: a warp runs as far ahead of the
+// Runs a grid. The order is fixed, and as unkind as a GPU may be: a warp runs as far ahead of the
 // others as the barriers allow, the order of warps and lanes keeps turning round, and blocks take
 // turns in mid-sample.
 #undef _FORTIFY_SOURCE  // its longjmp refuses to change stacks

@@ -1,0 +1,1 @@
+"""The back ends, which take the training steps, and what they share."""

@@ -1,0 +1,88 @@
+"""How many streams may train at once on a GPU, and how fast each row may then move.
+
+A stream takes its gradients from rows that it read a moment ago. The others that hold the same row
+do so too, and all their changes add up, so a frequent row overshoots as in one large batch. The
+remedy is the graph engine's (reference.MAX_RATE_TIMES_LOAD), with the expected load in place of the
+measured one: the rate of a row, times the pull of the others on it, is capped.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mindvec.kernels.layout import MAX_CONTEXTS, Floats
+from mindvec.kernels.sampling import keep_probabilities, noise_probabilities
+
+# Both come from benchmarks/staleness.py.
+MOST_STREAMS = 2048
+MAX_RATE_TIMES_STALE_LOAD = 1.5
+
+WINDOWS_HELD = 7
+"""About how many windows a stream trains before it gives its input rows back."""
+
+
+class RateCaps(NamedTuple):
+    input_caps: Floats  # [words]: each row's highest rate
+    output_caps: Floats
+    streams: int
+
+    @classmethod
+    def uncapped(cls, words: int, streams: int) -> RateCaps:
+        caps = np.full(words, np.inf, np.float32)
+        return cls(caps, caps, streams)
+
+
+def anchored(caps: RateCaps, strengths: Floats, rate: float) -> RateCaps:
+    """The caps under L2-SP, whose pull is stale too.
+
+    Each pending pair takes a share of up to rate * strength off its row's distance from the start.
+    A cap scales gradient and pull alike, so it leaves their balance where it is.
+    """
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        taken = 1 / (1 + 1 / (rate * strengths))
+        lowered = caps.input_caps * np.minimum(1, rate / (MAX_RATE_TIMES_STALE_LOAD * taken))
+    return caps._replace(input_caps=lowered.astype(np.float32))
+
+
+def rate_caps_for(
+    counts: NDArray[np.int64],
+    *,
+    sample: float,
+    ns_exponent: float,
+    window: int,
+    rate: float,
+    most_streams: int,
+) -> RateCaps:
+    """As many streams as leave half of the kept tokens, and half of the noise, at the full rate."""
+    pulls = loads_per_stream(counts, sample, ns_exponent, window)
+    typical = max(_weighted_median(pull) for pull in pulls)
+    streams = min(1 + int(MAX_RATE_TIMES_STALE_LOAD / (rate * typical)), most_streams, MOST_STREAMS)
+    return capped(pulls, streams, MAX_RATE_TIMES_STALE_LOAD)
+
+
+def loads_per_stream(
+    counts: NDArray[np.int64], sample: float, ns_exponent: float, window: int
+) -> NDArray[np.float64]:
+    """[2, words]: the expected sum of |dloss/dscore| that a stream has pending on each row.
+
+    A pair pulls by about a half through its center, and by as much through all its negatives.
+    """
+    kept = counts * keep_probabilities(counts, sample)
+    kept /= kept.sum()
+    pairs_per_sample = min(window + 1, MAX_CONTEXTS)
+    outputs = (kept + noise_probabilities(counts, ns_exponent)) / 2
+    return pairs_per_sample * np.array([WINDOWS_HELD * kept, outputs])
+
+
+def capped(pulls: NDArray[np.float64], streams: int, largest_pull: float) -> RateCaps:
+    with np.errstate(divide="ignore", over="ignore"):
+        input_caps, output_caps = (largest_pull / ((streams - 1) * pulls)).astype(np.float32)
+    return RateCaps(input_caps, output_caps, streams)
+
+
+def _weighted_median(pull: NDArray[np.float64]) -> float:
+    rising = np.sort(pull)
+    return float(rising[np.searchsorted(np.cumsum(rising), rising.sum() / 2)])

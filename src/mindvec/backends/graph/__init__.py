@@ -1,0 +1,1 @@
+"""The graph back end: stock MindSpore operators, on Ascend, GPU or CPU."""

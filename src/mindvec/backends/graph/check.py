@@ -1,0 +1,75 @@
+"""Checks the graph engine's steps on a device against the numpy reference."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import mindspore as ms
+import numpy as np
+
+from mindvec.backends.findings import Finding, relative_error
+from mindvec.backends.graph.adam_step import AdamStep
+from mindvec.backends.graph.sparse_step import SparseStep
+from mindvec.backends.reference import losses as reference_losses
+from mindvec.backends.reference import skipgram as reference
+from mindvec.config import Config
+from mindvec.data.batches import as_panels
+from mindvec.kernels.layout import MAX_CONTEXTS, NO_WORD, Samples
+from mindvec.model.objectives import WINDOWS_PER_PANEL, loss_cell
+from mindvec.model.skipgram import SkipGram
+
+_WORDS, _DIMENSIONS, _SAMPLES, _NEGATIVES = 500, 72, 2040, 5
+
+
+def check_steps(device: str) -> Iterator[Finding]:
+    """The batch has padding, and frequent words that recur thousands of times."""
+    generator = np.random.default_rng(0)
+    shapes = (_SAMPLES, MAX_CONTEXTS), (_SAMPLES,), (_SAMPLES, _NEGATIVES)
+    samples = Samples(*((generator.zipf(1.3, s) % _WORDS).astype(np.int32) for s in shapes))
+    sizes = generator.integers(MAX_CONTEXTS + 1, size=(_SAMPLES, 1))
+    samples.contexts[np.arange(MAX_CONTEXTS) >= sizes] = NO_WORD
+    start = generator.normal(0, 0.3, (2, _WORDS, _DIMENSIONS)).astype(np.float32)
+    batch = [ms.Tensor(column) for column in (*samples, np.full(2, 0.05, np.float32))]
+
+    def fresh_model() -> SkipGram:
+        model = SkipGram(_WORDS, _DIMENSIONS)
+        for name, values in zip(model.tables(), start, strict=True):
+            model.set_table(name, values)
+        return model
+
+    expected = start.astype(np.float64)
+    tally, gradients = reference.batch_gradients(expected[0], expected[1], samples)
+    model = fresh_model()
+    yield Finding("loss", relative_error(model(*batch[:3]).asnumpy(), tally.loss / tally.pairs))
+
+    step = SparseStep(model, device)
+    for _ in range(3):
+        step(*map(ms.Tensor, as_panels(samples, window=_WORDS)), batch[-1])
+        reference.batch_update(expected[0], expected[1], samples, 0.05)
+    moved = np.array(list(model.tables().values())) - start
+    yield Finding("sparse steps", relative_error(moved, expected - start))
+
+    adam = AdamStep(fresh_model())
+    adam(*batch)
+    moments = np.array([moment.asnumpy() for moment in adam.optimizer.moment1])
+    yield Finding(
+        "Adam's gradients", relative_error(moments, 0.1 * np.array(gradients) / tally.pairs)
+    )
+
+
+def check_loss(config: Config) -> Finding:
+    """The value of the cell that other losses and models train by."""
+    generator = np.random.default_rng(0)
+    inputs, targets, others = (generator.normal(size=s) for s in [(16, 9), (16, 4, 9), (32, 9)])
+    rows = reference_losses.Rows(inputs, targets, generator.random((16, 4)).round(), others)
+    expected = {
+        "negative_sampling": reference_losses.shared_negatives(
+            rows, config.label_smoothing, WINDOWS_PER_PANEL
+        ),
+        "hinge": reference_losses.hinge(rows, config.margin),
+        "global_hinge": reference_losses.global_hinge(rows, config.margin, []),
+        "softmax": reference_losses.softmax(rows, config.label_smoothing),
+    }[config.loss]
+    terms = loss_cell(config)(*(ms.Tensor(array, ms.float32) for array in rows))
+    found = np.array([[value.item() for value in term] for term in terms])
+    return Finding(f"the terms of {config.loss}", relative_error(found / expected, 1))

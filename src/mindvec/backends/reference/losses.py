@@ -1,0 +1,73 @@
+"""The graph engine's other objectives, item by item in numpy. Each gives [terms, 2]: sum, count."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import log_softmax
+
+from mindvec.backends.reference.skipgram import Reals, negative_sampling
+
+
+class Rows(NamedTuple):
+    inputs: Reals  # [samples, columns]
+    targets: Reals  # [samples, slots, columns]
+    real: Reals  # [samples, slots] of 0 or 1
+    others: Reals  # [samples * negatives, columns], or for softmax the output table
+
+
+def shared_negatives(rows: Rows, smoothing: float, pool: int) -> Reals:
+    negatives = rows.others.reshape(len(rows.inputs), -1, rows.others.shape[1])
+    total = 0.0
+    for sample, slot in np.argwhere(rows.real):
+        own, first = rows.inputs[sample], sample // pool * pool
+        pooled = negatives[first : first + pool][rows.real[first : first + pool].any(axis=1)]
+        total += negative_sampling(rows.targets[sample, slot] @ own, np.ones(1), smoothing)[0][0]
+        total += negative_sampling(pooled @ own, -np.ones(1), smoothing)[0].sum() / len(pooled)
+    return np.array([[total, rows.real.sum()]])
+
+
+def hinge(rows: Rows, margin: float, negatives_of: Rows | None = None) -> Reals:
+    source = negatives_of or rows
+    is_drawn = source.real.any(axis=1).repeat(len(source.others) // len(source.inputs))
+    negatives = _unit(source.others[is_drawn])
+    total = 0.0
+    for sample, slot in np.argwhere(rows.real):
+        center = _unit(rows.inputs[sample])
+        positive = _unit(rows.targets[sample, slot]) @ center
+        total += np.maximum(0, margin + negatives @ center - positive).sum()
+    return np.array([[total, rows.real.sum() * len(negatives)]])
+
+
+def global_hinge(rows: Rows, margin: float, other_ranks: Sequence[Rows]) -> Reals:
+    ranks = [rows, *other_ranks]
+    local_centers = np.sum([hinge(rows, margin, rank) for rank in ranks], axis=0)
+    local_negatives = np.sum([hinge(rank, margin, rows) for rank in ranks], axis=0)
+    return np.concatenate([local_centers, local_negatives])
+
+
+def softmax(rows: Rows, smoothing: float) -> Reals:
+    total = 0.0
+    for sample, slot in np.argwhere(rows.real):
+        logits = rows.others @ rows.inputs[sample]
+        logs = log_softmax(logits)
+        of_target = rows.targets[sample, slot] @ rows.inputs[sample] + logs[0] - logits[0]
+        total -= (1 - smoothing) * of_target + smoothing * logs.mean()
+    return np.array([[total, rows.real.sum()]])
+
+
+def distillation(student: Reals, teacher: Reals, real: Reals, temperature: float) -> Reals:
+    total = count = 0.0
+    for own, taught, counted in zip(_unit(student), teacher, real > 0, strict=True):
+        if counted.sum() > 1:
+            wanted, found = (
+                log_softmax(r[1:][counted] @ r[0] / temperature) for r in (taught, own)
+            )
+            total, count = total + np.exp(wanted) @ (wanted - found), count + 1
+    return np.array([[total, count]])
+
+
+def _unit(rows: Reals) -> Reals:
+    return np.asarray(rows / np.linalg.norm(rows, axis=-1, keepdims=True))

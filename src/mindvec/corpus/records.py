@@ -1,0 +1,74 @@
+"""One field of every record of a JSON Lines or CSV file."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from mindvec.corpus.csv_records import read_column
+from mindvec.errors import InputError
+from mindvec.progress import notice
+
+Value = str | list[Any]
+
+_RECORDS_TO_FIND_FIELD = 1000
+
+# Numbers keep their spelling, because an id such as 1.10 is not 1.1.
+_JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+
+
+def read_field(
+    lines: Iterable[str],
+    field: str,
+    name: str,
+    flag: str = "--text_field",
+    keeps_booleans: bool = False,
+) -> Iterator[tuple[int, Value]]:
+    """Each record's line number and value: text, or a list of tokens. `flag` named the field."""
+    numbered = itertools.dropwhile(lambda line: not line[1].strip(), enumerate(lines, 1))
+    for first in numbered:
+        if re.match(r'\s*\[\s*([{["]|$)', first[1]):
+            raise InputError(f"{name} must have one JSON object on each line, and not an array")
+        from_json = partial(_json_lines, keeps_booleans=keeps_booleans)
+        reader = from_json if first[1].lstrip().startswith("{") else read_column
+        empty = []
+        for number, value in reader(itertools.chain([first], numbered), field, name, flag):
+            if value is None:
+                empty.append(number)
+            elif isinstance(value, list):  # some tokenizers list the whitespace too
+                yield number, [t for t in value if not isinstance(t, str) or t.strip()]
+            else:
+                yield number, value
+        if empty:
+            notice(
+                f"Warning: skipped {len(empty):,} record(s) of {name} without {field!r}, "
+                f"the first on line {empty[0]}"
+            )
+
+
+def _json_lines(
+    lines: Iterable[tuple[int, str]], field: str, name: str, flag: str, keeps_booleans: bool
+) -> Iterator[tuple[int, Value | None]]:
+    others: dict[str, object] | None = {}  # until the field is found
+    for count, (number, line) in enumerate(line for line in lines if line[1].strip()):
+        try:
+            record = _JSON.decode(line)
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict):
+            raise InputError(f"{name}, line {number}, is not one whole JSON object")
+        value = record.get(field)
+        value = str(value) if keeps_booleans and isinstance(value, bool) else value
+        if not isinstance(value, str | list | None):
+            raise InputError(f"{name}, line {number}: {field!r} must be text or a list of tokens")
+        others = None if others is None or field in record else others | record
+        if others is not None and count == _RECORDS_TO_FIND_FIELD:
+            break
+        yield number, value
+    if others is not None:
+        found = ", ".join(others)[:200]
+        raise InputError(f"{name} has no field {field!r}, but {found!r}. Check {flag}")

@@ -1,0 +1,130 @@
+"""The one pass over the text.
+
+Which words reach min_count is known only at the end, so tokens are first spooled to disk under
+provisional ids. Renumbering those is far cheaper than reading the text again.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import IO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mindvec.corpus.phrases import Phrases, find_phrases
+from mindvec.corpus.sources import Source
+from mindvec.corpus.vocabulary import Vocabulary
+from mindvec.corpus.word_choice import WordLimits, choose_words
+from mindvec.errors import InputError
+from mindvec.files import CHUNK_BYTES
+from mindvec.kernels.counter import TokenCounter, renumbered
+from mindvec.kernels.layout import NO_WORD, Ids
+from mindvec.progress import notice
+
+_SAMPLE_BYTES = 1 << 16
+
+
+class ScannedText:
+    """A corpus that has been counted and found fit to train on."""
+
+    def __init__(
+        self, source: Source, min_count: int, spool: IO[bytes], limits: WordLimits | None = None
+    ) -> None:
+        self._spool, counter = spool, TokenCounter()
+        self.fingerprint, sample = self._count(source.pieces(), counter)
+        counts = counter.counts()
+        self.tokens_read = int(counts.sum())
+        name = "standard input" if source.name == "-" else source.name
+        if not self.tokens_read:
+            raise InputError(f"{name} holds no text")
+
+        limits = limits or WordLimits()
+        self.phrases = limits.known_phrases
+        if limits.phrase_threshold:
+            found = find_phrases(self._spooled(), counter, min_count, limits.phrase_threshold)
+            self.phrases = self.phrases.followed_by(found) if self.phrases else found
+        if self.phrases:
+            counts = self._join(self.phrases, counter)
+        chosen = choose_words(counter, counts, min_count, limits)
+        self.vocabulary = Vocabulary(counter.spellings(chosen), counts[chosen])
+        self._final_ids = np.full(len(counts), NO_WORD, np.int32)
+        self._final_ids[chosen] = np.arange(len(chosen))
+        hint = source.hint(sample)
+        if fault := self._why_unfit(name, min_count, counts):
+            raise InputError(f"{fault}. {hint}" if hint else fault)
+        if hint:
+            notice(f"Hint: {hint}")
+
+    def _count(self, pieces: Iterable[bytes], counter: TokenCounter) -> tuple[str, str]:
+        """A hash of the tokens, and the first of them. One piece is counted as the next is read."""
+        digest, sample = hashlib.sha256(), b""
+        with ThreadPoolExecutor(1) as helper:
+            counted = helper.submit(counter.add, b"")
+            for piece in pieces:
+                before, counted = counted, helper.submit(counter.add, piece)
+                digest.update(piece)
+                sample += piece[: _SAMPLE_BYTES - len(sample)]
+                self._spool.write(before.result().data)
+            self._spool.write(counted.result().data)
+        return digest.hexdigest(), sample.decode(errors="ignore")
+
+    def _join(self, phrases: Phrases, counter: TokenCounter) -> NDArray[np.int64]:
+        """Rewrites the spool in place, behind its own reading. Returns the new counts."""
+        counts, size = np.zeros(len(counter.counts()) + len(phrases.pairs), np.int64), 0
+        for ids in phrases.join_ids(self._spooled(), counter):
+            self._spool.seek(size)
+            size += self._spool.write(ids.data)
+            np.add.at(counts, ids[ids != NO_WORD], 1)
+        self._spool.truncate(size)
+        return counter.recount(counts)
+
+    def _spooled(self) -> Iterator[Ids]:
+        for place in itertools.count(0, CHUNK_BYTES):
+            self._spool.seek(place)
+            if not (data := self._spool.read(CHUNK_BYTES)):
+                return
+            yield np.frombuffer(data, np.int32)
+
+    def ids(self) -> Iterator[Ids]:
+        """The kept words' ids, with one NO_WORD after each line that keeps any."""
+        return self._renumbered(self._final_ids)
+
+    def _renumbered(self, new_ids: Ids) -> Iterator[Ids]:
+        after_word = False
+        for spooled in self._spooled():
+            if len(ids := renumbered(spooled, new_ids, after_word)):
+                after_word = bool(ids[-1] != NO_WORD)
+                yield ids
+
+    def _has_pair(self, new_ids: Ids) -> bool:
+        last = np.zeros(0, bool)
+        for ids in self._renumbered(new_ids):
+            is_word = np.concatenate([last, ids != NO_WORD])
+            if (is_word[1:] & is_word[:-1]).any():
+                return True
+            last = is_word[-1:]
+        return False
+
+    def _why_unfit(self, name: str, min_count: int, counts: NDArray[np.int64]) -> str | None:
+        if len(counts) == 1:
+            return f"{name} has a vocabulary of one word, and training needs two"
+        if len(self.vocabulary) >= 2 and self._has_pair(self._final_ids):
+            return None
+        if not self._has_pair(np.zeros(len(counts), np.int32)):
+            return (
+                f"no line of {name} has two tokens, so nothing can be learned. Put a sentence on "
+                "each line, with spaces between its words"
+            )
+        if np.count_nonzero(counts >= min_count) > len(self.vocabulary):
+            return f"no line of {name} has two of the words that max_vocab keeps. Raise it"
+        reaching = {0: "no word", 1: "only one word"}.get(
+            len(self.vocabulary), "no pair of words on one line"
+        )
+        return (
+            f"{reaching} in {name} reaches min_count {min_count} (the highest count is "
+            f"{counts.max()}). Lower --min_count or bring more text"
+        )

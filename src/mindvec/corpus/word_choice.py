@@ -1,0 +1,75 @@
+"""Which of a text's tokens get a vector."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mindvec.corpus.phrases import Phrases
+from mindvec.corpus.tokenizers import tokenizer_named
+from mindvec.errors import InputError
+from mindvec.files import read_lines
+from mindvec.kernels.counter import TokenCounter
+from mindvec.kernels.layout import NO_WORD, Ids
+from mindvec.progress import notice
+
+
+@dataclass(frozen=True)
+class WordLimits:
+    """What shapes the vocabulary besides min_count."""
+
+    max_vocab: int | None = None
+    keep_words: tuple[str, ...] = ()
+    phrase_threshold: float | None = None  # None looks for no phrases
+    known_phrases: Phrases | None = None  # are joined whatever their scores here
+
+    @classmethod
+    def read(cls, max_vocab: int | None, keep_file: str | None, tokenizer: str) -> WordLimits:
+        """The file has a word on each line, perhaps before a tab as in vocab.tsv."""
+        lines = read_lines(Path(keep_file)) if keep_file else []
+        text = " ".join(line.strip().partition("\t")[0] for line in lines)
+        words = (tokenizer_named("words")(text) if tokenizer == "words" else text).split()
+        return cls(max_vocab, tuple(sorted(set(words))))
+
+    @property
+    def key(self) -> str:
+        """For the name of the prepared data. It is empty if there is no limit."""
+        kept = hashlib.sha256(" ".join(self.keep_words).encode()).hexdigest()
+        key = f" {self.max_vocab} {kept}" if self.max_vocab or self.keep_words else ""
+        if self.known_phrases:
+            key += f" {hashlib.sha256(self.known_phrases.tsv.encode()).hexdigest()}"
+        return f"{key} phrases {self.phrase_threshold}" if self.phrase_threshold else key
+
+
+def choose_words(
+    counter: TokenCounter, counts: NDArray[np.int64], min_count: int, limits: WordLimits
+) -> Ids:
+    """The counter's ids, the most frequent first.
+
+    Ties go by spelling, so neither the choice nor the order depends on the order of the text. The
+    words to keep take their places in max_vocab first.
+    """
+    listed = counter.find(limits.keep_words)
+    listed[counts[listed] == 0] = NO_WORD  # it is always part of a phrase
+    if len(absent := np.flatnonzero(listed == NO_WORD)):
+        notice(
+            f"Warning: {len(absent):,} of keep_words, such as {limits.keep_words[absent[0]]!r}, "
+            "are not in the text and get no vector"
+        )
+    listed = listed[listed != NO_WORD]
+    is_candidate = counts >= min_count
+    is_candidate[listed] = False
+    others = np.flatnonzero(is_candidate).astype(np.int32)
+    room = len(others) if limits.max_vocab is None else limits.max_vocab - len(listed)
+    if room < 0:
+        raise InputError(
+            f"the text has {len(listed):,} of keep_words, but max_vocab is {limits.max_vocab:,}"
+        )
+    chosen = counter.most_frequent(others, room)
+    if not len(listed):
+        return chosen
+    return counter.most_frequent(np.concatenate([listed, chosen]), len(listed) + len(chosen))

@@ -1,0 +1,154 @@
+// The C interface of the kernel library. It uses no MindSpore header, so ctypes can call all of it.
+// backends/reference/skipgram.py states what each function computes.
+#pragma once
+
+#include <stdint.h>
+
+#define MINDVEC_API extern "C" __attribute__((visibility("default")))
+
+namespace mindvec {
+
+// Marks a line's end in a block of tokens, and an empty slot in a sample.
+constexpr int32_t kNoWord = -1;
+
+// The most contexts that share one draw of negatives. Wider windows are split into several samples.
+constexpr int kMaxContexts = 10;
+
+// With the center, this bounds the scratch space of an update.
+constexpr int kMaxNegatives = 255;
+
+// A sample's outputs are scored and moved this many at a time.
+constexpr int kGroupRows = 6;
+
+// Copies of one word that step together, all from one score, multiply its rate. So where more
+// contexts than this repeat one of the two before them, as in a log of plays, each goes on its own.
+constexpr int kMostRepeats = 2;
+
+// A table's rows are a whole number of cache lines, so no loop needs a scalar tail. The spare
+// columns start at zero and stay there, because every update is a sum of rows.
+constexpr int kLineBytes = 64, kRowMultiple = kLineBytes / sizeof(float);
+
+enum Status : int {
+  kOk = 0,
+  kBadArgument = 1,
+  kBadToken = 2,
+  kOutOfResources = 3,
+  kCudaFailure = 4
+};
+
+// Neighbouring words with one count are equally likely negatives, and form a run. Walker's alias
+// table has a column for each run and not for each word, so it stays in cache: a column gives its
+// own run below `threshold`, else the run of the column `alias`.
+struct NoiseColumn {
+  uint32_t threshold;
+  uint32_t alias;
+  uint32_t first_word;
+  uint32_t word_count;
+};
+
+struct Sampling {
+  const uint32_t* keep;  // [vocab_size]: a token survives if its 32-bit draw is at most this
+  const NoiseColumn*
+      noise;  // [noise_parts, noise_columns]: the parts' mean is the noise distribution
+  int64_t vocab_size;
+  int64_t noise_parts;
+  int64_t noise_columns;
+  int64_t seed;
+  int64_t window;
+  int64_t negatives;
+  int64_t slots;           // contexts in a sample, at most
+  int64_t shortest_reach;  // a window reaches from this far up to `window`, at random
+};
+
+inline bool is_valid(const Sampling& sampling) {
+  return 1 <= sampling.shortest_reach && sampling.shortest_reach <= sampling.window &&
+         sampling.window <= INT16_MAX && 1 <= sampling.slots && sampling.slots <= kMaxContexts &&
+         sampling.noise_parts >= 1;
+}
+
+// Each row is `halo` tokens of the block before, the block's own tokens, and `halo` of the next.
+struct Blocks {
+  const int32_t* tokens;   // [count, length]
+  const int32_t* indices;  // [count]: each block's place in the corpus
+  int64_t count;
+  int64_t length;
+  int64_t halo;
+};
+
+struct Samples {
+  int32_t* contexts;   // [count, slots], filled from the left and padded with kNoWord
+  int32_t* centers;    // [count]
+  int32_t* negatives;  // [count, negative_count]
+  int64_t count;
+  int64_t slots;
+  int64_t negative_count;
+};
+
+// In fixed point each column holds two values, here and in the table of subwords.
+struct Tables {
+  float* input_table;   // [vocab_size, columns]
+  float* output_table;  // [vocab_size, columns]
+  int64_t columns;      // a multiple of kRowMultiple
+};
+
+// A word's input is the mean of its own row and those of its pieces. Without subwords all are null.
+struct Subwords {
+  float* table;           // [pieces in all, columns]
+  const int32_t* starts;  // [vocab_size + 1]: where each word's pieces begin
+  const int32_t* pieces;  // rows of the table
+};
+
+// L2-SP. Each pair adds, for its input row, strength / 2 * |row - start|^2 to the loss. An infinite
+// strength freezes the row. Without it both are null.
+struct Anchors {
+  const float* start;      // [vocab_size, columns]
+  const float* strengths;  // [vocab_size]
+};
+
+struct Method {
+  int64_t threads;
+  int64_t instruction_set;
+  int64_t shares_negatives;  // in panels; else each window has its own, and what follows must be 0
+  int64_t is_cbow;
+  int64_t is_lockstep;
+  int64_t fixed_one;  // 0 for floats; else the tables hold int16 values, of which this stands for 1
+  double smoothing;
+};
+
+// The learning rate at even places from a step's start to its end, with straight lines between.
+struct Rates {
+  const float* knots;
+  int64_t count;  // at least 2
+};
+
+struct Tally {
+  double loss;   // summed over the pairs
+  double pairs;  // (context, center) pairs
+  double words;  // tokens before subsampling
+};
+
+}  // namespace mindvec
+
+// The instruction sets that this processor can run, fastest first; null past the last.
+MINDVEC_API const char* mindvec_instruction_set(int64_t index);
+
+// Writes the blocks' samples to `out`, whose `count` is its capacity, and the number that each
+// block gives to `counts`. Samples past the capacity are only counted.
+MINDVEC_API int mindvec_draw(const mindvec::Sampling* sampling, const mindvec::Blocks* blocks,
+                             int64_t epoch, const mindvec::Samples* out, int64_t* counts);
+
+// For each `height` samples in turn, lists their distinct contexts in [width] and counts the pairs
+// that each makes with each sample in [width, height]. More contexts than that is a bad argument.
+MINDVEC_API int mindvec_pack_panels(const mindvec::Samples* samples, int64_t height, int64_t width,
+                                    int32_t* contexts, uint8_t* pairs);
+
+// One gradient step for each sample in turn.
+MINDVEC_API int mindvec_update(const mindvec::Tables* tables, const mindvec::Samples* samples,
+                               float rate, int64_t instruction_set, mindvec::Tally* tally);
+
+// Draws and updates over the blocks.
+MINDVEC_API int mindvec_train(const mindvec::Tables* tables, const mindvec::Subwords* subwords,
+                              const mindvec::Anchors* anchors, const mindvec::Sampling* sampling,
+                              const mindvec::Blocks* blocks, int64_t epoch,
+                              const mindvec::Rates* rates, const mindvec::Method* method,
+                              mindvec::Tally* tally);

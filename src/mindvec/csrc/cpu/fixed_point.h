@@ -1,0 +1,73 @@
+// Arithmetic on vectors of 16-bit integers. The vector extensions have no name for most of it, so
+// each processor's own instruction stands beside a plain loop that gives the same bits.
+#pragma once
+
+#include "cpu/simd.h"
+
+#if defined(MINDVEC_SPLIT_VECTORS)
+#elif defined(__AVX512BW__)
+#define MINDVEC_X86(operation, a, b) _mm512_##operation(__m512i(a), __m512i(b))
+#elif defined(__AVX2__)
+#define MINDVEC_X86(operation, a, b) _mm256_##operation(__m256i(a), __m256i(b))
+#elif defined(__aarch64__)
+#define MINDVEC_NEON
+#include <arm_neon.h>
+#endif
+
+#if defined(MINDVEC_X86)
+#include <immintrin.h>
+#endif
+
+namespace mindvec {
+
+typedef int16_t Shorts __attribute__((vector_size(sizeof(Floats))));
+
+MINDVEC_INLINE Ints wrapping_sum(Ints a, Ints b) { return Ints(Bits(a) + Bits(b)); }
+
+MINDVEC_INLINE Shorts wrapping_sum(Shorts a, Shorts b) {
+  typedef uint16_t Unsigned __attribute__((vector_size(sizeof(Shorts))));
+  return Shorts(Unsigned(a) + Unsigned(b));
+}
+
+MINDVEC_INLINE Shorts saturating_sum(Shorts a, Shorts b) {
+#if defined(MINDVEC_X86)
+  return Shorts(MINDVEC_X86(adds_epi16, a, b));
+#elif defined(MINDVEC_NEON)
+  return Shorts(vqaddq_s16(int16x8_t(a), int16x8_t(b)));
+#else
+  const Shorts sum = wrapping_sum(a, b);
+  return ((a ^ sum) & (b ^ sum)) < 0 ? (a >> 15) ^ INT16_MAX : sum;
+#endif
+}
+
+// a * b / 2^15, to the nearest integer and a half upwards. Only one of them may be -2^15.
+MINDVEC_INLINE Shorts rounded_product(Shorts a, Shorts b) {
+#if defined(MINDVEC_X86)
+  return Shorts(MINDVEC_X86(mulhrs_epi16, a, b));
+#elif defined(MINDVEC_NEON)
+  return Shorts(vqrdmulhq_s16(int16x8_t(a), int16x8_t(b)));
+#else
+  Shorts product;
+  for (int lane = 0; lane < 2 * kLanes; ++lane)
+    product[lane] = (a[lane] * b[lane] + (1 << 14)) >> 15;
+  return product;
+#endif
+}
+
+// Adds the whole products of two neighbouring values to each sum.
+MINDVEC_INLINE Ints plus_products_in_pairs(Ints sums, Shorts a, Shorts b) {
+#if defined(MINDVEC_X86) && defined(__AVX512VNNI__)
+  return Ints(_mm512_dpwssd_epi32(__m512i(sums), __m512i(a), __m512i(b)));
+#elif defined(MINDVEC_X86)
+  return wrapping_sum(sums, Ints(MINDVEC_X86(madd_epi16, a, b)));
+#elif defined(MINDVEC_NEON)
+  const int16x8_t x(a), y(b);
+  return wrapping_sum(
+      sums, Ints(vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y))));
+#else
+  const auto lower = [](Shorts values) { return Ints(Bits(values) << 16) >> 16; };
+  return wrapping_sum(wrapping_sum(sums, lower(a) * lower(b)), (Ints(a) >> 16) * (Ints(b) >> 16));
+#endif
+}
+
+}  // namespace mindvec

@@ -1,0 +1,40 @@
+// What the two ways of training a panel share: from scores to gradients, and L2-SP.
+#pragma once
+
+#include "common/objective.h"
+#include "cpu/row_products.h"
+
+namespace mindvec {
+namespace {  // so that each instruction set has its own copy
+
+// A little more than the pull, to leave room for rounding.
+template <typename Real>
+MINDVEC_INLINE Real divisor_for(Real pull) {
+  return 1.0625f * pull + 1e-20f;
+}
+
+// Turns products of rows into weight * -dloss/dscore in place, and returns their weighted losses.
+MINDVEC_INLINE Floats to_descents(float* scores, Floats sign, Floats weight,
+                                  const PanelStep& step) {
+  const auto objective = negative_sampling(step.score_unit * load(scores), sign, step.smoothing,
+                                           [](Floats x) { return exp_of_negative(x); });
+  store(scores, weight * objective.descent);
+  return weight * (objective.loss_linear + log_from_one_to_two(objective.loss_factor));
+}
+
+// Adds weight * change to the row of a word, and then applies L2-SP for some pairs. Floats only.
+MINDVEC_INLINE void move_anchored(Row row, int32_t word, float weight, const char* change,
+                                  float rate, int pairs, const PanelStep& step) {
+  const int64_t bytes = step.row_bytes;
+  const float strength = step.anchors.strengths[word];
+  if (strength == 0) return move_rows<Float32>(&row, 1, &weight, bytes, Floats{}, change);
+  const char* const start = reinterpret_cast<const char*>(step.anchors.start) + word * bytes;
+  const float kept = share_kept(rate, strength * pairs);
+  for (int64_t at = 0; at < bytes; at += kVectorBytes) {
+    const Floats anchor = load(start + at);
+    store(row + at, anchor + kept * (load(row + at) - anchor + weight * load(change + at)));
+  }
+}
+
+}  // namespace
+}  // namespace mindvec

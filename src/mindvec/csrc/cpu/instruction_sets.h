@@ -1,0 +1,19 @@
+#pragma once
+
+#include "cpu/panel_update.h"
+#include "cpu/row_merge.h"
+#include "cpu/update.h"
+
+namespace mindvec {
+
+struct InstructionSet {
+  const char* name;
+  Update* update;
+  PanelUpdate* panel_update;
+  RowMerge* row_merge;
+};
+
+// The builds for mindvec_instruction_set(index). Past the last, all are null.
+InstructionSet find_instruction_set(int64_t index);
+
+}  // namespace mindvec

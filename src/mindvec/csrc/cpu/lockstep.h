@@ -1,0 +1,69 @@
+// Threads that give the same bytes every time.
+//
+// In a turn each thread trains one span. Its samples are known beforehand, so the threads can first
+// tell each other which rows they will use. A row that only one of them uses is trained in place.
+// Of the others each thread takes a copy, and after the turn the copies' changes are merged in the
+// order of the threads.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "cpu/panels.h"
+#include "cpu/row_merge.h"
+#include "cpu/threads.h"
+
+namespace mindvec {
+
+class Lockstep {
+ public:
+  Lockstep(int64_t threads, int64_t row_bytes, bool is_fixed_point, RowMerge* merge)
+      : row_bytes_(row_bytes), is_fixed_point_(is_fixed_point), merge_(merge), states_(threads) {}
+
+  // Every thread calls it once a turn, after dealing. Returns false if another thread has failed.
+  template <typename Train>
+  bool take_turn(int64_t thread, PanelMaker& panels, Barrier& barrier, Train train) {
+    mark_rows(states_[thread], panels);
+    if (!barrier.wait()) return false;
+    copy_shared_rows(states_[thread], panels);
+    train();
+    if (!barrier.wait()) return false;
+    merge_rows_of(thread);
+    return true;
+  }
+
+ private:
+  // Rows whose ids are equal modulo this share a mark, which at worst costs a needless copy.
+  static constexpr int kMarks = 1 << 17;
+  using Marks = std::array<uint64_t, kMarks / 64>;
+
+  struct Copy {
+    uint32_t key;  // twice the row's id, plus 1 in the output table
+    Row row, copy;
+  };
+
+  struct alignas(64) Line {
+    char bytes[kLineBytes];
+  };
+
+  struct alignas(64) ThreadState {
+    Marks used, shared;
+    std::vector<Copy> copies, merging;
+    std::vector<Row> of_one_row;
+    std::vector<int32_t> uses, places;
+    std::vector<std::unique_ptr<Line[]>> pages;
+  };
+
+  void mark_rows(ThreadState& state, const PanelMaker& panels) const;
+  Row room_for_copy(ThreadState& state, size_t number) const;
+  void copy_shared_rows(ThreadState& state, PanelMaker& panels) const;
+  void merge_rows_of(int64_t thread);
+
+  const int64_t row_bytes_;
+  const bool is_fixed_point_;
+  RowMerge* const merge_;
+  std::vector<ThreadState> states_;
+};
+
+}  // namespace mindvec

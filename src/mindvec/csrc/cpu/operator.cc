@@ -1,0 +1,66 @@
+// mindvec_train under the calling convention of MindSpore's "aot" custom operators.
+#include "common/mindvec.h"
+
+namespace {
+
+// The order of backends/cpu/backend.py. Settings come as a tensor, because attributes need
+// MindSpore's C++ ABI.
+enum Operand {
+  kInputTable,
+  kOutputTable,
+  kSubwordTable,
+  kPieceStarts,
+  kPieces,
+  kStart,
+  kStrengths,
+  kKeep,
+  kNoise,
+  kSettings,
+  kTokens,
+  kIndices,
+  kEpoch,
+  kRates,
+  kTally,
+  kOperands
+};
+
+struct Settings {
+  int64_t seed, window, negatives, slots, shortest_reach, halo, has_subwords, has_anchors;
+  mindvec::Method method;
+};
+
+}  // namespace
+
+MINDVEC_API int mindvec_fused_step(int count, void** operands, int*, int64_t** shapes, const char**,
+                                   void*, void*) {
+  using namespace mindvec;
+  if (count != kOperands) return kBadArgument;
+  const Settings& settings = *static_cast<const Settings*>(operands[kSettings]);
+  const Tables tables{static_cast<float*>(operands[kInputTable]),
+                      static_cast<float*>(operands[kOutputTable]), shapes[kInputTable][1]};
+  const Subwords subwords{static_cast<float*>(operands[kSubwordTable]),
+                          static_cast<const int32_t*>(operands[kPieceStarts]),
+                          static_cast<const int32_t*>(operands[kPieces])};
+  const Anchors anchors{static_cast<const float*>(operands[kStart]),
+                        static_cast<const float*>(operands[kStrengths])};
+  const Subwords no_subwords{};
+  const Anchors no_anchors{};
+  const Sampling sampling{static_cast<const uint32_t*>(operands[kKeep]),
+                          static_cast<const NoiseColumn*>(operands[kNoise]),
+                          shapes[kKeep][0],
+                          shapes[kNoise][0],
+                          shapes[kNoise][1],
+                          settings.seed,
+                          settings.window,
+                          settings.negatives,
+                          settings.slots,
+                          settings.shortest_reach};
+  const Blocks blocks{static_cast<const int32_t*>(operands[kTokens]),
+                      static_cast<const int32_t*>(operands[kIndices]), shapes[kTokens][0],
+                      shapes[kTokens][1], settings.halo};
+  const Rates rates{static_cast<const float*>(operands[kRates]), shapes[kRates][0]};
+  return mindvec_train(&tables, settings.has_subwords ? &subwords : &no_subwords,
+                       settings.has_anchors ? &anchors : &no_anchors, &sampling, &blocks,
+                       *static_cast<const int32_t*>(operands[kEpoch]), &rates, &settings.method,
+                       static_cast<Tally*>(operands[kTally]));
+}

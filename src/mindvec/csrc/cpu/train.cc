@@ -1,0 +1,211 @@
+// Sampling and updating, alone and fused over threads.
+#include <algorithm>
+#include <vector>
+
+#include "common/objective.h"
+#include "cpu/instruction_sets.h"
+#include "cpu/lockstep.h"
+#include "cpu/span_queue.h"
+#include "cpu/threads.h"
+#include "sampler/sampler.h"
+
+namespace mindvec {
+namespace {
+
+// The unit of work. Its samples fit the L2 cache, and a thread that finds none left waits for
+// well under a millisecond.
+constexpr int64_t kSpanTokens = 2048;
+
+// A span's first panels cannot be fetched ahead, so for them it is longer. Not in lockstep, where
+// the threads must meet often enough to learn from each other, also on a small corpus.
+// Wide windows shorten it too, since each is many samples.
+int64_t span_tokens(const Method& method, const Sampling& sampling, const Blocks& blocks) {
+  constexpr int64_t kFewestTurns = 64, kShortestSpan = 256;
+  if (!method.shares_negatives) return kSpanTokens;
+  int64_t tokens = 2 * kSpanTokens / (1 + sampling.window / (4 * kMaxContexts));
+  if (!method.is_lockstep) return tokens;
+  const int64_t per_thread = blocks.count * blocks.length / method.threads;
+  tokens /= 2;
+  while (tokens > kShortestSpan && per_thread < kFewestTurns * tokens) tokens /= 2;
+  return tokens;
+}
+
+struct Span {
+  int64_t block, begin, end;
+};
+
+// Spans take the blocks in turn, which mixes distant parts of the corpus more finely than
+// shuffling whole blocks does. The blank end of a block gets none.
+std::vector<Span> cut_spans(const Blocks& blocks, int64_t tokens = kSpanTokens) {
+  const int64_t own = blocks.length - 2 * blocks.halo;
+  std::vector<Span> spans;
+  for (int64_t begin = 0; begin < own; begin += tokens) {
+    const int64_t end = std::min(begin + tokens, own);
+    for (int64_t block = 0; block < blocks.count; ++block) {
+      const int32_t* tokens = blocks.tokens + block * blocks.length + blocks.halo;
+      if (std::any_of(tokens + begin, tokens + end, [](int32_t id) { return id != kNoWord; })) {
+        spans.push_back({block, begin, end});
+      }
+    }
+  }
+  return spans;
+}
+
+bool fits_sampler(const Sampling& sampling, const Blocks& blocks) {
+  return is_valid(sampling) && blocks.length > 2 * blocks.halo;
+}
+
+void append(const Samples& samples, const Samples& out, int64_t at) {
+  const int64_t count = std::min(samples.count, out.count - at);
+  std::copy_n(samples.contexts, count * out.slots, out.contexts + at * out.slots);
+  std::copy_n(samples.centers, count, out.centers + at);
+  std::copy_n(samples.negatives, count * out.negative_count,
+              out.negatives + at * out.negative_count);
+}
+
+bool fits_method(const Method& method, const Subwords& subwords, const Anchors& anchors) {
+  const bool is_plain = !method.is_cbow && !method.is_lockstep && !method.fixed_one &&
+                        !method.smoothing && !subwords.table && !anchors.strengths;
+  return method.threads >= 1 && (method.shares_negatives || is_plain) &&
+         !(anchors.strengths && (subwords.table || method.fixed_one));
+}
+
+// What the threads of one call of mindvec_train share.
+struct Job {
+  const Tables& tables;
+  const Subwords& subwords;
+  const Anchors& anchors;
+  const Sampling& sampling;
+  const Blocks& blocks;
+  int64_t epoch;
+  const Rates& rates;
+  const Method& method;
+  InstructionSet builds;
+  std::vector<Span> spans;
+};
+
+// One thread's memory and sums.
+class Worker {
+ public:
+  explicit Worker(const Job& job)
+      : job_(job),
+        sampler_(job.sampling, job.blocks, job.epoch),
+        panels_(job.tables, job.subwords, job.sampling, job.method) {}
+
+  // The threads share the tables without locks (Hogwild: Niu et al., 2011). Two that write one row
+  // at once can lose part of an update, which training tolerates.
+  Tally race(int64_t thread, SpanQueue& queue) {
+    for (size_t at; (at = queue.take(thread)) < job_.spans.size();) {
+      if (job_.method.shares_negatives) {
+        deal(at, queue.part_of(at));
+        train_panels(at);
+      } else {
+        select(at);
+        job_.builds.update(job_.tables, sampler_.draw(queue.part_of(at)), rate_of(at), tally_);
+      }
+    }
+    return tally_;
+  }
+
+  Tally keep_step(int64_t thread, int64_t threads, const SpanQueue& queue, Lockstep& lockstep,
+                  Barrier& barrier) {
+    for (size_t at = thread; at - thread < job_.spans.size(); at += threads) {
+      deal(at, queue.part_of(at));
+      if (!lockstep.take_turn(thread, panels_, barrier, [&] { train_panels(at); })) break;
+    }
+    return tally_;
+  }
+
+ private:
+  void select(size_t at) {
+    const Span& span = job_.spans[at];
+    tally_.words += sampler_.select(span.block, span.begin, span.end);
+  }
+
+  void deal(size_t at, int noise_part) {
+    const bool has_span = at < job_.spans.size();
+    if (has_span) select(at);
+    panels_.deal(has_span ? sampler_.draw_windows() : Windows{}, sampler_.key_of_selection(),
+                 noise_part);
+  }
+
+  float rate_of(size_t at) const { return rate_at(job_.rates, double(at) / job_.spans.size()); }
+
+  void train_panels(size_t at) {
+    panels_.train(job_.builds.panel_update, rate_of(at), job_.anchors, tally_);
+  }
+
+  const Job& job_;
+  Sampler sampler_;
+  PanelMaker panels_;
+  Tally tally_{};
+};
+
+}  // namespace
+}  // namespace mindvec
+
+using namespace mindvec;
+
+int mindvec_draw(const Sampling* sampling, const Blocks* blocks, int64_t epoch, const Samples* out,
+                 int64_t* counts) {
+  if (!fits_sampler(*sampling, *blocks) || sampling->noise_parts != 1 ||
+      out->slots != sampling->slots || out->negative_count != sampling->negatives) {
+    return kBadArgument;
+  }
+  return run_for_status([&] {
+    Sampler sampler(*sampling, *blocks, epoch);
+    std::fill_n(counts, blocks->count, 0);
+    int64_t total = 0;
+    for (const Span& span : cut_spans(*blocks)) {
+      sampler.select(span.block, span.begin, span.end);
+      if (total < out->count) append(sampler.draw(0), *out, total);
+      const int64_t count = sampler.count();
+      counts[span.block] += count;
+      total += count;
+    }
+  });
+}
+
+int mindvec_update(const Tables* tables, const Samples* samples, float rate,
+                   int64_t instruction_set, Tally* tally) {
+  Update* const update = find_instruction_set(instruction_set).update;
+  if (!update || !fits_update(*tables, samples->slots, samples->negative_count))
+    return kBadArgument;
+  *tally = {};
+  update(*tables, *samples, rate, *tally);
+  return kOk;
+}
+
+int mindvec_train(const Tables* tables, const Subwords* subwords, const Anchors* anchors,
+                  const Sampling* sampling, const Blocks* blocks, int64_t epoch, const Rates* rates,
+                  const Method* method, Tally* tally) {
+  const InstructionSet builds = find_instruction_set(method->instruction_set);
+  if (!builds.name || rates->count < 2 || !fits_sampler(*sampling, *blocks) ||
+      !fits_update(*tables, sampling->slots, sampling->negatives) ||
+      !fits_method(*method, *subwords, *anchors)) {
+    return kBadArgument;
+  }
+  *tally = {};
+  const Job job{*tables,  *subwords,
+                *anchors, *sampling,
+                *blocks,  epoch,
+                *rates,   *method,
+                builds,   cut_spans(*blocks, span_tokens(*method, *sampling, *blocks))};
+  if (job.spans.empty()) return kOk;
+  const int64_t threads = std::min<int64_t>(job.spans.size(), method->threads);
+  const bool is_lockstep = method->is_lockstep && threads > 1;
+  SpanQueue queue(job.spans.size(), sampling->noise_parts, blocks->indices[0] + epoch);
+  Lockstep lockstep(is_lockstep ? threads : 0, tables->columns * sizeof(float), method->fixed_one,
+                    builds.row_merge);
+  std::vector<Tally> tallies(threads);
+
+  const Status status = run_on_threads(threads, [&](int64_t thread, Barrier& barrier) {
+    Worker worker(job);
+    tallies[thread] = is_lockstep ? worker.keep_step(thread, threads, queue, lockstep, barrier)
+                                  : worker.race(thread, queue);
+  });
+  for (const Tally& part : tallies) {
+    *tally = {tally->loss + part.loss, tally->pairs + part.pairs, tally->words + part.words};
+  }
+  return status;
+}

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <vector>
+
+#include "common/sampling.h"
+
+namespace mindvec {
+
+// Samples before they have negatives. The contexts may be read kMaxContexts at a time.
+struct Windows {
+  const int32_t* contexts;  // [count, slots], filled from the left and padded with kNoWord
+  const int32_t* centers;
+  const uint8_t* sizes;
+  int64_t count;
+  int64_t slots;
+};
+
+// Turns a stretch of a block into samples. It owns their memory, so each thread has one.
+class Sampler {
+ public:
+  Sampler(const Sampling& sampling, const Blocks& blocks, int64_t epoch);
+
+  // Subsamples around the block's own tokens [begin, end), and returns how many are words.
+  // Throws std::out_of_range on an id outside the vocabulary.
+  int64_t select(int64_t block, int64_t begin, int64_t end);
+
+  // The samples whose centers were selected; valid until the next call.
+  Samples draw(int noise_part);
+  Windows draw_windows();
+
+  // A key for draws that belong to the whole selection and to no one token.
+  uint64_t key_of_selection() const { return random_bits(~key_, origin_); }
+
+  // What draw().count would be, for much less work.
+  int64_t count() const;
+
+ private:
+  struct Window {
+    int left;
+    int size;  // without the center
+  };
+
+  bool consider(int32_t token, int64_t position, int slot);
+  Window window_at(int center) const;
+  int parts(Window window) const;
+
+  const Sampling sampling_;
+  const Blocks blocks_;
+  const uint64_t key_;
+  const int32_t last_distinct_;  // later words have this one's threshold in `keep`
+
+  // The tokens that survive subsampling, with the marks between lines. The centers are [first_,
+  // last_).
+  std::vector<int32_t> kept_;
+  std::vector<uint64_t> draws_;
+  std::vector<int> line_begin_, line_end_;
+  int first_ = 0, last_ = 0;
+  int64_t origin_ = 0;  // of the selection, in the corpus
+
+  std::vector<int32_t> contexts_, centers_, negatives_;
+  std::vector<uint8_t> sizes_;
+  std::vector<uint64_t> negative_keys_;
+};
+
+}  // namespace mindvec

@@ -1,0 +1,1 @@
+"""Training on several ranks: starting them, and keeping their tables in step."""

@@ -1,0 +1,84 @@
+"""Joins this process to its job, through MindSpore's own communication."""
+
+from __future__ import annotations
+
+import functools
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+
+import mindspore as ms
+from mindspore import communication, nn, ops
+
+from mindvec.backends.devices import graph_device
+from mindvec.config import Config
+from mindvec.distributed.environment import master_address, rank_and_size
+from mindvec.distributed.ranks import Ranks
+from mindvec.errors import MindvecError
+from mindvec.kernels.layout import Floats
+
+_BACKENDS = {"Ascend": "hccl", "GPU": "nccl", "CPU": "mccl"}
+
+
+class _Sum(nn.Cell):
+    def __init__(self) -> None:
+        super().__init__()
+        self.all_reduce = ops.AllReduce()
+
+    def construct(self, values: ms.Tensor) -> ms.Tensor:
+        return self.all_reduce(values)
+
+
+def join_job(config: Config) -> Ranks:
+    """Comes after the device is set, and before any file is written or tensor made.
+
+    msrun's scheduler runs the same command as the ranks, and never returns from here.
+    """
+    rank, size = rank_and_size()
+    if size == 1:
+        return Ranks()
+    all_reduce = _connect(graph_device(config), rank, size)
+    if config.optimizer == "adam":
+        ms.set_auto_parallel_context(
+            parallel_mode=ms.ParallelMode.DATA_PARALLEL, gradients_mean=True
+        )
+    return Ranks(communication.get_rank(), communication.get_group_size(), all_reduce)
+
+
+@functools.cache  # a process joins once, however many runs it makes
+def _connect(device: str, rank: int, size: int) -> Callable[[Floats], Floats]:
+    has_launcher = "MS_ROLE" in os.environ or "OMPI_COMMAND" in os.environ
+    if not has_launcher and not (device == "Ascend" and "RANK_TABLE_FILE" in os.environ):
+        _stand_in_for_msrun(rank, size, device)
+    try:
+        communication.init(_BACKENDS[device])
+    except RuntimeError as error:
+        raise MindvecError(f"rank {rank} could not join the job: {_first_line(error)}") from error
+    cell = _Sum()
+
+    def all_reduce(values: Floats) -> Floats:
+        try:
+            sums: Floats = cell(ms.Tensor.from_numpy(values)).asnumpy()
+        except RuntimeError as error:
+            raise MindvecError(
+                f"rank {rank} lost touch with the others: {_first_line(error)}"
+            ) from error
+        return sums
+
+    return all_reduce
+
+
+def _stand_in_for_msrun(rank: int, size: int, device: str) -> None:
+    """Another launcher sets only RANK_ID and RANK_SIZE. MindSpore also needs a scheduler."""
+    host, port = master_address()
+    os.environ.update(MS_WORKER_NUM=str(size), MS_SCHED_HOST=host, MS_SCHED_PORT=str(port))
+    if rank == 0:
+        program = f"import mindspore as ms; ms.set_device({device!r}); ms.communication.init()"
+        # It ends by itself once the ranks have signed off or timed out.
+        subprocess.Popen([sys.executable, "-c", program], env=os.environ | {"MS_ROLE": "MS_SCHED"})
+    os.environ.update(MS_ROLE="MS_WORKER", MS_NODE_ID=str(rank))
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]

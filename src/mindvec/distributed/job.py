@@ -1,0 +1,71 @@
+"""Works out, and checks, the job that `mindvec launch` is to start on this machine."""
+
+from __future__ import annotations
+
+import os
+import socket
+from dataclasses import dataclass
+from pathlib import Path
+
+from mindvec.distributed.environment import master_address, number_from, ranks_on_this_machine
+from mindvec.distributed.rank_table import read_rank_table
+from mindvec.errors import InputError
+
+
+@dataclass(frozen=True)
+class Job:
+    size: int
+    node_rank: int
+    device_ids: list[int]  # of this machine's ranks
+    master: str
+    port: int
+    rank_table: Path | None = None
+
+    @property
+    def local_ranks(self) -> range:
+        first = self.node_rank * len(self.device_ids)
+        return range(first, first + len(self.device_ids))
+
+
+def plan_job(rank_table: Path | None) -> Job:
+    master, port = master_address()
+    if rank_table:
+        servers = read_rank_table(rank_table)
+        size, machines = sum(len(server.device) for server in servers), len(servers)
+        if number_from("RANK_SIZE", size) != size:
+            raise InputError(
+                f"RANK_SIZE is {os.environ['RANK_SIZE']}, but {rank_table} has {size} ranks"
+            )
+        if machines > 1:
+            master = os.environ.get("MASTER_ADDR") or servers[0].server_id
+    else:
+        size, local = number_from("RANK_SIZE", least=1), ranks_on_this_machine()
+        if size % local:
+            raise InputError(f"RANK_SIZE {size} must be a multiple of LOCAL_RANK_SIZE {local}")
+        machines = size // local
+        if machines > 1 and not os.environ.get("MASTER_ADDR"):
+            raise InputError(
+                "a job on several machines needs MASTER_ADDR, the address of the first"
+            )
+
+    node_rank = number_from("NODE_RANK", 0 if machines == 1 else None)
+    if node_rank >= machines:
+        raise InputError(f"NODE_RANK is {node_rank}, but the job has {machines} machine(s)")
+    if node_rank == 0:
+        port = _usable_port(master, port if machines > 1 or "MASTER_PORT" in os.environ else 0)
+    if rank_table:
+        cards = [card.device_id for card in servers[node_rank].device]
+        return Job(size, node_rank, cards, master, port, rank_table.resolve())
+    return Job(size, node_rank, list(range(local)), master, port)
+
+
+def _usable_port(host: str, port: int) -> int:
+    """Port 0 asks for any that is free."""
+    try:
+        with socket.create_server((host, port)) as listener:
+            return int(listener.getsockname()[1])
+    except OSError as error:
+        raise InputError(
+            f"the first machine cannot listen on {host}:{port} ({error.strerror}). "
+            "Check MASTER_ADDR and MASTER_PORT"
+        ) from None

@@ -1,0 +1,186 @@
+"""Runs a job under msrun, and makes up for what msrun leaves out.
+
+msrun exits 0 on Ctrl-C, leaves its workers running on SIGTERM, does not say which rank failed, and
+waits half a minute before it says that one did.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import psutil
+
+from mindvec.distributed import reporter
+from mindvec.distributed.job import Job
+from mindvec.errors import InputError, MindvecError
+from mindvec.files import locked, make_folder
+from mindvec.interruption import StopRequest, handling_signals
+
+_MSRUN = "from mindspore.parallel.cluster.run import main; main()"
+_POLL_SECONDS = 0.1
+_ERROR_PREFIX = "mindvec: error: "
+_INTERRUPTED = 130  # a rank ends so only once rank 0's checkpoint is safe, or before it trains
+_VANISHED = -1  # killed along with its reporter, as msrun does to the survivors of a failure
+
+
+def launch(job: Job, train_flags: Sequence[str], logs: Path) -> None:
+    """Returns once this machine's ranks have succeeded. No process outlives it."""
+
+    def refuse() -> None:
+        raise InputError(f"another job is using {logs.parent}. Give this one its own output_dir")
+
+    make_folder(logs)
+    stop, lock = StopRequest(), logs / f".node_{job.node_rank}.lock"
+    with locked(lock, refuse), handling_signals(stop, signal.SIGHUP):
+        _supervise(job, train_flags, logs, stop)
+
+
+def _supervise(job: Job, train_flags: Sequence[str], logs: Path, stop: StopRequest) -> None:
+    for rank in job.local_ranks:
+        (logs / f"rank_{rank}.log").write_bytes(b"")
+    if job.node_rank == 0:
+        (logs / "scheduler.log").write_bytes(b"")
+    shown = logs / f"rank_{job.local_ranks[0]}.log"
+    with tempfile.TemporaryDirectory() as folder, shown.open(errors="replace") as log:
+        reports, told = Path(folder), False
+        with _started(job, train_flags, logs, reports) as msrun:
+            while True:
+                msrun_ended = msrun.poll() is not None
+                statuses = {rank: _status(reports, rank) for rank in job.local_ranks}
+                lines = [line for line in log if not line.startswith(("mindvec: ", "[INFO]"))]
+                with contextlib.suppress(OSError):  # a closed terminal must not cost the checkpoint
+                    print(*lines, sep="", end="", file=sys.stderr, flush=True)
+                if stop.is_made and not told:
+                    told = True
+                    _ask_to_stop(job, reports)
+                if _INTERRUPTED in statuses.values() or (told and any(statuses.values())):
+                    raise KeyboardInterrupt
+                if any(statuses.values()):
+                    raise _failure(statuses, logs)
+                if None not in statuses.values():
+                    break
+                if msrun_ended or _status(reports, "scheduler"):
+                    reason = _last_error(logs / "scheduler.log") or f"its logs are in {logs}"
+                    kind = InputError if _status(reports, "scheduler") == 2 else MindvecError
+                    raise kind(f"the job ended before its ranks were done: {reason}")
+                time.sleep(_POLL_SECONDS)
+            if len(job.local_ranks) < job.size:
+                msrun.wait()  # other machines still sign off with the scheduler
+
+
+@contextlib.contextmanager
+def _started(
+    job: Job, flags: Sequence[str], logs: Path, reports: Path
+) -> Iterator[subprocess.Popen[bytes]]:
+    options = {
+        "worker_num": job.size,
+        "local_worker_num": len(job.local_ranks),
+        "node_rank": job.node_rank,
+        "master_addr": job.master,
+        "master_port": job.port,
+        "log_dir": logs,
+        "worker_log_name": "rank",
+        "tail_worker_log": job.size,  # no such rank, so none
+        "join": True,
+        "rank_table_file": job.rank_table or "",
+    }
+    (reports / "python").symlink_to(sys.executable)  # msrun starts the `python` on PATH
+    command = [sys.executable, "-c", _MSRUN]
+    command += [f"--{name}={value}" for name, value in options.items()]
+    command += [reporter.__file__, sys.executable, "-m", "mindvec", "train", *flags]
+    environment = os.environ | {
+        "LOCAL_RANK_SIZE": str(len(job.local_ranks)),
+        "MINDVEC_DEVICE_IDS": " ".join(map(str, job.device_ids)),
+        "MINDVEC_REPORTS": str(reports),
+        "DEVICE_ID": "0",
+        "PATH": f"{reports}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
+    }
+    with (logs / f"msrun_{job.node_rank}.log").open("w") as log:
+        msrun = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            env=environment,
+            start_new_session=True,
+        )
+    try:
+        yield msrun
+    finally:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):  # none may cut this short
+            signal.signal(number, signal.SIG_IGN)
+        msrun.kill()
+        msrun.wait()
+        _kill_marked(str(reports))
+
+
+def _ask_to_stop(job: Job, reports: Path) -> None:
+    """One rank's signal stops them all, with a checkpoint if they are training."""
+    try:
+        pid = int((reports / f"{job.local_ranks[0]}.pid").read_text())
+        psutil.Process(pid).children()[0].terminate()
+    except (OSError, ValueError, IndexError, psutil.Error):  # it has not started, or has ended
+        raise KeyboardInterrupt from None
+
+
+def _kill_marked(mark: str) -> None:
+    """Workers have sessions of their own and may be orphans, but all inherit the environment."""
+    while marked := [
+        process
+        for process in psutil.process_iter(["environ"])
+        if (process.info["environ"] or {}).get("MINDVEC_REPORTS") == mark
+    ]:
+        for process in marked:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+        time.sleep(_POLL_SECONDS)
+
+
+def _status(reports: Path, name: object) -> int | None:
+    """A process's exit status, as the shell gives it, or None while it runs."""
+
+    def number(suffix: str) -> int | None:
+        with contextlib.suppress(FileNotFoundError, ValueError):  # not written yet
+            return int((reports / f"{name}.{suffix}").read_text())
+        return None
+
+    with contextlib.suppress(psutil.NoSuchProcess):
+        if (pid := number("pid")) is None or psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+            return None
+    status = number("status")
+    return _VANISHED if status is None else status
+
+
+def _failure(statuses: dict[int, int | None], logs: Path) -> MindvecError:
+    """Other ranks fail in the culprit's wake, but with a message and not by a signal."""
+    failed = {rank: status for rank, status in statuses.items() if status}
+    failed = {rank: status for rank, status in failed.items() if status != _VANISHED} or failed
+    reasons = {rank: _last_error(logs / f"rank_{rank}.log") for rank in failed}
+    for rank, status in failed.items():
+        if (status > 128 or status == _VANISHED) and not reasons[rank]:
+            number = signal.SIGKILL.value if status == _VANISHED else status - 128
+            return MindvecError(f"rank {rank} was killed by signal {number}. Go on with --resume")
+    rank = min(failed, key=lambda other: (failed[other] != 2, not reasons[other]))
+    reason = reasons[rank] or f"failed; see {logs}/rank_{rank}.log"
+    kind = InputError if failed[rank] == 2 else MindvecError
+    return kind(reason if reason.startswith("rank ") else f"rank {rank}: {reason}")
+
+
+def _last_error(log: Path) -> str:
+    lines = log.read_text(errors="replace").splitlines() if log.exists() else []
+    return next(
+        (
+            line.removeprefix(_ERROR_PREFIX)
+            for line in reversed(lines)
+            if line.startswith(_ERROR_PREFIX)
+        ),
+        "",
+    )

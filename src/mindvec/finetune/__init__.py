@@ -1,0 +1,1 @@
+"""Starting from pre-trained vectors, and reading a teacher's."""

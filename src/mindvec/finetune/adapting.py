@@ -1,0 +1,105 @@
+"""The tables from which a run with `pre_trained` starts."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from mindvec.backends.cpu import binding as cpu
+from mindvec.config import Config
+from mindvec.corpus.vocabulary import Vocabulary
+from mindvec.data.plan import Plan
+from mindvec.data.prepared import PreparedCorpus
+from mindvec.data.sampling import sampling_for
+from mindvec.finetune.earlier_vectors import Earlier
+from mindvec.kernels.layout import Anchors, Floats, Method, padded_columns, zero_table
+from mindvec.model.origin import Origin
+from mindvec.objectives import LOSSES
+from mindvec.progress import Progress, notice
+
+# Fitting the output table takes this many passes, or as many steps of 32 blocks if that is less.
+_FIT_PASSES, _MOST_FIT_STEPS, _FIT_RATE = 3, 256, 0.05
+
+_ROWS_FOR_OFFSET, _LONG_ROW = 20_000, 20
+
+
+class Beginning(NamedTuple):
+    vocabulary: Vocabulary
+    origin: Origin
+    tables: dict[str, Floats]
+
+
+def begin_from(earlier: Earlier, config: Config, corpus: PreparedCorpus) -> Beginning:
+    words, counts = corpus.vocabulary.words, corpus.vocabulary.counts
+    matched = earlier.rows_of(corpus.vocabulary)
+    absent = np.setdiff1d(np.arange(len(earlier.vectors)), matched)
+    vocabulary = Vocabulary(
+        words + [earlier.vectors.words[row] for row in absent], np.pad(counts, (0, len(absent)))
+    )
+    rows = np.concatenate([matched, absent])
+    is_new = rows < 0
+    vectors = earlier.vectors.matrix[rows]
+    vectors[is_new] = 0
+    if (length := np.linalg.norm(vectors[~is_new][:_ROWS_FOR_OFFSET], axis=1).mean()) > _LONG_ROW:
+        notice(
+            f"Warning: the vectors of {earlier.path} are {length:.3g} long, and training suits "
+            "1 to 10. Scale them down first"
+        )
+    offset = earlier.offset
+    if offset is None:
+        is_wanted = config.center_vectors and not LOSSES[config.loss].is_ranking
+        offset = _spare_direction(vectors[~is_new][:_ROWS_FOR_OFFSET]) * is_wanted
+    origin = Origin(vectors, (~is_new).astype(np.uint8), offset)
+
+    inputs = origin.start
+    noise = np.random.default_rng(config.seed).uniform(-1, 1, (is_new.sum(), config.emb_size))
+    inputs[is_new] += noise / config.emb_size
+    if earlier.output_table is None:
+        outputs = _fitted_outputs(inputs, origin, config, corpus)
+    else:
+        outputs = earlier.output_table[rows] * ~is_new[:, None]
+    return Beginning(vocabulary, origin, {"input_table": inputs, "output_table": outputs})
+
+
+def _spare_direction(rows: Floats) -> Floats:
+    """Makes the rows' mean as long as they are apart, along the direction in which they vary least.
+
+    A score must hold how common its output word is. With no bias in the model, that takes a
+    direction which all input rows share, and centered vectors have lost theirs.
+    """
+    mean = rows.mean(axis=0, dtype=float)
+    variances, directions = np.linalg.eigh(
+        np.atleast_2d(np.cov(rows - mean, rowvar=False, bias=True))
+    )
+    missing = max(float(variances.sum() / 2 - mean @ mean), 0) ** 0.5
+    return np.asarray(directions[:, 0] * np.copysign(missing, directions[:, 0] @ mean), np.float32)
+
+
+def _fitted_outputs(
+    inputs: Floats, origin: Origin, config: Config, corpus: PreparedCorpus
+) -> Floats:
+    """Trains with the known rows held, which a blank output table would pull apart.
+
+    The CPU kernel does it, whatever the engine. The new words' rows of `inputs` are trained too.
+    """
+    assert config.threads
+    words, size = len(corpus.vocabulary), config.emb_size
+    start, trained, fitted = (zero_table(words, padded_columns(size)) for _ in range(3))
+    start[:, :size] = trained[:, :size] = inputs[:words]
+    held = Anchors(start, np.where(origin.known[:words], np.inf, 0).astype(np.float32))
+    method = Method(True, config.model == "cbow", True, config.label_smoothing)
+    sampling = sampling_for(config, corpus.vocabulary)
+    sampling = replace(sampling, seed=sampling.seed ^ 1)  # other draws than the run's own
+    plan = Plan.with_round_size(corpus.block_count, _FIT_PASSES, 32, sampling.seed)
+    steps = min(plan.round_count, _MOST_FIT_STEPS)
+    with Progress("fitting the output table", steps, "steps") as progress:
+        for step, round_ in zip(range(steps), plan.rounds(), strict=False):
+            rates = [_FIT_RATE * (1 - at / steps) for at in (step, step + 1)]
+            blocks = corpus.read_blocks(round_.blocks)
+            arguments = sampling, blocks, round_.epoch, rates, config.threads
+            cpu.train(trained, fitted, *arguments, method=method, anchors=held)
+            progress.advance(1)
+    inputs[:words] = trained[:, :size]
+    return np.pad(fitted[:, :size], [(0, len(inputs) - words), (0, 0)])

@@ -1,0 +1,133 @@
+"""Checkpoints: MindSpore files that hold all that is needed to export the vectors."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mindvec.config import SETTINGS_OF_VERSION_1, Config
+from mindvec.corpus.phrases import Phrases
+from mindvec.corpus.subwords import SubwordIndex, compose
+from mindvec.corpus.vocabulary import Vocabulary
+from mindvec.data.plan import Place
+from mindvec.errors import InputError
+from mindvec.kernels.layout import Floats, WordSubwords
+from mindvec.kernels.sampling import noise_probabilities
+from mindvec.model.origin import Origin
+from mindvec.runs.ckpt_file import read_arrays, write_arrays
+from mindvec.runs.history import History
+from mindvec.vectors.unseen_words import SubwordRows, UnseenWords
+from mindvec.vectors.word_vectors import WordVectors
+
+CHECKPOINT_VERSION = 3
+_RUN, _VOCABULARY, _PHRASES = "mindvec.run", "mindvec.vocabulary", "mindvec.phrases"
+HASHES = "subword_hashes"  # as bytes
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    arrays: dict[str, NDArray[Any]]  # the tables, the optimizer's state and any origin
+    vocabulary: Vocabulary
+    settings: dict[str, Any]
+    corpus_identity: str
+    history: History
+    place: Place
+    phrases: Phrases | None = None
+    teacher_identity: str | None = None
+    pieces: WordSubwords | None = (
+        None  # not stored, since they follow from the words and the hashes
+    )
+    fixed_one: int = 0  # if set, the tables are still in fixed point, and only fit to be written
+
+    @cached_property
+    def config(self) -> Config:
+        return Config(**SETTINGS_OF_VERSION_1 | self.settings)
+
+    @cached_property
+    def inputs(self) -> Floats:
+        """What the model scores for each word."""
+        own = self.arrays["input_table"]
+        return compose(own, self.arrays["subword_table"], self.pieces) if self.pieces else own
+
+    def vectors(self, table: str = "input", center: bool | None = None) -> WordVectors:
+        """The `input` or `output` rows or their `sum`, by default centered as the settings say."""
+        center = self.config.center_vectors if center is None else center
+        origin, unseen = Origin.from_arrays(self.arrays), None
+        if table != "input":
+            matrix = self.arrays["output_table"]
+            matrix = matrix + self.inputs if table == "sum" else matrix
+            matrix = matrix - self._mean(matrix) if center else matrix
+        elif origin and center:
+            matrix = origin.exported(self.inputs)
+        else:
+            offset = self.offset(center)
+            matrix = self.inputs - offset if center else self.inputs
+            if HASHES in self.arrays:
+                rows = self.arrays[HASHES].view("<u8"), self.arrays["subword_table"], offset
+                unseen = UnseenWords(lambda: SubwordRows(*rows))
+        words, tokenizer = self.vocabulary.words, self.config.tokenizer
+        return WordVectors(words, matrix, tokenizer, phrases=self.phrases, unseen=unseen)
+
+    def offset(self, center: bool) -> Floats:
+        """What centering takes off the inputs.
+
+        Negative sampling pushes all rows one way. That offset says nothing about any word, and
+        inflates every cosine. A run that adapts earlier vectors keeps theirs.
+        """
+        if not center:
+            return np.zeros(self.arrays["input_table"].shape[1], np.float32)
+        origin = Origin.from_arrays(self.arrays)
+        return origin.offset if origin else self._mean(self.inputs)
+
+    def _mean(self, matrix: Floats) -> Floats:
+        """Under the noise distribution."""
+        weights = noise_probabilities(self.vocabulary.seen_counts, self.config.ns_exponent)
+        # einsum, because the last bits of a BLAS product depend on its number of threads.
+        return np.asarray(np.einsum("w,wd->d", weights, matrix[: len(weights)]), np.float32)
+
+    def write(self, path: Path) -> None:
+        run = {
+            "version": CHECKPOINT_VERSION,
+            "settings": self.settings,
+            "corpus_identity": self.corpus_identity,
+            "teacher_identity": self.teacher_identity,
+            "history": dataclasses.asdict(self.history),
+            "place": dataclasses.asdict(self.place),
+        }
+        texts = {_RUN: json.dumps(run), _VOCABULARY: self.vocabulary.tsv}
+        texts |= {_PHRASES: self.phrases.tsv} if self.phrases else {}
+        arrays = self.arrays | {
+            name: np.frombuffer(text.encode(), np.uint8) for name, text in texts.items()
+        }
+        write_arrays(path, arrays, self.fixed_one)
+
+    @classmethod
+    def load(cls, path: Path) -> Checkpoint:
+        arrays = read_arrays(path)
+        if _RUN not in arrays:
+            raise InputError(f"{path} was not written by mindvec, so it has no vocabulary")
+        run = json.loads(arrays.pop(_RUN).tobytes())
+        if run["version"] > CHECKPOINT_VERSION:
+            raise InputError(
+                f"{path} has format version {run['version']} and needs a newer mindvec"
+            )
+        vocabulary = Vocabulary.from_tsv(arrays.pop(_VOCABULARY).tobytes().decode())
+        listed, hashes = arrays.pop(_PHRASES, None), arrays.get(HASHES)
+        return cls(
+            arrays,
+            vocabulary,
+            run["settings"],
+            run["corpus_identity"],
+            History.from_dict(run["history"]),
+            Place(**run["place"]),
+            None if listed is None else Phrases.from_tsv(listed.tobytes().decode()),
+            run.get("teacher_identity"),
+            None if hashes is None else SubwordIndex(hashes.view("<u8")).pieces(vocabulary.words),
+        )
