@@ -1,10 +1,11 @@
 import pydantic
 import pytest
+from resolving import resolved
 
 from mindvec import Config, InputError
 from mindvec.cli.arguments import parse
 from mindvec.cli.settings import config_from
-from mindvec.spec.resolve import resolve, usable_cores
+from mindvec.training.facts import usable_cores
 
 
 def config_of(*flags):
@@ -81,20 +82,20 @@ def test_a_config_is_frozen():
         Config().emb_size = 3
 
 
-def test_resolved_settings_survive_yaml(tmp_path):
-    config = resolve(Config(output_dir="null", train_data_dir="语料: #1", lr=1e-5))
+def test_settings_survive_yaml(tmp_path):
+    config = Config(output_dir="null", train_data_dir="语料: #1", lr=1e-5)
     (tmp_path / "config.yaml").write_text(config.to_yaml(), encoding="utf-8")
     assert Config.from_yaml(tmp_path / "config.yaml").model_dump() == config.model_dump()
 
 
 def test_the_recipes_are_valid_and_the_default_one_changes_nothing(checkout):
     recipes = {path.stem: Config.from_yaml(path) for path in checkout.glob("config/*.yaml")}
-    assert resolve(recipes["default"]).model_dump() == resolve(Config()).model_dump()
+    assert resolved(recipes["default"]).settings() == resolved().settings()
 
 
 def test_a_rising_rate_is_refused():
     with pytest.raises(InputError, match="end_lr"):
-        resolve(Config(lr=0.01, end_lr=0.1))
+        resolved(lr=0.01, end_lr=0.1)
 
 
 def test_a_container_limit_caps_the_threads(tmp_path):

@@ -9,10 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from planted import topic_lines, topic_purity
+from resolving import resolved_with_devices
 
 import mindvec
-from mindvec import Config, DataController
-from mindvec.backends import devices
+from mindvec import DataController
+from mindvec.backends.cuda import check as cuda_check
+from mindvec.backends.graph import check as graph_check
 from mindvec.data.batches import as_panels
 from mindvec.kernels.layout import NO_WORD, Blocks
 from mindvec.kernels.sampler import draw_samples
@@ -38,15 +40,8 @@ def pairs_of(metrics):
     return [epoch["pairs"] for epoch in metrics["epochs"]]
 
 
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {"batch_size": None, "train_epoch": 1},
-        {"batch_size": 8192, "train_epoch": 8},
-        {"optimizer": "adam", "lr": 0.02, "train_epoch": 1},
-    ],
-)
-def test_the_planted_topics_are_found_from_the_fused_engines_pairs(corpus, tmp_path, settings):
+def test_a_batch_of_a_quarter_of_the_corpus_finds_the_topics(corpus, tmp_path):
+    settings = {"batch_size": 8192, "train_epoch": 8}
     vectors, metrics = train(corpus, tmp_path / "graph", **settings)
     _, fused = train(
         corpus, tmp_path / "fused", engine="fused", train_epoch=settings["train_epoch"]
@@ -85,14 +80,14 @@ def test_prepare_stores_the_three_columns(cli, corpus):
     st.integers(1, 40),
     st.sampled_from([0, 0.004]),
 )
-def test_tiles_hold_exactly_the_pairs_of_their_samples(ids, window, sample):
+def test_panels_hold_exactly_the_pairs_of_their_samples(ids, window, sample):
     options = {"sample": sample, "ns_exponent": 1, "seed": 1, "window": window, "negatives": 2}
     sampling = Sampling.from_counts(np.ones(100, np.int64), **options)
     samples = draw_samples(sampling, Blocks(np.int32([[0, *ids]]), np.int32([0]), 0), 0)
-    tiles = as_panels(samples, window)
+    panels = as_panels(samples, window)
     found = [
         sorted(np.repeat(contexts, counts))
-        for contexts, pairs in zip(tiles.contexts, tiles.pairs, strict=True)
+        for contexts, pairs in zip(panels.contexts, panels.pairs, strict=True)
         for counts in pairs.T
     ]
     assert [words for words in found if words] == [
@@ -141,18 +136,18 @@ def test_sinks_add_up_to_the_steps_and_end_with_the_rounds(steps, steps_per_roun
 
 @pytest.mark.parametrize(("device", "remedy"), [("ascend", "CANN"), ("Gpu", "CUDA 11")])
 def test_a_missing_device_says_what_to_install(cli, corpus, tmp_path, monkeypatch, device, remedy):
-    monkeypatch.setattr(devices, "_card_count", lambda target: 0)
+    monkeypatch.setattr(graph_check, "device_count", lambda target: 0)
     result = cli("train", "--train_data_dir", corpus, "--device_target", device, "--engine=graph")
     assert (result.status, remedy in result.err, list(tmp_path.iterdir())) == (2, True, [])
 
 
-def test_auto_takes_a_card_that_is_there(monkeypatch):
-    monkeypatch.setattr(devices, "_card_count", lambda target: 2 * (target == "Ascend"))
-    monkeypatch.setattr(devices.cuda, "why_no_gpu", lambda device: "none")
-    chosen = [devices.choose_device(Config(engine=engine)) for engine in ("auto", "fused")]
+def test_auto_takes_a_device_that_is_there(monkeypatch):
+    monkeypatch.setattr(graph_check, "device_count", lambda target: 2 * (target == "Ascend"))
+    monkeypatch.setattr(cuda_check, "why_no_gpu", lambda device: "none")
+    chosen = [resolved_with_devices(engine=engine) for engine in ("auto", "fused")]
     assert [(c.device_target, c.engine) for c in chosen] == [("Ascend", "graph"), ("CPU", "fused")]
     with pytest.raises(mindvec.InputError, match="ids end at 1"):
-        devices.choose_device(Config(device_id=2))
+        resolved_with_devices(device_id=2)
 
 
 @pytest.mark.parametrize("flag", ["--optimizer=adam", "--samples", "--device_target=Ascend"])

@@ -10,7 +10,7 @@ from operators import compiled_operators, is_portable
 
 from mindvec import Config
 from mindvec.backends.blueprint import Blueprint
-from mindvec.backends.graph.objective_step import LONGEST_STEP, ObjectiveStep
+from mindvec.backends.graph.objective_step import LONGEST_UPDATE, ObjectiveStep
 from mindvec.backends.reference import losses as reference_losses
 from mindvec.backends.reference.losses import Rows
 from mindvec.distributed.ranks import Ranks
@@ -96,10 +96,10 @@ def small_step(config):
     """The step, its tables in float64, a batch with padding, and its blueprint."""
     generator, parts = np.random.default_rng(0), {}
     if config.subwords:
-        pieces = WordSubwords(
+        subwords = WordSubwords(
             np.int32([0, 2, 2, 3, 6, 7, 8, 9]), np.int32([0, 1, 1, 0, 2, 3, 3, 2, 1])
         )
-        parts = {"hashes": np.arange(4), "pieces": pieces}
+        parts = {"hashes": np.arange(4), "subwords": subwords}
     if config.teacher:
         teacher = generator.normal(size=(WORDS, 5)).astype(np.float32)
         teacher /= np.linalg.norm(teacher, axis=1, keepdims=True)
@@ -137,10 +137,10 @@ def test_the_step_descends_its_objective(settings):
 
     def mean_input(tables, words):
         """It moves by the sum of its rows' changes, so that each gets the whole gradient."""
-        words, pieces = words[words != NO_WORD], blueprint.pieces
+        words, subwords = words[words != NO_WORD], blueprint.subwords
         own = (
-            [r for w in words for r in pieces.rows[slice(*pieces.starts[w : w + 2])]]
-            if pieces
+            [r for w in words for r in subwords.rows[slice(*subwords.starts[w : w + 2])]]
+            if subwords
             else []
         )
         now, then = (np.concatenate([t[0][words], t[-1][own]]) for t in (tables, start))
@@ -186,7 +186,7 @@ def test_the_step_descends_its_objective(settings):
     before = [table.copy() for table in step.model.tables().values()]
     step(*batch[:3], ms.Tensor(np.float32([1e6, 1e6])))
     for table, earlier in zip(step.model.tables().values(), before, strict=True):
-        assert 0 < np.linalg.norm(table - earlier, axis=1).max() <= LONGEST_STEP * 1.001
+        assert 0 < np.linalg.norm(table - earlier, axis=1).max() <= LONGEST_UPDATE * 1.001
 
     names, shapes = compiled_operators(step, *batch)
     assert {name for name in names if not is_portable(name)} <= FROM_AUTODIFF

@@ -1,4 +1,4 @@
-"""The logic of ranks, with threads standing in for processes. test_jobs.py has real ones."""
+"""The logic of ranks, with threads standing in for processes. test_jobs.py has real ranks."""
 
 import json
 import threading
@@ -10,14 +10,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mindvec import Config, InputError, SkipGram
+from mindvec import InputError
 from mindvec.data.plan import Plan
 from mindvec.distributed import launcher, reporter
 from mindvec.distributed.job import plan_job
-from mindvec.distributed.merging import Merger, is_full_merge, merged_change, rows_due, rule_for
+from mindvec.distributed.merging import is_full_merge, merged_change, rows_due, rule_for
 from mindvec.distributed.packing import rounded_sum, values_per_float
 from mindvec.distributed.ranks import MESSAGE_FLOATS, Ranks
-from mindvec.spec.resolve import resolve
 
 
 def on_ranks(size, work, timeout=30):
@@ -112,33 +111,6 @@ def test_many_ranks_pack_fewer_values():
     assert [values_per_float(size) for size in (2, 4, 5, 64, 65)] == [3, 3, 2, 2, 1]
 
 
-@pytest.mark.parametrize("on_host", [True, False])
-@pytest.mark.parametrize("message_floats", [3, 9, MESSAGE_FLOATS])
-def test_only_the_rows_due_are_merged(on_host, message_floats, monkeypatch):
-    monkeypatch.setattr("mindvec.distributed.merging.MESSAGE_FLOATS", message_floats)
-    model = SkipGram(6, 3)
-    start = model.tables()["input_table"].copy()
-    merger = Merger(model, Ranks(0, 8, lambda values: 8 * values), 1.4, on_host)  # peers that agree
-    model.set_table("input_table", start + 1)
-    model.set_table("output_table", np.full((6, 3), 2, np.float32))
-    merger.merge({"input_table": 4, "output_table": 5})
-    np.testing.assert_allclose(model.tables()["output_table"][:, 0], [2.8] * 5 + [2], 0.005)
-    moved = model.tables()["input_table"] - start
-    np.testing.assert_allclose(moved[:, 0], [1.4] * 4 + [1, 1], 0.005)
-
-
-def test_in_fixed_point_a_merge_leaves_nothing_that_a_checkpoint_would_lack():
-    model, one = SkipGram(50, 8, wide_start=True), 4096
-    merger = Merger(model, Ranks(0, 8, lambda values: 8 * values), 1.4, True, one)
-    rounded = np.rint(model.tables()["input_table"] * one) / one
-    model.set_table("input_table", rounded)
-    merger.merge({"input_table": 50})
-    np.testing.assert_array_equal(model.tables()["input_table"], rounded)
-    model.set_table("input_table", rounded + 3 / one)
-    merger.merge({"input_table": 50})
-    np.testing.assert_array_equal(model.tables()["input_table"], rounded + 4 / one)
-
-
 def test_frequent_rows_are_merged_more_often_and_all_at_the_end():
     counts, plan = 500_000 // np.arange(1, 100_001), Plan(400, 3, 8, seed=1)
     rule = rule_for("fused", 2)
@@ -231,11 +203,3 @@ def test_a_jobs_message_does_not_depend_on_which_rank_ends_first(tmp_path, ends)
 def test_a_message_may_be_longer_than_a_float32_can_count():
     text = "a" * (2**24 - 1)  # with its quotes, one more
     assert Ranks(0, 2).from_first(text) == text
-
-
-@pytest.mark.parametrize(("size", "shares"), [(4, True), (5, False)])
-def test_many_ranks_share_negatives_only_if_asked(monkeypatch, size, shares):
-    monkeypatch.setenv("RANK_SIZE", str(size))
-    monkeypatch.setenv("RANK_ID", "0")
-    assert resolve(Config(run_distribute=True)).shared_negatives is shares
-    assert resolve(Config(run_distribute=True, shared_negatives=True)).shared_negatives

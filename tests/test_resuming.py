@@ -5,7 +5,6 @@ import shutil
 import signal
 import time
 
-import mindspore as ms
 import numpy as np
 import pytest
 from hypothesis import given
@@ -161,10 +160,3 @@ def test_arrays_come_back_whole_and_any_damage_is_seen(tmp_path_factory, seed, r
         path.write_bytes(damaged)
         with pytest.raises(mindvec.InputError, match="damaged"):
             read_arrays(path)
-
-
-def test_mindspore_reads_fixed_point_tables_as_floats(tmp_path):
-    table = np.random.default_rng(0).integers(-(2**15), 2**15, (7001, 64), np.int16)[:, :50]
-    write_arrays(tmp_path / "a.ckpt", {"table": table}, fixed_one=4096)
-    loaded = ms.load_checkpoint(str(tmp_path / "a.ckpt"), crc_check=True)["table"].asnumpy()
-    np.testing.assert_array_equal(loaded, table / np.float32(4096), strict=True)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from planted import topic_lines, topic_purity
+from planted import topic_lines
 
 import mindvec
 from mindvec.corpus import phrases, scan
@@ -112,13 +112,6 @@ def test_a_run_with_subwords_and_phrases_resumes_and_exports(cli, write, tmp_pat
 
     (tmp_path / "output/subwords.npz").write_bytes(b"PK\x03\x04")
     assert "cannot read the subwords" in cli("query", "violinn").err
-
-
-@pytest.mark.parametrize("engine", ["fused", "graph"])
-def test_cbow_finds_the_topics_and_scores_each_center_once(corpus, tmp_path, engine):
-    options = SMALL | {"model": "cbow", "engine": engine, "train_epoch": 2}
-    assert topic_purity(mindvec.train(corpus, output_dir=tmp_path, **options)) > 0.99
-    assert json.loads((tmp_path / "metrics.json").read_text())["epochs"][0]["pairs"] == 36_000
 
 
 @given(

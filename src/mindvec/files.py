@@ -73,7 +73,7 @@ def read_chunks(
         raise InputError(f"{path}, line {line}, is not {encoding} text. {remedy}") from None
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most_characters: int = 0) -> str:
     return "".join(read_chunks(path))
 
 

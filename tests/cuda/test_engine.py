@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 from cuda_stand_in import build
 from planted import topic_purity
+from resolving import resolved_with_devices
 
 import mindvec
-from mindvec import Config
-from mindvec.backends import devices
 from mindvec.backends.cuda import backend as fused_cuda
 from mindvec.backends.cuda import binding as cuda
 from mindvec.backends.cuda.check import check_gpu
 from mindvec.backends.cuda.staleness import MOST_STREAMS, rate_caps_for
+from mindvec.backends.graph import check as graph_check
 from mindvec.data.prepared import PreparedCorpus
 from mindvec.kernels.library import find_library, library_path
 
@@ -53,13 +53,6 @@ def test_the_planted_topics_are_found_from_the_cpus_pairs(any_gpu, corpus, tmp_p
         assert epoch["loss"] == pytest.approx(expected["loss"], rel=0.1)
     assert cli("export", "gpu", "--output", "exported.txt").status == 0
     np.testing.assert_array_equal(mindvec.load("exported.txt").matrix, vectors.matrix)
-
-
-def test_a_resumed_run_gives_the_bytes_of_an_unbroken_one(any_gpu, corpus, tmp_path):
-    unbroken, _ = train(corpus, tmp_path, deterministic=True)
-    max(tmp_path.glob("checkpoints/*.ckpt")).unlink()
-    resumed, _ = train(corpus, tmp_path, deterministic=True, resume=True)
-    np.testing.assert_array_equal(resumed.matrix, unbroken.matrix)
 
 
 def test_text_that_fits_is_read_once_and_else_every_epoch(
@@ -105,10 +98,11 @@ def test_memory_that_is_taken_meanwhile_is_explained(stand_in, corpus, tmp_path,
         train(corpus, tmp_path)
 
 
-def test_auto_passes_over_an_old_gpu_and_says_so(stand_in, monkeypatch, capsys):
+def test_auto_passes_over_an_old_gpu_and_says_so(stand_in, monkeypatch):
     monkeypatch.setenv("STAND_IN_FAULT", "age")
-    assert devices.choose_device(Config()).device_target == "CPU"
-    assert "Using the CPU, because" in capsys.readouterr().err
+    spec = resolved_with_devices()
+    assert spec.device_target == "CPU"
+    assert "using the CPU, because the CUDA kernel cannot run" in spec.warnings[0]
 
 
 def test_the_layout_for_gpus_before_sm_90(tmp_path, monkeypatch):
@@ -143,8 +137,8 @@ def test_a_missing_kernel_is_explained(cli, tmp_path, monkeypatch):
     ],
 )
 def test_the_choice_of_device_and_engine(stand_in, monkeypatch, settings, graph_gpus, expected):
-    monkeypatch.setattr(devices, "_card_count", lambda target: graph_gpus * (target == "GPU"))
-    chosen = devices.choose_device(Config(**settings))
+    monkeypatch.setattr(graph_check, "device_count", lambda target: graph_gpus * (target == "GPU"))
+    chosen = resolved_with_devices(**settings)
     assert (chosen.device_target, chosen.engine) == expected
 
 

@@ -78,7 +78,9 @@ def _cross_entropy(checkpoint: Checkpoint, text: HeldOut) -> list[list[Result]]:
     if LOSSES[config.loss].is_ranking:
         notice(f"No cross-entropy, because loss {config.loss} learns no probabilities")
         return []
-    model = Predictor(config, checkpoint.vocabulary, checkpoint.inputs, outputs, checkpoint.pieces)
+    model = Predictor(
+        config, checkpoint.vocabulary, checkpoint.inputs, outputs, checkpoint.subwords
+    )
     return [[score_cross_entropy(model, text)]]
 
 

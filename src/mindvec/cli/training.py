@@ -8,6 +8,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from mindvec import api
+from mindvec.backends.declared import BACKENDS
 from mindvec.backends.findings import Finding
 from mindvec.cli.settings import config_from, given_settings
 from mindvec.config import Config
@@ -16,7 +17,9 @@ from mindvec.distributed.environment import rank_and_size
 from mindvec.errors import MindvecError
 from mindvec.kernels.layout import padded_columns
 from mindvec.runs.run_folder import RunFolder
+from mindvec.spec.facts import Facts
 from mindvec.spec.resolve import resolve
+from mindvec.training.facts import first_facts, with_devices
 
 
 def train(arguments: Namespace) -> None:
@@ -32,7 +35,9 @@ def launch(arguments: Namespace) -> None:
     if arguments.rank_table_file and "device_target" not in arguments:
         arguments.device_target = "Ascend"
     config, planned = config_from(arguments), job.plan_job(arguments.rank_table_file)
-    resolve(config.replace(run_distribute=config.train_data_dir == "-"))
+    resolve(
+        config.replace(run_distribute=True), Facts(), BACKENDS
+    )  # refuses bad settings once, and early
     folder = RunFolder(config)
     if "train_data_dir" in config.model_fields_set:
         open_source(config.train_data_dir, config.encoding, folder.folders)
@@ -48,20 +53,21 @@ def prepare(arguments: Namespace) -> None:
 
 
 def check(arguments: Namespace) -> None:
-    config = config_from(arguments)
-    from mindvec.backends import devices
     from mindvec.backends.cuda.check import check_gpu
-    from mindvec.backends.graph import check as device_check
+    from mindvec.backends.devices import start_device
+    from mindvec.backends.graph.check import check_loss, check_steps
 
-    config = devices.choose_device(resolve(config))
-    if config.device_target == "CPU":  # whose fused kernel is the test suite's to check
-        config = config.replace(engine="graph")
-    devices.start_device(config)
-    if config.engine == "fused":
-        findings = list(check_gpu(config.device_id, padded_columns(config.emb_size)))
+    config = config_from(arguments)
+    spec = resolve(config, with_devices(first_facts(config), config), BACKENDS)
+    # The CPU kernel is the test suite's to check, so on the CPU this checks the graph engine.
+    engine = "graph" if spec.backend == "cpu" else spec.engine
+    config = config.replace(device_target=spec.device_target, engine=engine)
+    start_device(resolve(config, first_facts(config), BACKENDS))
+    if spec.backend == "cuda":
+        findings = list(check_gpu(spec.device_id, padded_columns(spec.emb_size)))
     else:
-        findings = list(device_check.check_steps(config.device_target))
-        findings += [device_check.check_loss(config)] if "loss" in arguments else []
+        findings = list(check_steps(spec.device_target))
+        findings += [check_loss(spec)] if "loss" in arguments else []
     findings.append(Finding("a short run's count of pairs", _short_run_error(config)))
     for finding in findings:
         verdict = "ok" if finding.passed else f"WRONG (above {finding.tolerance:g})"
@@ -73,7 +79,7 @@ def check(arguments: Namespace) -> None:
 
 
 def _short_run_error(config: Config) -> float:
-    """Goes through the whole loop, with data sinking on a card. A window of 1 fixes the pairs."""
+    """Goes through the whole loop, with data sinking on a device. A window of 1 fixes the pairs."""
     line = [str(number % 50) for number in range(5001)]
     with tempfile.TemporaryDirectory() as folder:
         api.train([line], config, output_dir=folder, window_size=1, sample=0, train_epoch=2)

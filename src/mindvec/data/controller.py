@@ -15,7 +15,6 @@ from mindvec.corpus.word_choice import WordLimits
 from mindvec.data.pair_dataset import PairBatches
 from mindvec.data.prepared import PreparedCorpus, prepare
 from mindvec.data.samples import COLUMNS, store_samples
-from mindvec.data.sampling import with_line_window
 from mindvec.errors import InputError
 
 
@@ -89,7 +88,7 @@ class DataController:
         """
         if not col_list or not set(col_list) <= set(COLUMNS):
             raise InputError(f"col_list must name some of {', '.join(COLUMNS)}, not {col_list!r}")
-        samples = store_samples(with_line_window(self._config, self._corpus), self._corpus)
+        samples = store_samples(self._config, self._corpus)
         batches = PairBatches(samples, self._config, col_list, self._rank, self._ranks)
         if not len(batches):
             raise InputError("subsampling left no pair of words to train on. Use sample=0")

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-FEWEST_MERGES_PER_EPOCH = 8
-
 
 @dataclass(frozen=True)
 class Round:
@@ -17,20 +15,6 @@ class Round:
     number: int  # over the whole run
     epoch: int
     blocks: list[int]
-
-
-def blocks_per_round(
-    wanted_per_rank: int,
-    block_count: int,
-    ranks: int,
-    fewest_merges: int = FEWEST_MERGES_PER_EPOCH,
-) -> int:
-    """Several ranks wait for each other after each round, so their rounds are longer, unless that
-    would leave them too few merges.
-    """
-    if ranks > 1:
-        wanted_per_rank = min(4 * wanted_per_rank, -(-block_count // (fewest_merges * ranks)))
-    return wanted_per_rank * ranks
 
 
 @dataclass(frozen=True)

@@ -12,16 +12,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mindvec import files
-from mindvec.config import Config
+from mindvec.config import Settings
 from mindvec.data.batches import padded, pick
 from mindvec.data.mindrecord import MAX_ROW_BYTES, RowReader, write_rows
 from mindvec.data.prepared import PreparedCorpus, exclusive_writer, reading_manifest, write_manifest
-from mindvec.data.sampling import sampling_for
+from mindvec.data.sampling import longest_line, sampling_for
 from mindvec.errors import InputError
 from mindvec.kernels.layout import MAX_CONTEXTS, Samples
 from mindvec.kernels.sampler import count_samples, draw_samples
 from mindvec.kernels.sampling import Sampling
 from mindvec.progress import Progress
+from mindvec.spec.resolve import line_window
 
 COLUMNS = ("c_words", "p_words", "n_words")
 """The model zoo's names for a sample's contexts, center and negatives."""
@@ -42,7 +43,7 @@ class SampleSource(Protocol):
         """No samples, in the same shapes."""
 
 
-def open_samples(config: Config, corpus: PreparedCorpus) -> SampleSource:
+def open_samples(config: Settings, corpus: PreparedCorpus) -> SampleSource:
     if config.samples:
         return store_samples(config, corpus)
     return FreshSamples(corpus, sampling_for(config, corpus.vocabulary, _slots(config)))
@@ -92,8 +93,10 @@ class StoredSamples:
         return Samples.blank(0, *self._shape)
 
 
-def store_samples(config: Config, corpus: PreparedCorpus) -> StoredSamples:
-    """Stores `data_epoch` passes beside the corpus's blocks, unless they are there already."""
+def store_samples(config: Settings, corpus: PreparedCorpus) -> StoredSamples:
+    """Stores `data_epoch` epochs beside the corpus's blocks, unless they are there already."""
+    if config.window_mode == "line":  # for a caller that has no RunSpec
+        config = config.model_copy(update={"window_size": line_window(longest_line(corpus))})
     sampling = sampling_for(config, corpus.vocabulary, _slots(config))
     settings = {name: getattr(config, name) for name in _SHAPING_SETTINGS} | {
         "slots": sampling.slots
@@ -109,7 +112,7 @@ def store_samples(config: Config, corpus: PreparedCorpus) -> StoredSamples:
     return StoredSamples(folder)
 
 
-def _slots(config: Config) -> int:
+def _slots(config: Settings) -> int:
     """The model zoo's recipe takes plain pairs, each with negatives of its own."""
     return 1 if config.optimizer == "adam" else MAX_CONTEXTS
 

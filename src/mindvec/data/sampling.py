@@ -5,10 +5,9 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from mindvec.config import MAX_WINDOW, Config
+from mindvec.config import Settings
 from mindvec.corpus.vocabulary import Vocabulary
 from mindvec.data.prepared import PreparedCorpus
-from mindvec.errors import InputError
 from mindvec.kernels.layout import MAX_CONTEXTS, NO_WORD
 from mindvec.kernels.sampler import draw_samples
 from mindvec.kernels.sampling import Sampling, keep_probabilities
@@ -17,7 +16,7 @@ _BLOCKS_MEASURED = 16
 
 
 def sampling_for(
-    config: Config, vocabulary: Vocabulary, slots: int = MAX_CONTEXTS, noise_parts: int = 1
+    config: Settings, vocabulary: Vocabulary, slots: int = MAX_CONTEXTS, noise_parts: int = 1
 ) -> Sampling:
     return Sampling.from_counts(
         vocabulary.counts,
@@ -32,13 +31,13 @@ def sampling_for(
     )
 
 
-def expected_pairs(config: Config, corpus: PreparedCorpus) -> NDArray[np.float64]:
+def expected_pairs(config: Settings, corpus: PreparedCorpus) -> NDArray[np.float64]:
     """In how many pairs of an epoch each word is the input.
 
     The pairs that a kept token makes depend on the lines' lengths, so some blocks are measured.
     """
     keep = keep_probabilities(corpus.vocabulary.counts, config.sample)
-    sampling = sampling_for(config.replace(neg_sample_num=1), corpus.vocabulary)
+    sampling = sampling_for(config.model_copy(update={"neg_sample_num": 1}), corpus.vocabulary)
     pairs = kept = 0.0
     for index in range(0, corpus.block_count, -(-corpus.block_count // _BLOCKS_MEASURED)):
         block = corpus.read_blocks([index])
@@ -48,19 +47,12 @@ def expected_pairs(config: Config, corpus: PreparedCorpus) -> NDArray[np.float64
     return np.asarray(corpus.vocabulary.counts * keep * max(pairs, 1) / kept)
 
 
-def with_line_window(config: Config, corpus: PreparedCorpus) -> Config:
-    """A window over the whole line is a fixed one that spans the longest line."""
-    if config.window_mode != "line":
-        return config
+def longest_line(corpus: PreparedCorpus) -> int:
+    """Counts the tokens of the corpus's longest line."""
     longest, last_end = 0, -1
     for index in range(corpus.block_count):
         own = corpus.read_blocks([index]).tokens[0, corpus.halo :]
         ends = index * corpus.block_tokens + np.flatnonzero(own == NO_WORD)
         ends = np.append(last_end, ends[ends > last_end])
         longest, last_end = max(longest, np.diff(ends).max(initial=1) - 1), ends[-1]
-    if longest > MAX_WINDOW + 1:
-        raise InputError(
-            f"window_mode line takes lines of up to {MAX_WINDOW + 1} tokens, but one has "
-            f"{longest:,}. Split the long lines, or use --window_mode fixed"
-        )
-    return config.replace(window_size=int(longest) - 1)
+    return int(longest)

@@ -11,12 +11,11 @@ from collections.abc import Callable
 import mindspore as ms
 from mindspore import communication, nn, ops
 
-from mindvec.backends.devices import graph_device
-from mindvec.config import Config
 from mindvec.distributed.environment import master_address, rank_and_size
 from mindvec.distributed.ranks import Ranks
 from mindvec.errors import MindvecError
 from mindvec.kernels.layout import Floats
+from mindvec.spec.run_spec import RunSpec
 
 _BACKENDS = {"Ascend": "hccl", "GPU": "nccl", "CPU": "mccl"}
 
@@ -30,16 +29,16 @@ class _Sum(nn.Cell):
         return self.all_reduce(values)
 
 
-def join_job(config: Config) -> Ranks:
-    """Comes after the device is set, and before any file is written or tensor made.
+def join_job(spec: RunSpec) -> Ranks:
+    """Must be called after the device is set, and before any file is written or tensor made.
 
     msrun's scheduler runs the same command as the ranks, and never returns from here.
     """
     rank, size = rank_and_size()
     if size == 1:
         return Ranks()
-    all_reduce = _connect(graph_device(config), rank, size)
-    if config.optimizer == "adam":
+    all_reduce = _connect(spec.graph_device, rank, size)
+    if spec.optimizer == "adam":
         ms.set_auto_parallel_context(
             parallel_mode=ms.ParallelMode.DATA_PARALLEL, gradients_mean=True
         )

@@ -54,8 +54,8 @@ def plan_job(rank_table: Path | None) -> Job:
     if node_rank == 0:
         port = _usable_port(master, port if machines > 1 or "MASTER_PORT" in os.environ else 0)
     if rank_table:
-        cards = [card.device_id for card in servers[node_rank].device]
-        return Job(size, node_rank, cards, master, port, rank_table.resolve())
+        ids = [device.device_id for device in servers[node_rank].device]
+        return Job(size, node_rank, ids, master, port, rank_table.resolve())
     return Job(size, node_rank, list(range(local)), master, port)
 
 

@@ -167,7 +167,9 @@ def _failure(statuses: dict[int, int | None], logs: Path) -> MindvecError:
     for rank, status in failed.items():
         if (status > 128 or status == _VANISHED) and not reasons[rank]:
             number = signal.SIGKILL.value if status == _VANISHED else status - 128
-            return MindvecError(f"rank {rank} was killed by signal {number}. Go on with --resume")
+            return MindvecError(
+                f"rank {rank} was killed by signal {number}. Continue with --resume"
+            )
     rank = min(failed, key=lambda other: (failed[other] != 2, not reasons[other]))
     reason = reasons[rank] or f"failed; see {logs}/rank_{rank}.log"
     kind = InputError if failed[rank] == 2 else MindvecError

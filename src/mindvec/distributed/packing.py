@@ -19,7 +19,7 @@ _FEWEST_STEPS = 31
 
 
 def values_per_float(ranks: int) -> int:
-    """Three for up to 4 ranks, two for up to 64, and else one."""
+    """Returns how many rounded values one float32 can carry through AllReduce."""
     return next((n for n in (3, 2) if _largest_digit(n, ranks) >= _FEWEST_STEPS * ranks), 1)
 
 

@@ -95,6 +95,10 @@ class Ranks:
                 "Give every rank the same text and settings"
             )
 
+    def on_first(self, task: Callable[[], T]) -> T | None:
+        """Runs the task on rank 0, while the other ranks wait and then get None."""
+        return self.together(lambda: task() if self.is_first else None)
+
     def together(self, task: Callable[[], T]) -> T:
         """Runs each rank's task, however long it takes. If one fails, all stop with its reason,
         because msrun kills the others as soon as any has ended.

@@ -12,10 +12,10 @@ from pathlib import Path
 def report(command: list[str]) -> int:
     name = "scheduler" if os.environ["MS_ROLE"] == "MS_SCHED" else os.environ["RANK_ID"]
     stem = Path(os.environ["MINDVEC_REPORTS"], name)
-    # msrun numbers a machine's cards from 0, but a rank table may name others.
-    card = os.environ["MINDVEC_DEVICE_IDS"].split()[int(os.environ["DEVICE_ID"])]
+    # msrun numbers a machine's devices from 0, but a rank table may name others.
+    device = os.environ["MINDVEC_DEVICE_IDS"].split()[int(os.environ["DEVICE_ID"])]
     stem.with_suffix(".pid").write_text(str(os.getpid()))
-    status = subprocess.call(command, env=os.environ | {"DEVICE_ID": card})
+    status = subprocess.call(command, env=os.environ | {"DEVICE_ID": device})
     status = 128 - status if status < 0 else status
     stem.with_suffix(".status").write_text(str(status))
     return status

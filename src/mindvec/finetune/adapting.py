@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from mindvec.backends.cpu import binding as cpu
-from mindvec.config import Config
 from mindvec.corpus.vocabulary import Vocabulary
 from mindvec.data.plan import Plan
 from mindvec.data.prepared import PreparedCorpus
@@ -18,6 +17,7 @@ from mindvec.kernels.layout import Anchors, Floats, Method, padded_columns, zero
 from mindvec.model.origin import Origin
 from mindvec.objectives import LOSSES
 from mindvec.progress import Progress, notice
+from mindvec.spec.run_spec import RunSpec
 
 # Fitting the output table takes this many passes, or as many steps of 32 blocks if that is less.
 _FIT_PASSES, _MOST_FIT_STEPS, _FIT_RATE = 3, 256, 0.05
@@ -31,7 +31,7 @@ class Beginning(NamedTuple):
     tables: dict[str, Floats]
 
 
-def begin_from(earlier: Earlier, config: Config, corpus: PreparedCorpus) -> Beginning:
+def begin_from(earlier: Earlier, spec: RunSpec, corpus: PreparedCorpus) -> Beginning:
     words, counts = corpus.vocabulary.words, corpus.vocabulary.counts
     matched = earlier.rows_of(corpus.vocabulary)
     absent = np.setdiff1d(np.arange(len(earlier.vectors)), matched)
@@ -49,15 +49,15 @@ def begin_from(earlier: Earlier, config: Config, corpus: PreparedCorpus) -> Begi
         )
     offset = earlier.offset
     if offset is None:
-        is_wanted = config.center_vectors and not LOSSES[config.loss].is_ranking
+        is_wanted = spec.center_vectors and not LOSSES[spec.loss].is_ranking
         offset = _spare_direction(vectors[~is_new][:_ROWS_FOR_OFFSET]) * is_wanted
     origin = Origin(vectors, (~is_new).astype(np.uint8), offset)
 
     inputs = origin.start
-    noise = np.random.default_rng(config.seed).uniform(-1, 1, (is_new.sum(), config.emb_size))
-    inputs[is_new] += noise / config.emb_size
+    noise = np.random.default_rng(spec.seed).uniform(-1, 1, (is_new.sum(), spec.emb_size))
+    inputs[is_new] += noise / spec.emb_size
     if earlier.output_table is None:
-        outputs = _fitted_outputs(inputs, origin, config, corpus)
+        outputs = _fitted_outputs(inputs, origin, spec, corpus)
     else:
         outputs = earlier.output_table[rows] * ~is_new[:, None]
     return Beginning(vocabulary, origin, {"input_table": inputs, "output_table": outputs})
@@ -78,19 +78,18 @@ def _spare_direction(rows: Floats) -> Floats:
 
 
 def _fitted_outputs(
-    inputs: Floats, origin: Origin, config: Config, corpus: PreparedCorpus
+    inputs: Floats, origin: Origin, spec: RunSpec, corpus: PreparedCorpus
 ) -> Floats:
-    """Trains with the known rows held, which a blank output table would pull apart.
+    """Trains with the known rows frozen, since an output table of zeros would scatter them.
 
     The CPU kernel does it, whatever the engine. The new words' rows of `inputs` are trained too.
     """
-    assert config.threads
-    words, size = len(corpus.vocabulary), config.emb_size
+    words, size = len(corpus.vocabulary), spec.emb_size
     start, trained, fitted = (zero_table(words, padded_columns(size)) for _ in range(3))
     start[:, :size] = trained[:, :size] = inputs[:words]
     held = Anchors(start, np.where(origin.known[:words], np.inf, 0).astype(np.float32))
-    method = Method(True, config.model == "cbow", True, config.label_smoothing)
-    sampling = sampling_for(config, corpus.vocabulary)
+    method = Method(True, spec.model == "cbow", True, spec.label_smoothing)
+    sampling = sampling_for(spec, corpus.vocabulary)
     sampling = replace(sampling, seed=sampling.seed ^ 1)  # other draws than the run's own
     plan = Plan.with_round_size(corpus.block_count, _FIT_PASSES, 32, sampling.seed)
     steps = min(plan.round_count, _MOST_FIT_STEPS)
@@ -98,7 +97,7 @@ def _fitted_outputs(
         for step, round_ in zip(range(steps), plan.rounds(), strict=False):
             rates = [_FIT_RATE * (1 - at / steps) for at in (step, step + 1)]
             blocks = corpus.read_blocks(round_.blocks)
-            arguments = sampling, blocks, round_.epoch, rates, config.threads
+            arguments = sampling, blocks, round_.epoch, rates, spec.threads
             cpu.train(trained, fitted, *arguments, method=method, anchors=held)
             progress.advance(1)
     inputs[:words] = trained[:, :size]

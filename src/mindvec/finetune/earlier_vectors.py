@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from mindvec.config import Config
+from mindvec.config import Settings
 from mindvec.corpus.phrases import Phrases
 from mindvec.corpus.vocabulary import Vocabulary
 from mindvec.distributed.ranks import Ranks
@@ -32,12 +32,10 @@ class Earlier:
     vectors: WordVectors
     offset: Floats | None = None  # of a checkpoint: its input rows less its vectors
     output_table: Floats | None = None  # of a checkpoint, if it was trained alike
-    identity: str | None = (
-        None  # of a teacher, whose file is read again by each rank and on resuming
-    )
+    identity: str | None = None  # of a teacher, which each rank and each resumed run reads again
 
     def rows_of(self, vocabulary: Vocabulary) -> NDArray[np.int64]:
-        """-1 for a word that has no vector here."""
+        """Returns each word's row in these vectors, or -1 for a word that they lack."""
         vectors = self.vectors
         rows = np.array([vectors.index(w) if w in vectors else -1 for w in vocabulary.words])
         if (rows < 0).all():
@@ -57,47 +55,33 @@ class Earlier:
         return unit_rows(self.vectors.matrix[rows]) * (rows >= 0)[:, None]
 
 
-def open_earlier(
-    config: Config, folder: RunFolder, ranks: Ranks
-) -> tuple[Config, dict[str, Earlier], Phrases | None]:
-    """The settings with the `emb_size` of `pre_trained`, the vectors by their setting, and the
-    phrases that new text inherits.
-
-    Only rank 0 reads `pre_trained`, and not if the run resumes, since its folder then has it all.
-    """
-    earlier = ranks.together(lambda: _read_all(config, folder, ranks))
-    if not config.pre_trained:
-        return config, earlier, None
-    size, listed = config.emb_size, None
-    if start := earlier.get("pre_trained"):
-        size, phrases = start.vectors.matrix.shape[1], start.vectors.phrases
-        listed = phrases and phrases.tsv
-    elif ranks.is_first and folder.phrases.exists():
-        listed = read_text(folder.phrases)
-    size, listed = ranks.from_first([size, listed])
-    return config.replace(emb_size=size), earlier, Phrases.from_tsv(listed) if listed else None
-
-
-def _read_all(config: Config, folder: RunFolder, ranks: Ranks) -> dict[str, Earlier]:
-    earlier = {"teacher": _read_teacher(Path(config.teacher))} if config.teacher else {}
-    if config.pre_trained and ranks.is_first and not (config.resume and folder.saved_checkpoints()):
-        earlier["pre_trained"] = read = _read_pre_trained(Path(config.pre_trained), config)
-        size = read.vectors.matrix.shape[1]
-        if "emb_size" in config.model_fields_set and config.emb_size != size:
-            raise InputError(
-                f"emb_size is {config.emb_size}, but {read.path} has {size} dimensions. Leave "
-                "emb_size out, or make vectors of another size with --teacher"
-            )
+def read_earlier(spec: Settings, wants_pre_trained: bool) -> dict[str, Earlier]:
+    """Returns the vectors that the settings name, by the setting's name."""
+    earlier = {"teacher": _read_teacher(Path(spec.teacher))} if spec.teacher else {}
+    if spec.pre_trained and wants_pre_trained:
+        earlier["pre_trained"] = _read_pre_trained(Path(spec.pre_trained), spec)
     return earlier
 
 
-def _read_pre_trained(path: Path, config: Config) -> Earlier:
-    """Of a run folder it takes the newest checkpoint, if one is left."""
+def inherited_phrases(
+    pre_trained: Earlier | None, folder: RunFolder, ranks: Ranks
+) -> Phrases | None:
+    """Rank 0 has them from the pre-trained vectors, or on resuming from the run folder."""
+    listed = None
+    if pre_trained:
+        listed = pre_trained.vectors.phrases and pre_trained.vectors.phrases.tsv
+    elif ranks.is_first and folder.phrases.exists():
+        listed = read_text(folder.phrases)
+    return Phrases.from_tsv(listed) if (listed := ranks.from_first(listed)) else None
+
+
+def _read_pre_trained(path: Path, spec: Settings) -> Earlier:
+    """A run folder stands for its newest checkpoint, if one is left."""
     if path.suffix != ".ckpt" and not (path.is_dir() and newest_checkpoint(path)):
         return Earlier(path, _without_spaced_words(_finite_vectors(path), path))
     checkpoint = open_checkpoint(path)
-    center = config.center_vectors and checkpoint.config.center_vectors
-    is_alike = all(getattr(checkpoint.config, n) == getattr(config, n) for n in _SHAPE_THE_OUTPUTS)
+    center = spec.center_vectors and checkpoint.config.center_vectors
+    is_alike = all(getattr(checkpoint.config, n) == getattr(spec, n) for n in _SHAPE_THE_OUTPUTS)
     outputs = checkpoint.arrays["output_table"] if is_alike else None
     return Earlier(path, checkpoint.vectors(center=center), checkpoint.offset(center), outputs)
 

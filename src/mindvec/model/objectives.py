@@ -10,7 +10,7 @@ from __future__ import annotations
 import mindspore as ms
 from mindspore import nn, ops
 
-from mindvec.config import Config
+from mindvec.config import Settings
 from mindvec.model.losses import constant, logistic_loss
 from mindvec.objectives import LOSSES
 
@@ -18,10 +18,10 @@ Term = tuple[ms.Tensor, ms.Tensor]
 Terms = tuple[Term, ...]
 
 WINDOWS_PER_PANEL = 4
-"""With negative sampling, this many samples pool their negatives."""
+"""With negative sampling, this many windows form a panel, and share their negatives."""
 
 
-def loss_cell(config: Config, ranks: int = 1, rank: int = 0) -> Loss:
+def loss_cell(config: Settings, ranks: int = 1, rank: int = 0) -> Loss:
     cell: Loss = globals()[LOSSES[config.loss].cell](config, ranks, rank)
     return cell
 
@@ -30,7 +30,7 @@ class Loss(nn.Cell):
     uses_whole_table = False
     """Whether `others` are all output rows, and not the samples' negatives in their order."""
 
-    def __init__(self, config: Config, ranks: int, rank: int) -> None:
+    def __init__(self, config: Settings, ranks: int, rank: int) -> None:
         super().__init__()
         self.smoothing, self.margin = config.label_smoothing, config.margin
         self.ranks, self.rank = ranks, rank
@@ -39,23 +39,23 @@ class Loss(nn.Cell):
 class SharedNegatives(Loss):
     """Negative sampling for an input with several targets.
 
-    It meets all negatives of its pool, which together weigh as much as a draw for each target.
+    It meets all negatives of its panel, which together weigh as much as a draw for each target.
     """
 
     def construct(
         self, inputs: ms.Tensor, targets: ms.Tensor, real: ms.Tensor, others: ms.Tensor
     ) -> Terms:
-        pools, columns = inputs.shape[0] // WINDOWS_PER_PANEL, inputs.shape[1]
+        panels, columns = inputs.shape[0] // WINDOWS_PER_PANEL, inputs.shape[1]
         scores = ops.BatchMatMul(transpose_b=True)(
-            inputs.reshape(pools, -1, columns), others.reshape(pools, -1, columns)
+            inputs.reshape(panels, -1, columns), others.reshape(panels, -1, columns)
         )
-        pairs = _sum(real, 1).reshape(pools, WINDOWS_PER_PANEL, 1)
+        pairs = _sum(real, 1).reshape(panels, WINDOWS_PER_PANEL, 1)
         is_drawn = ops.minimum(pairs, 1.0)  # the negatives of padding are no draws
-        shares = is_drawn / ops.maximum(_sum(is_drawn, 1), 1.0).reshape(pools, 1, 1)
+        shares = is_drawn / ops.maximum(_sum(is_drawn, 1), 1.0).reshape(panels, 1, 1)
         losses = logistic_loss(scores, self.smoothing).reshape(
-            pools, WINDOWS_PER_PANEL, WINDOWS_PER_PANEL, -1
+            panels, WINDOWS_PER_PANEL, WINDOWS_PER_PANEL, -1
         )
-        negatives = _sum(losses, 3) * pairs * shares.reshape(pools, 1, -1)
+        negatives = _sum(losses, 3) * pairs * shares.reshape(panels, 1, -1)
         positives = real * logistic_loss(-_dots(inputs, targets), self.smoothing)
         return ((_total(positives) + _total(negatives), _total(real)),)
 
@@ -116,7 +116,7 @@ class GlobalHinge(Hinge):
     Each row thus gets its whole gradient on its own rank, and none has to be sent back.
     """
 
-    def __init__(self, config: Config, ranks: int, rank: int) -> None:
+    def __init__(self, config: Settings, ranks: int, rank: int) -> None:
         super().__init__(config, ranks, rank)
         self.gather = ops.AllGather() if ranks > 1 else nn.Identity()
         self.is_own = ms.Tensor([[float(r == rank)] for r in range(ranks)], ms.float32)

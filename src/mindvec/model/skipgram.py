@@ -14,6 +14,7 @@ from mindvec.errors import InputError
 from mindvec.files import make_folder
 from mindvec.kernels.layout import Floats, zero_table
 from mindvec.model.losses import Layout, NegativeSampling
+from mindvec.model.table_layout import random_rows, table_layouts
 from mindvec.vectors.text_format import write_text_vectors
 from mindvec.vectors.word_vectors import WordVectors
 
@@ -26,7 +27,7 @@ class SkipGram(nn.Cell):
     input rows. `unit_rows` starts all rows at about unit length, for losses that take cosines.
     `wide_start` starts the input rows at a length of about 0.4, where they would be far shorter.
     `random_outputs` starts the output rows like the input rows, and not at zero.
-    `smoothing` is that of the labels.
+    `smoothing` is the label smoothing.
     """
 
     def __init__(
@@ -44,21 +45,18 @@ class SkipGram(nn.Cell):
     ) -> None:
         super().__init__()
         self.vocab_size, self.emb_size = vocab_size, emb_size
-        bound = (0.5 / emb_size) ** 0.5 if wide_start else 1 / emb_size
-        bound = (3 / emb_size) ** 0.5 if unit_rows else bound
-        shapes = {
-            "input_table": (vocab_size, bound),
-            "output_table": (vocab_size, bound * (unit_rows or random_outputs)),
-        }
-        shapes |= {"subword_table": (subwords, bound)} if subwords else {}
-        self.table_names, generator = list(shapes), np.random.default_rng(seed)
-        for name, (rows, own_bound) in shapes.items():
-            table = zero_table(rows, columns or emb_size)
+        layouts = table_layouts(
+            vocab_size, emb_size, subwords, unit_rows, wide_start, random_outputs
+        )
+        tables = {name: zero_table(rows, columns or emb_size) for name, rows, _ in layouts}
+        self.layouts, self.table_names = layouts, list(tables)
+        for name, table in tables.items():
             setattr(self, name, shared_parameter(table, name))
-            # Only now: making a Parameter briefly copies it, and untouched zeros take no memory.
-            if own_bound:
-                _fill_uniform(table[:, :emb_size], own_bound, generator)
-                getattr(self, name).set_data(ms.Tensor.from_numpy(table))
+        # Only now: making a Parameter briefly copies it, and untouched zeros take no memory.
+        for name, rows, values in random_rows(layouts, emb_size, seed):
+            tables[name][rows, :emb_size] = values
+        for name, table in tables.items():
+            getattr(self, name).set_data(ms.Tensor.from_numpy(table))
         self.layout, self.loss = Layout(), NegativeSampling(smoothing)
         self.score = ops.BatchMatMul(transpose_b=True)
 
@@ -112,9 +110,3 @@ def shared_parameter(array: np.typing.NDArray[np.generic], name: str) -> ms.Para
     parameter = ms.Parameter(ms.Tensor.from_numpy(array), name=name)
     parameter.set_data(tensor)
     return parameter
-
-
-def _fill_uniform(table: Floats, bound: float, generator: np.random.Generator) -> None:
-    """In pieces, to need no second table."""
-    for rows in np.array_split(table, table.size // 2**18 + 1):
-        rows[:] = (2 * generator.random(rows.shape, np.float32) - 1) * bound

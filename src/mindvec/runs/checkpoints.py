@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mindvec.config import SETTINGS_OF_VERSION_1, Config
+from mindvec.config import Config
+from mindvec.config_file import SETTINGS_OF_VERSION_1
 from mindvec.corpus.phrases import Phrases
 from mindvec.corpus.subwords import SubwordIndex, compose
 from mindvec.corpus.vocabulary import Vocabulary
@@ -26,9 +27,10 @@ from mindvec.runs.history import History
 from mindvec.vectors.unseen_words import SubwordRows, UnseenWords
 from mindvec.vectors.word_vectors import WordVectors
 
-CHECKPOINT_VERSION = 3
+CHECKPOINT_VERSION = 4
 _RUN, _VOCABULARY, _PHRASES = "mindvec.run", "mindvec.vocabulary", "mindvec.phrases"
 HASHES = "subword_hashes"  # as bytes
+_LEAST_CHANGE_OF_LOSS = 0.01
 
 
 @dataclass(frozen=True)
@@ -41,10 +43,9 @@ class Checkpoint:
     place: Place
     phrases: Phrases | None = None
     teacher_identity: str | None = None
-    pieces: WordSubwords | None = (
-        None  # not stored, since they follow from the words and the hashes
-    )
-    fixed_one: int = 0  # if set, the tables are still in fixed point, and only fit to be written
+    subwords: WordSubwords | None = None  # not stored: they follow from the words and the hashes
+    run_id: str | None = None
+    reasons: dict[str, str] = field(default_factory=dict)  # of the RunSpec
 
     @cached_property
     def config(self) -> Config:
@@ -52,12 +53,28 @@ class Checkpoint:
 
     @cached_property
     def inputs(self) -> Floats:
-        """What the model scores for each word."""
+        """Each word's input vector: its row, or with subwords the mean of its rows."""
         own = self.arrays["input_table"]
-        return compose(own, self.arrays["subword_table"], self.pieces) if self.pieces else own
+        return compose(own, self.arrays["subword_table"], self.subwords) if self.subwords else own
+
+    def doubt(self) -> str | None:
+        """Says why the vectors may be of little use, or returns None."""
+        steps = self.config.passes * self.place.rounds_per_epoch * self.place.steps_per_round
+        if self.place.steps_done < steps:
+            return (
+                f"training is unfinished at step {self.place.steps_done:,} of {steps:,}, so the "
+                "vectors may be poor. If the run stopped or diverged here, it wrote none of its own"
+            )
+        start, last = self.config.untrained_loss, self.history.epochs[-1].mean_loss
+        if start and last and abs(last / start - 1) < _LEAST_CHANGE_OF_LOSS:
+            return (
+                f"the loss never left its starting value of {start:.4f}, so the vectors have "
+                "learned next to nothing. Raise train_epoch, sample or lr, or bring more text"
+            )
+        return None
 
     def vectors(self, table: str = "input", center: bool | None = None) -> WordVectors:
-        """The `input` or `output` rows or their `sum`, by default centered as the settings say."""
+        """Returns the `input` or `output` rows or their `sum`, centered if the settings say so."""
         center = self.config.center_vectors if center is None else center
         origin, unseen = Origin.from_arrays(self.arrays), None
         if table != "input":
@@ -76,7 +93,7 @@ class Checkpoint:
         return WordVectors(words, matrix, tokenizer, phrases=self.phrases, unseen=unseen)
 
     def offset(self, center: bool) -> Floats:
-        """What centering takes off the inputs.
+        """Returns the vector that centering subtracts from the inputs.
 
         Negative sampling pushes all rows one way. That offset says nothing about any word, and
         inflates every cosine. A run that adapts earlier vectors keeps theirs.
@@ -87,7 +104,7 @@ class Checkpoint:
         return origin.offset if origin else self._mean(self.inputs)
 
     def _mean(self, matrix: Floats) -> Floats:
-        """Under the noise distribution."""
+        """Averages the rows under the noise distribution."""
         weights = noise_probabilities(self.vocabulary.seen_counts, self.config.ns_exponent)
         # einsum, because the last bits of a BLAS product depend on its number of threads.
         return np.asarray(np.einsum("w,wd->d", weights, matrix[: len(weights)]), np.float32)
@@ -98,6 +115,8 @@ class Checkpoint:
             "settings": self.settings,
             "corpus_identity": self.corpus_identity,
             "teacher_identity": self.teacher_identity,
+            "run_id": self.run_id,
+            "reasons": self.reasons,
             "history": dataclasses.asdict(self.history),
             "place": dataclasses.asdict(self.place),
         }
@@ -106,7 +125,7 @@ class Checkpoint:
         arrays = self.arrays | {
             name: np.frombuffer(text.encode(), np.uint8) for name, text in texts.items()
         }
-        write_arrays(path, arrays, self.fixed_one)
+        write_arrays(path, arrays)
 
     @classmethod
     def load(cls, path: Path) -> Checkpoint:
@@ -130,4 +149,6 @@ class Checkpoint:
             None if listed is None else Phrases.from_tsv(listed.tobytes().decode()),
             run.get("teacher_identity"),
             None if hashes is None else SubwordIndex(hashes.view("<u8")).pieces(vocabulary.words),
+            run.get("run_id"),
+            run.get("reasons", {}),
         )

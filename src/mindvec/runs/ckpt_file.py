@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from zlib_ng import zlib_ng
 
 from mindvec.errors import InputError
-from mindvec.kernels.fixed_point import widen_into
 
 _TYPE_NAMES = {"float32": "Float32", "int32": "Int32", "uint8": "UInt8"}
 _SLICE_BYTES = 1 << 19
@@ -26,17 +25,16 @@ class DamagedCheckpointError(InputError):
     pass
 
 
-def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]], fixed_one: int = 0) -> None:
+def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
     """Writes what `save_checkpoint(crc_check=True)` would, in smaller slices.
 
     That function holds several copies of a whole table at once, and spends most of its time on
     faulting them in. The format lets a tensor be any number of slices under one name.
-    Arrays of int16 are stored as the floats that they stand for, where `fixed_one` is 1.
     """
     checksum = 0
     with path.open("wb") as file:
         for name, array in arrays.items():
-            for part in _slices(array, fixed_one):
+            for part in _slices(array):
                 header = _header(name, array.shape, part.dtype.name, part.nbytes)
                 checksum = zlib_ng.crc32(part.data, zlib_ng.crc32(header, checksum))
                 file.writelines([header, part.data])
@@ -87,16 +85,10 @@ def _joined_slices(file: IO[bytes], end: int) -> dict[str, NDArray[Any]]:
     return arrays
 
 
-def _slices(array: NDArray[Any], fixed_one: int) -> Iterator[NDArray[Any]]:
-    """Each is contiguous, and lasts until the next is asked for."""
-    rows, is_fixed = np.atleast_1d(array), array.dtype == np.int16
+def _slices(array: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    rows = np.atleast_1d(array)
     step = max(1, _SLICE_BYTES // (4 * rows[0].size))
-    floats = np.empty(rows[: step * is_fixed].shape, np.float32)
-    for first in range(0, len(rows), step):
-        part = rows[first : first + step]
-        if is_fixed:
-            widen_into(floats[: len(part)], part, fixed_one)
-        yield floats[: len(part)] if is_fixed else np.ascontiguousarray(part)
+    return (np.ascontiguousarray(rows[first : first + step]) for first in range(0, len(rows), step))
 
 
 @functools.lru_cache(maxsize=16)

@@ -6,17 +6,11 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from mindvec.config import Config
+from mindvec.config import Settings
 from mindvec.kernels.layout import Tally
-from mindvec.objectives import LOSSES, SOFTMAX_TERMS
+from mindvec.objectives import SOFTMAX_TERMS
 
 _CURVE_POINTS = 200
-
-
-def term_weights(config: Config) -> dict[str, float]:
-    """Of the terms that a step sums, in its order. L2-SP is not among them."""
-    weights = dict.fromkeys(LOSSES[config.loss].terms, 1.0)
-    return weights | ({"distillation": config.teacher_weight} if config.teacher else {})
 
 
 @dataclass
@@ -56,16 +50,16 @@ class History:
             for share, rate, *sums in self.curve
         ]
 
-    def epoch_reports(self, config: Config) -> list[dict[str, Any]]:
+    def epoch_reports(self, spec: Settings) -> list[dict[str, Any]]:
         reports = []
         for number, tally in enumerate(self.epochs, 1):
-            weights, sums = term_weights(config), tally.terms or (tally.loss, tally.pairs)
+            weights, sums = spec.term_weights, tally.terms or (tally.loss, tally.pairs)
             terms = {
                 name: _term(name, weight, *sums[at :: len(weights)])
                 for at, (name, weight) in enumerate(weights.items())
             }
             if str(number) in self.penalties:
-                terms["l2sp"] = _term("l2sp", config.l2sp, self.penalties[str(number)], tally.pairs)
+                terms["l2sp"] = _term("l2sp", spec.l2sp, self.penalties[str(number)], tally.pairs)
             weighted = (term["weight"] * (term["mean"] or 0) for term in terms.values())
             reports.append(
                 {

@@ -1,58 +1,67 @@
-"""Going on from a checkpoint. Only rank 0 has one, so it hands the state to the others."""
+"""Finds the checkpoint that a run resumes from, and checks that it is of the same run."""
 
 from __future__ import annotations
 
-from typing import Any
+from pathlib import Path
+from typing import NamedTuple
 
-import mindspore as ms
-from numpy.typing import NDArray
-
-from mindvec.backends.blueprint import Blueprint
-from mindvec.backends.interface import Engine
-from mindvec.config import Config
+from mindvec.config_file import Choice
 from mindvec.corpus.vocabulary import Vocabulary
-from mindvec.distributed.ranks import Ranks
+from mindvec.data.prepared import PreparedCorpus
 from mindvec.errors import InputError
 from mindvec.progress import notice
 from mindvec.runs.checkpoints import Checkpoint
 from mindvec.runs.ckpt_file import DamagedCheckpointError
 from mindvec.runs.run_folder import RunFolder
-from mindvec.spec.resolve import training_settings
+from mindvec.spec.run_spec import RunSpec, training_settings
 
 
-def find_start(config: Config, blueprint: Blueprint, folder: RunFolder) -> Checkpoint | None:
-    """The newest whole checkpoint, which must be of the same text, teacher and settings."""
-    paths, corpus = folder.saved_checkpoints(), blueprint.corpus
+class Resumed(NamedTuple):
+    path: Path
+    checkpoint: Checkpoint
+
+    def choices(self) -> dict[str, Choice]:
+        """Returns the values that the run trained with, as choices that it has already made."""
+        saved = self.checkpoint
+        values = saved.config.model_dump() | {"rounds_per_epoch": saved.place.rounds_per_epoch}
+        return {
+            name: Choice(value, saved.reasons.get(name, "the resumed run had this value"))
+            for name, value in values.items()
+        }
+
+    def require_same_run(self, spec: RunSpec, corpus: PreparedCorpus, teacher: str | None) -> None:
+        """`teacher` is the identity of its vectors. Only chosen values may differ from before."""
+        checkpoint = self.checkpoint
+        saved, now = training_settings(checkpoint.config), training_settings(spec)
+        fixed = [name for name in now if name not in spec.reasons or name == "engine"]
+        changes = [f"{n} was {saved[n]} and is {now[n]}" for n in fixed if saved[n] != now[n]]
+        if not changes and checkpoint.corpus_identity != corpus.identity:
+            changes = [_change_of_text(checkpoint.vocabulary, corpus.vocabulary)]
+            if spec.keep_words or checkpoint.settings.get("keep_words"):
+                changes.append("or else keep_words has")
+        if changes:
+            raise InputError(
+                f"cannot resume from {self.path}: {'; '.join(changes)}. Give it the same text and "
+                f"--config {RunFolder(spec).config}"
+            )
+        if checkpoint.teacher_identity not in (None, teacher):
+            raise InputError(
+                f"cannot resume from {self.path}: {spec.teacher} holds other vectors than its "
+                "teacher did. Give it that teacher, or start again without --resume"
+            )
+
+
+def newest_undamaged(paths: list[Path]) -> Resumed | None:
+    """`paths` come oldest first."""
     for path in reversed(paths):
         try:
-            checkpoint = Checkpoint.load(path)
+            return Resumed(path, Checkpoint.load(path))
         except DamagedCheckpointError as error:
             if path == paths[0]:
                 raise InputError(
                     f"{error}, and there is no earlier one. Start again without --resume"
                 ) from None
             notice(f"Warning: {error}. Trying the one before")
-            continue
-        saved, given = training_settings(checkpoint.config), training_settings(config)
-        if config.window_mode == "line":  # its size follows from the text
-            del given["window_size"]
-        changes = [f"{n} was {saved[n]} and is {given[n]}" for n in given if saved[n] != given[n]]
-        if not changes and checkpoint.corpus_identity != corpus.identity:
-            changes = [_change_of_text(checkpoint.vocabulary, corpus.vocabulary)]
-            if config.keep_words or checkpoint.settings.get("keep_words"):
-                changes.append("or else keep_words has")
-        if changes:
-            raise InputError(
-                f"cannot resume from {path}: {'; '.join(changes)}. Give it the same text and "
-                f"--config {folder.config}"
-            )
-        if checkpoint.teacher_identity not in (None, blueprint.teacher_identity):
-            raise InputError(
-                f"cannot resume from {path}: {config.teacher} holds other vectors than the teacher "
-                "that it was trained with. Give it that one, or start again without --resume"
-            )
-        notice(f"Resuming from {path}")
-        return checkpoint
     return None
 
 
@@ -61,15 +70,3 @@ def _change_of_text(before: Vocabulary, now: Vocabulary) -> str:
     if sizes[0] != sizes[1]:
         return f"the text has changed from {sizes[0]} to {sizes[1]}"
     return f"the text has changed in its {'order' if before.tsv.startswith(now.tsv) else 'words'}"
-
-
-def restore(engine: Engine, arrays: dict[str, NDArray[Any]], ranks: Ranks) -> None:
-    """`arrays` is empty on every rank but the first. It loses its tables, to save memory."""
-    for name, table in engine.model.tables().items():
-        values = ranks.array_from_first(arrays.pop(name, table))
-        engine.model.set_table(name, values)
-        del values  # before the next table is touched
-    engine.upload()
-    for parameter in engine.optimizer_state():
-        values = arrays.get(parameter.name, parameter.asnumpy())
-        parameter.set_data(ms.Tensor(ranks.array_from_first(values).reshape(parameter.shape)))

@@ -4,27 +4,26 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mindvec import files
-from mindvec.config import Config
+from mindvec.config import Config, Settings
+from mindvec.config_file import Choice, settings_as_yaml
 from mindvec.corpus import phrases
 from mindvec.errors import InputError
 from mindvec.progress import notice
+from mindvec.run_ids import Kind, files_in, files_of_run, marker, owner, run_settings
 from mindvec.vectors import unseen_words
-from mindvec.vectors.loading import run_settings
 
 if TYPE_CHECKING:
     from mindvec.runs.checkpoints import Checkpoint
-
-_CHECKPOINT_NAME = re.compile(r"skipgram-\d{10}\.ckpt")
+    from mindvec.spec.run_spec import RunSpec
 
 
 class RunFolder:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Settings) -> None:
         self.root = root = Path(config.output_dir)
         self.records = Path(config.ms_dir or root / "records")
         self.checkpoints = Path(config.ckpt_dir or root / "checkpoints")
@@ -41,9 +40,18 @@ class RunFolder:
     def checkpoint_at(self, step: int) -> Path:
         return self.checkpoints / f"skipgram-{step:010}.ckpt"
 
-    def saved_checkpoints(self) -> list[Path]:
-        """Oldest first."""
-        return checkpoints_in(self.checkpoints)
+    def checkpoints_to_resume(self) -> list[Path]:
+        """Returns the checkpoints of the run that config.yaml describes, oldest first."""
+        if not self.config.exists():
+            return files_in(self.checkpoints, "checkpoints")
+        run_id = Config.from_yaml(self.config).record.run_id
+        found = files_of_run(run_id, "checkpoints", [self.checkpoints])
+        if not found and files_in(self.checkpoints, "checkpoints"):
+            raise InputError(
+                f"cannot resume {self.root}: {self.checkpoints} holds another run's checkpoints. "
+                "Name this run's with --ckpt_dir, or start again without --resume"
+            )
+        return found
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
@@ -60,44 +68,80 @@ class RunFolder:
                 files.remove_unfinished_writes(folder, "skipgram-", *(p.name for p in self.results))
             yield
 
-    def set_aside_earlier_run(self) -> None:
-        """Moves each earlier result to a subfolder `earlier-N` of the folder that holds it."""
-        results = [path for path in self.results if path.exists()] + self.saved_checkpoints()
-        if not results:
+    def take_over(self, spec: RunSpec, resumes: bool) -> None:
+        """Sets other runs' results aside, and writes this run's id and settings."""
+        results: dict[Kind, list[Path]] = {
+            "vectors": [self.vectors, self.subwords],
+            "checkpoints": files_in(self.checkpoints, "checkpoints"),
+        }
+        folders: dict[Kind, Path] = {
+            "vectors": self.vectors.parent,
+            "checkpoints": self.checkpoints,
+        }
+        earlier = [] if resumes else [self.vocabulary, self.phrases, self.config, self.metrics]
+        for kind, folder in folders.items():
+            is_own = resumes and owner(folder, kind) in (None, spec.run_id)
+            if not is_own and any(path.exists() for path in results[kind]):
+                earlier += [*results[kind], marker(folder, kind)]
+        self._set_aside([path for path in earlier if path.exists()])
+        for kind, folder in folders.items():
+            files.write_text(marker(folder, kind), f"{spec.run_id}\n")
+        files.write_text(self.config, _saved_settings(spec))
+
+    def _set_aside(self, paths: list[Path]) -> None:
+        """Moves each file to a subfolder `earlier-N` of the folder that holds it."""
+        if not paths:
             return
         folders = {self.root, self.checkpoints, self.vectors.parent}
         free = (f"earlier-{number}" for number in itertools.count(1))
         name = next(n for n in free if not any((folder / n).exists() for folder in folders))
-        for path in results:
+        for path in paths:
             (path.parent / name).mkdir(exist_ok=True)
             path.rename(path.parent / name / path.name)
-        names = ", ".join(
-            dict.fromkeys(p.name if p.suffix != ".ckpt" else "checkpoints" for p in results)
+        names = (
+            "checkpoints" if p.suffix == ".ckpt" else p.name for p in paths if p.name[0] != "."
         )
-        places = sorted({str(path.parent / name) for path in results})
-        notice(f"To overwrite nothing, moved {names} to {' and '.join(places)}")
+        places = " and ".join(sorted({str(path.parent / name) for path in paths}))
+        notice(f"To overwrite nothing, moved {', '.join(dict.fromkeys(names))} to {places}")
+
+
+def _saved_settings(spec: RunSpec) -> str:
+    """Moved folders are written in full, so that the run folder leads to them from anywhere."""
+    values = spec.settings()
+    values |= {
+        n: str(Path(values[n]).absolute()) for n in ("ckpt_dir", "w2v_emb_save_dir") if values[n]
+    }
+    of_command = dict.fromkeys(("resume", "run_distribute"), Choice(False, "each command sets it"))
+    if "device_id" in spec.reasons:
+        of_command["device_id"] = Choice(0, "each rank takes its own device")
+    record = spec.record._replace(choices={**spec.record.choices, **of_command})
+    return settings_as_yaml(values, spec.given - set(of_command), record)
 
 
 def newest_checkpoint(folder: Path) -> Path | None:
-    """Of a checkpoint folder or a run folder."""
-    config = run_settings(folder)
-    moved = Path(config.ckpt_dir) if config and config.ckpt_dir else folder
-    places = [folder, folder / "checkpoints", *([moved] if moved.is_absolute() else [])]
-    return next((found[-1] for found in map(checkpoints_in, places) if found), None)
+    """Looks in a folder of checkpoints, or in a run folder for that run's own."""
+    places = [folder, folder / "checkpoints"]
+    if config := run_settings(folder):
+        moved = Path(config.ckpt_dir or "")
+        found = files_of_run(
+            config.record.run_id, "checkpoints", places + [moved] * moved.is_absolute()
+        )
+    else:
+        found = files_in(places[0], "checkpoints") or files_in(places[1], "checkpoints")
+    return found[-1] if found else None
 
 
 def open_checkpoint(path: Path) -> Checkpoint:
-    """Of a folder, the newest. Only this imports MindSpore."""
+    """Opens a checkpoint, or a folder's newest, with a warning if it is of doubtful use."""
     if path.is_dir():
         if not (newest := newest_checkpoint(path)):
             raise InputError(f"{path} holds no checkpoint")
         path = newest
     elif not path.exists():
         raise InputError(f"{path} does not exist")
-    from mindvec.runs.checkpoints import Checkpoint
+    from mindvec.runs.checkpoints import Checkpoint  # imports MindSpore
 
-    return Checkpoint.load(path)
-
-
-def checkpoints_in(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.glob("*.ckpt") if _CHECKPOINT_NAME.fullmatch(path.name))
+    checkpoint = Checkpoint.load(path)
+    if doubt := checkpoint.doubt():
+        notice(f"Warning: {path}: {doubt}")
+    return checkpoint

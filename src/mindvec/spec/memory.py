@@ -1,37 +1,45 @@
-"""Refuses a model that the machine has no room for, before anything is allocated."""
+"""Refuses a model that is too large for the machine or the loss, before anything is allocated."""
 
 from __future__ import annotations
 
+import resource
 from pathlib import Path
 
 import psutil
 
-from mindvec.config import Config
-from mindvec.distributed.environment import ranks_on_this_machine
 from mindvec.errors import InputError
 from mindvec.kernels.layout import padded_columns
+from mindvec.objectives import MAX_SOFTMAX_WORDS
+from mindvec.spec.run_spec import RunSpec
 
 _CONTAINER_LIMITS = (
     Path("/sys/fs/cgroup/memory.max"),
     Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"),
 )
 
+# Under `ulimit -v`, the stacks and heaps of the threads that training starts count too.
+_SPARE_ADDRESSES = 1 << 29
 
-def require_room(config: Config, words: int, subwords: int = 0) -> None:
+
+def require_room(spec: RunSpec, words: int, subwords: int = 0, pre_trained_words: int = 0) -> None:
+    if spec.loss == "softmax" and words > MAX_SOFTMAX_WORDS:
+        raise InputError(
+            f"loss softmax takes up to {MAX_SOFTMAX_WORDS:,} words, but the text has "
+            f"{words:,}. Set max_vocab, or use negative_sampling"
+        )
     tables = 3  # the model's two, and the exported vectors or one that is being restored
-    if config.fixed_point:
+    if spec.fixed_point:
         tables += 1  # both again, at half the size
-    if config.optimizer == "adam":
+    if spec.optimizer == "adam":
         tables += 6  # the gradients and two moments
-    if config.pre_trained:
+    if spec.pre_trained:
         tables += 5  # both as they start, the earlier vectors twice, and the anchors
-    if config.run_distribute:
-        tables = (tables + 2) * ranks_on_this_machine()  # each has the rows as last merged
-    each, free = 4 * words * padded_columns(config.emb_size) / 1e9, free_bytes() / 1e9
-    of_subwords = (
-        each * subwords / words * (2 * ranks_on_this_machine() if config.run_distribute else 1)
-    )
-    of_subwords += config.fixed_point * each * subwords / words / 2
+    subword_tables = 1 + spec.fixed_point / 2
+    if spec.ranks > 1:  # each rank also has the rows as they were last merged
+        tables = (tables + 2) * spec.local_ranks
+        subword_tables = (subword_tables + 1) * spec.local_ranks
+    words, row = max(words, pre_trained_words), 4 * padded_columns(spec.emb_size) / 1e9
+    each, of_subwords, free = words * row, subword_tables * subwords * row, free_bytes() / 1e9
     if tables * each < free < tables * each + of_subwords:
         raise InputError(
             f"{subwords:,} subwords need {of_subwords:,.1f} GB of memory, but only "
@@ -39,9 +47,9 @@ def require_room(config: Config, words: int, subwords: int = 0) -> None:
         )
     if tables * each > free:
         raise InputError(
-            f"{words:,} words of {config.emb_size:,} dimensions need {tables * each:,.1f} GB of "
+            f"{words:,} words of {spec.emb_size:,} dimensions need {tables * each:,.1f} GB of "
             f"memory ({tables} tables of {each:,.1f} GB), but {free:,.1f} GB is free. "
-            "Lower emb_size, set max_vocab, or raise min_count"
+            "Lower emb_size, set max_vocab, or raise min_count" + _address_limit_advice()
         )
 
 
@@ -50,4 +58,12 @@ def free_bytes(limit_files: tuple[Path, ...] = _CONTAINER_LIMITS) -> int:
     for path in limit_files:
         if path.exists() and (limit := path.read_text().strip()).isdecimal():  # or "max"
             free = min(free, int(limit) - psutil.Process().memory_info().rss)
-    return free
+    if (addresses := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
+        free = min(free, addresses - psutil.Process().memory_info().vms - _SPARE_ADDRESSES)
+    return max(free, 0)
+
+
+def _address_limit_advice() -> str:
+    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+    is_set = limit != resource.RLIM_INFINITY
+    return f". Or raise `ulimit -v`, which limits this process to {limit / 1e9:,.1f} GB" * is_set

@@ -1,99 +1,68 @@
-"""Fills in the settings whose defaults depend on the machine or on other settings."""
+"""Turns what the user asked for into what a run does. Every automatic choice is made from here."""
 
 from __future__ import annotations
 
-import math
-import os
-from pathlib import Path
+from collections.abc import Sequence
 
-from mindvec.config import Config
-from mindvec.distributed.environment import rank_and_size, ranks_on_this_machine
+from mindvec.config import MAX_WINDOW, Config
 from mindvec.errors import InputError
 from mindvec.objectives import LOSSES
-
-# For each optimizer: the first rate, and how many times smaller the last is.
-_RATES = {"sgd": (0.05, 500), "adam": (1e-3, 10)}
-
-# An n-gram's row is moved by many words. At 0.05 analogies lose three points.
-_SUBWORD_RATE = 0.04
-
-# A CBOW window moves one target, where skip-gram moves several.
-_CBOW_RATE = 0.06
+from mindvec.spec.backend_choice import choose_backend
+from mindvec.spec.choices import Choices
+from mindvec.spec.facts import CorpusFacts, Facts
+from mindvec.spec.run_spec import RunSpec
+from mindvec.spec.step_sizes import choose_step_sizes
+from mindvec.spec.supports import Supports
 
 # Eight ranks lose 0.017 on SimLex-999 with shared negatives, at boosts from 1.15 to 1.65.
 _MOST_RANKS_SHARING = 4
 
-
-_SHAPE_THE_RESULT = (
-    *("emb_size", "window_size", "neg_sample_num", "min_count", "sample", "ns_exponent", "seed"),
-    *("train_epoch", "data_epoch", "lr", "end_lr", "power", "decay_step", "batch_size"),
-    *("engine", "optimizer", "samples", "tokenizer", "text_field", "max_vocab", "window_mode"),
-    *("model", "subwords", "max_subwords", "phrases", "phrase_threshold", "shared_negatives"),
-    *("loss", "margin", "label_smoothing", "teacher_weight", "teacher_temperature"),
-    *("l2sp", "freeze"),
-)
+# With less subsampling a frequent row is rounded millions of times. In a small catalogue that noise
+# costs the row a sixth of its true neighbours, so there fixed point must be asked for.
+_LARGEST_SAMPLE_FOR_INT16 = 1e-3
 
 
-def training_settings(config: Config) -> dict[str, object]:
-    """The settings that ranks must share, and that a resumed run must keep."""
-    given = {f"whether {n} is set": bool(getattr(config, n)) for n in ("pre_trained", "teacher")}
-    return {name: getattr(config, name) for name in _SHAPE_THE_RESULT} | given
+def resolve(config: Config, facts: Facts, backends: Sequence[Supports]) -> RunSpec:
+    """A pure function. Before all facts are known, it already refuses impossible settings."""
+    choices = Choices(config, facts.decided)
+    _check_companions(config, choices)
+    _follow_inputs(choices, facts)
+    _choose_rates(choices)
+    backend = choose_backend(choices, facts, backends)
+    _choose_sharing(choices, backend, facts.ranks)
+    _choose_number_format(choices, backend)
+    _choose_threads(choices, backend, facts)
+    choose_step_sizes(choices, backend, facts.corpus or CorpusFacts(1, 1, 1), facts.ranks)
+    return RunSpec(
+        **choices,
+        backend=backend.name,
+        run_id=facts.run_id,
+        ranks=facts.ranks,
+        local_ranks=facts.local_ranks,
+        given=frozenset(choices.given),
+        for_settings=config.digest,
+        reasons=choices.reasons,
+        warnings=tuple(choices.warnings),
+    )
 
 
-def resolve(config: Config) -> Config:
-    """Leaves `device_target`, and so perhaps `engine`, to backends/devices.py."""
-    lr, fall = config.lr or _default_rate(config), _RATES[config.optimizer][1]
-    if config.end_lr is not None and config.end_lr > lr:
-        raise InputError(f"end_lr must not be above lr, but {config.end_lr} is above {lr}")
+def line_window(longest_line: int) -> int:
+    """Returns the fixed window that spans every line."""
+    if longest_line > MAX_WINDOW + 1:
+        raise InputError(
+            f"window_mode line takes lines of up to {MAX_WINDOW + 1} tokens, but one has "
+            f"{longest_line:,}. Split the long lines, or use --window_mode fixed"
+        )
+    return longest_line - 1
+
+
+def _check_companions(config: Config, choices: Choices) -> None:
+    """Refuses, or warns of, a setting that needs another one."""
     if (config.l2sp or config.freeze) and not config.pre_trained:
         name = "freeze" if config.freeze else "l2sp"
         raise InputError(f"{name} holds words to earlier vectors. Name those with --pre_trained")
     if config.run_distribute and config.train_data_dir == "-":
         raise InputError("several ranks cannot share standard input. Save the text in a file")
-    cores = usable_cores()
-    if config.run_distribute:
-        cores = max(1, cores // ranks_on_this_machine())
-    engine = _engine(config)
-    # Only plain skip-gram on racing threads can draw negatives for each window.
-    is_plain = not (config.subwords or config.label_smoothing or config.l2sp or config.freeze)
-    has_many_ranks = config.run_distribute and rank_and_size()[1] > _MOST_RANKS_SHARING
-    is_wanted = "shared_negatives" in config.model_fields_set or not has_many_ranks
-    shares = (config.shared_negatives and is_wanted) or not is_plain or config.model == "cbow"
-    has_lockstep = shares and engine != "graph"
-    return config.replace(
-        engine=engine,
-        shared_negatives=shares,
-        fixed_point=config.fixed_point and shares and _fits_fixed_point(config, lr),
-        lr=lr,
-        end_lr=lr / fall if config.end_lr is None else config.end_lr,
-        threads=1 if config.deterministic and not has_lockstep else config.threads or cores,
-    )
-
-
-def _default_rate(config: Config) -> float:
-    if config.subwords:
-        return _SUBWORD_RATE
-    return _CBOW_RATE if config.model == "cbow" else _RATES[config.optimizer][0]
-
-
-def _fits_fixed_point(config: Config, lr: float) -> bool:
-    """Whether values stay within its range, and steps above its resolution.
-
-    Without subsampling a frequent row is rounded millions of times. In a small catalogue that noise
-    costs it a sixth of its true neighbours, so there fixed point must be asked for.
-    """
-    return (
-        (0 < config.sample <= 1e-3 or "fixed_point" in config.model_fields_set)
-        and 32 <= config.emb_size <= 512
-        and 0.02 <= lr <= 0.1
-        and config.neg_sample_num <= 25
-        and config.power <= 2
-        and not (config.decay_step or config.pre_trained)
-    )
-
-
-def idle_settings(config: Config) -> list[str]:
-    """A sentence for each setting that was changed, though the feature that it serves is off."""
     features = {
         "max_subwords": ("--subwords", config.subwords),
         "phrase_threshold": ("--phrases", config.phrases),
@@ -101,36 +70,77 @@ def idle_settings(config: Config) -> list[str]:
         "teacher_weight": ("--teacher", config.teacher),
         "teacher_temperature": ("--teacher", config.teacher),
     }
-    return [
-        f"{name} has no effect without {feature}"
-        for name, (feature, is_on) in features.items()
-        if not is_on and getattr(config, name) != Config.model_fields[name].default
-    ]
+    for name, (feature, is_on) in features.items():
+        if not is_on and choices[name] != Config.model_fields[name].default:
+            choices.warnings.append(f"{name} has no effect without {feature}")
 
 
-def reasons_for_graph(config: Config) -> list[str]:
-    needs_graph = {
-        f"loss {config.loss}": config.loss != "negative_sampling",
-        "a teacher": config.teacher,
-        "optimizer adam": config.optimizer == "adam",
-        "training on stored samples": config.samples,
-        "device_target Ascend": config.device_target == "Ascend",
-    }
-    return [reason for reason, holds in needs_graph.items() if holds]
+def _follow_inputs(choices: Choices, facts: Facts) -> None:
+    if facts.demo_corpus:
+        choices.default("train_data_dir", facts.demo_corpus, "no corpus was named", False)
+    if size := facts.pre_trained_size:
+        if "emb_size" in choices.given and choices["emb_size"] != size:
+            raise InputError(
+                f"emb_size is {choices['emb_size']}, but {choices['pre_trained']} has {size} "
+                "dimensions. Leave emb_size out, or make vectors of another size with --teacher"
+            )
+        choices.require("emb_size", size, "pre_trained has that many dimensions")
+    elif choices["pre_trained"] and "emb_size" in choices.earlier:
+        choices.default("emb_size", *choices.earlier["emb_size"])
+    if facts.corpus and facts.corpus.longest_line:
+        size = line_window(facts.corpus.longest_line)
+        choices.require("window_size", size, "window_mode line spans the longest line")
 
 
-def _engine(config: Config) -> str:
-    reasons = reasons_for_graph(config)
-    if reasons and config.engine == "fused":
-        raise InputError(f"{reasons[0]} needs the graph engine, but engine is fused")
-    return "graph" if reasons else config.engine
+def _choose_rates(choices: Choices) -> None:
+    is_adam = choices["optimizer"] == "adam"
+    if is_adam:
+        choices.default("lr", 1e-3, "the default for Adam")
+    elif choices["subwords"]:  # many words move an n-gram's row; at 0.05 analogies lose 3 points
+        choices.default("lr", 0.04, "the default with subwords")
+    elif choices["model"] == "cbow":  # a window moves one target, where skip-gram moves several
+        choices.default("lr", 0.06, "the default for CBOW")
+    else:
+        choices.default("lr", 0.05, "the default for skip-gram")
+    lr, fall = choices["lr"], 10 if is_adam else 500
+    is_same_lr = "lr" in choices.earlier and choices.earlier["lr"].value == lr
+    choices.default("end_lr", lr / fall, f"the default is lr / {fall}", keeps_earlier=is_same_lr)
+    if choices["end_lr"] > lr:
+        raise InputError(f"end_lr must not be above lr, but {choices['end_lr']} is above {lr}")
 
 
-def usable_cores(limit_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
-    """The cores that this process may run on, or fewer under a container's CPU limit."""
-    cores = len(os.sched_getaffinity(0))
-    try:
-        quota, period = map(int, limit_file.read_text().split())
-    except (OSError, ValueError):  # no such file, or "max"
-        return cores
-    return min(cores, math.ceil(quota / period))
+def _choose_sharing(choices: Choices, backend: Supports, ranks: int) -> None:
+    if backend.own_negatives is None:
+        choices.require("shared_negatives", False, f"{backend.title} has no such mode")
+    elif broken := backend.own_negatives.broken_by(choices):
+        choices.require("shared_negatives", True, f"training with unshared negatives {broken}")
+    elif ranks > _MOST_RANKS_SHARING:
+        because = f"sharing costs quality on over {_MOST_RANKS_SHARING} ranks"
+        choices.default("shared_negatives", False, because)
+    else:
+        choices.default("shared_negatives", True, "sharing is faster, and as good")
+
+
+def _choose_number_format(choices: Choices, backend: Supports) -> None:
+    if backend.int16 is None:
+        choices.require("fixed_point", False, f"{backend.title} trains only in floats")
+    elif not choices["shared_negatives"]:
+        choices.require("fixed_point", False, "fixed point needs shared negatives")
+    elif broken := backend.int16.broken_by(choices):
+        choices.require("fixed_point", False, f"fixed point {broken}")
+    elif not 0 < choices["sample"] <= _LARGEST_SAMPLE_FOR_INT16:
+        choices.default("fixed_point", False, f"sample is {choices['sample']:g}")
+    else:
+        choices.default("fixed_point", True, "fixed point is faster, and the settings allow it")
+
+
+def _choose_threads(choices: Choices, backend: Supports, facts: Facts) -> None:
+    is_deterministic = choices["deterministic"]
+    if is_deterministic and not (backend.repeats == "in lockstep" and choices["shared_negatives"]):
+        because = "several threads repeat exactly only in the CPU kernel, with shared negatives"
+        choices.require("threads", 1, because)
+    else:  # only a run that is to repeat exactly needs as many threads as before
+        cores = max(1, facts.cores // facts.local_ranks)
+        choices.default(
+            "threads", cores, "one for each usable core", keeps_earlier=is_deterministic
+        )

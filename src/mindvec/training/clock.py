@@ -4,24 +4,33 @@ from __future__ import annotations
 
 import time
 
-from mindvec.backends.interface import Engine
+from mindvec.backends.interface import BaseBackend
 from mindvec.data.plan import Place
 from mindvec.runs.history import History
 
 
 class Clock:
     def __init__(
-        self, engine: Engine, history: History, ranks: int, start: Place | None, steps_per_tick: int
+        self,
+        backend: BaseBackend,
+        history: History,
+        ranks: int,
+        start: Place | None,
+        steps_per_sync: int,
     ) -> None:
         self.history = history
-        self._plan, self._steps_per_round, self._ranks = engine.plan, engine.steps_per_round, ranks
-        self._steps_per_epoch = engine.plan.rounds_per_epoch * engine.steps_per_round
-        self._steps_per_tick = steps_per_tick
-        self.total_steps = engine.plan.epochs * self._steps_per_epoch
+        self._plan, self._steps_per_round, self._ranks = (
+            backend.plan,
+            backend.steps_per_round,
+            ranks,
+        )
+        self._steps_per_epoch = backend.plan.rounds_per_epoch * backend.steps_per_round
+        self._steps_per_sync = steps_per_sync
+        self.total_steps = backend.plan.epochs * self._steps_per_epoch
         # Steps of this plan. history.step counts all ever taken, also in a run on other ranks.
-        self.steps_done = start.steps_done_with(engine.steps_per_round, ranks) if start else 0
-        self.first_step = self._last_tick = self.steps_done
-        self.is_stopping = False  # some rank had a signal before this tick
+        self.steps_done = start.steps_done_with(backend.steps_per_round, ranks) if start else 0
+        self.first_step = self._last_sync = self.steps_done
+        self.is_stopping = False  # some rank had a signal before the ranks last met
         self.restart_timer()
 
     def restart_timer(self) -> None:
@@ -33,16 +42,16 @@ class Clock:
         self.restart_timer()
 
     def move_to(self, steps_since_start: int) -> None:
-        if self.at_tick:
-            self._last_tick = self.steps_done
+        if self.at_sync:
+            self._last_sync = self.steps_done
         taken = self.first_step + steps_since_start - self.steps_done  # sinking takes many at once
         self.steps_done += taken
         self.history.step += taken
 
     @property
-    def at_tick(self) -> bool:
+    def at_sync(self) -> bool:
         """Whether the ranks meet after this step. Nothing is reported or saved in between."""
-        return self.steps_done % self._steps_per_tick == 0
+        return self.steps_done % self._steps_per_sync == 0
 
     @property
     def rounds_done(self) -> int:
@@ -64,4 +73,4 @@ class Clock:
         )
 
     def is_due(self, interval: int | None) -> bool:
-        return interval is not None and self.steps_done // interval > self._last_tick // interval
+        return interval is not None and self.steps_done // interval > self._last_sync // interval

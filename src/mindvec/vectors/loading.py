@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 from functools import partial
 from pathlib import Path
 
-from mindvec.config import Config
 from mindvec.corpus import phrases
 from mindvec.corpus.phrases import Phrases
 from mindvec.errors import InputError
 from mindvec.files import CHUNK_BYTES, opened, read_text, user_path
 from mindvec.progress import notice
+from mindvec.run_ids import files_of_run, owner, run_settings
 from mindvec.vectors import npy_format, unseen_words
 from mindvec.vectors.binary_format import is_binary, read_binary_vectors
 from mindvec.vectors.text_format import read_text_vectors
@@ -37,36 +36,37 @@ def load(path: str | os.PathLike[str], limit: int | None = None) -> WordVectors:
         raise InputError(f"limit must be at least 1, not {limit}")
     if path.suffix == ".ckpt":
         raise InputError(f"{path} is a checkpoint. `mindvec export` makes a vector file of it")
-    vectors = _read(vector_file_of(path), limit)
-    if config := run_settings(path):
-        vectors.tokenizer = config.tokenizer
-        listed = (run_folder_of(path) or path) / phrases.FILE_NAME
+    vectors = _read(file := vector_file_of(path), limit)
+    config = run_settings(folder) if (folder := run_folder_of(path)) else None
+    if folder and config and owner(file.parent, "vectors") in (None, config.record.run_id):
+        vectors.tokenizer, listed = config.tokenizer, folder / phrases.FILE_NAME
         if config.phrases or (config.pre_trained and listed.exists()):
             vectors.phrases = _read_phrases(listed)
         if config.subwords:
-            vectors.unseen = _unseen_words(vector_file_of(path).with_name(unseen_words.FILE_NAME))
+            vectors.unseen = _unseen_words(file.with_name(unseen_words.FILE_NAME))
     return vectors
 
 
 def vector_file_of(path: Path) -> Path:
-    """A run folder's vectors.txt, also if w2v_emb_save_dir has moved it."""
+    """Returns a run folder's own vectors.txt, also if w2v_emb_save_dir or a later run moved it."""
     if not path.is_dir():
         return path
-    config, own = run_settings(path), path / "vectors.txt"
-    moved = Path(config.w2v_emb_save_dir, own.name) if config and config.w2v_emb_save_dir else own
-    return moved if moved.is_absolute() and not own.exists() else own
+    if not (config := run_settings(path)):
+        return path / "vectors.txt"
+    moved = Path(config.w2v_emb_save_dir or "")
+    places = [path, moved] if moved.is_absolute() else [path]
+    if found := files_of_run(config.record.run_id, "vectors", places):
+        return found[0]
+    if (expected := places[-1] / "vectors.txt").exists():
+        raise InputError(
+            f"{expected} was written by another run than {path}. That run moved any earlier "
+            f"vectors to {places[-1] / 'earlier-N'}"
+        )
+    return expected
 
 
 def run_folder_of(path: Path) -> Path | None:
     return path if path.is_dir() else path.parent if path.name == "vectors.txt" else None
-
-
-def run_settings(path: Path) -> Config | None:
-    """Of a run folder, or of the one that holds this vectors.txt."""
-    if folder := run_folder_of(path):
-        with contextlib.suppress(InputError):  # there is none, or it is another program's
-            return Config.from_yaml(folder / "config.yaml")
-    return None
 
 
 def _read_phrases(path: Path) -> Phrases:

@@ -10,13 +10,12 @@ from ctypes import byref, c_char, c_int64, c_void_p
 import numpy as np
 
 from mindvec.backends.cuda.staleness import RateCaps
+from mindvec.backends.cuda.supports import MAX_COLUMNS
 from mindvec.errors import MindvecError
 from mindvec.kernels import structures
 from mindvec.kernels.layout import Anchors, Blocks, Floats, Tally
 from mindvec.kernels.library import check, find_library, library
 from mindvec.kernels.sampling import Sampling
-
-MAX_COLUMNS = 1024
 
 _OUT_OF_RESOURCES, _CUDA_FAILURE = 3, 4
 

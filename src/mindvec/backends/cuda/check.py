@@ -1,22 +1,34 @@
-"""Compares two short steps of the CUDA kernel with the CPU kernel's, before any run trusts it."""
+"""Finds a GPU for the CUDA kernel, and compares two short steps on it with the CPU kernel's."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from mindvec.backends.cpu import binding as cpu
-from mindvec.backends.cuda.binding import GpuModel, Shape
+from mindvec.backends.cuda.binding import GpuModel, Shape, gpu_count, why_no_gpu
 from mindvec.backends.cuda.staleness import RateCaps
 from mindvec.backends.findings import Finding, relative_error
+from mindvec.errors import MindvecError
 from mindvec.kernels.layout import NO_WORD, Blocks, Floats, Tally
 from mindvec.kernels.sampling import Sampling
+from mindvec.spec.facts import Device
 
 _WORDS, _TOKENS, _HALO, _STREAMS = 100, 200, 8, 4
 
 # Streams that race take their samples in another order, which at this rate changes about 1e-3.
 _SMALL_RATE, _RACING_TOLERANCE = 1e-5, 2e-2
+
+
+def find_device(target: str, pick_id: Callable[[int], int]) -> Device:
+    """`pick_id` is told the number of devices."""
+    try:
+        count = gpu_count()
+    except MindvecError:  # no kernel, no driver or no GPU
+        count = 0
+    device = pick_id(count or 1)
+    return Device(device, count > 0, why_no_gpu(device))
 
 
 def check_gpu(device: int, columns: int) -> Iterator[Finding]:

@@ -1,8 +1,8 @@
-"""Checks the graph engine's steps on a device against the numpy reference."""
+"""Finds a device for the graph back end, and checks steps on it against the numpy reference."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import mindspore as ms
 import numpy as np
@@ -12,13 +12,37 @@ from mindvec.backends.graph.adam_step import AdamStep
 from mindvec.backends.graph.sparse_step import SparseStep
 from mindvec.backends.reference import losses as reference_losses
 from mindvec.backends.reference import skipgram as reference
-from mindvec.config import Config
+from mindvec.config import Settings
 from mindvec.data.batches import as_panels
+from mindvec.errors import InputError
 from mindvec.kernels.layout import MAX_CONTEXTS, NO_WORD, Samples
 from mindvec.model.objectives import WINDOWS_PER_PANEL, loss_cell
 from mindvec.model.skipgram import SkipGram
+from mindvec.spec.facts import Device
 
 _WORDS, _DIMENSIONS, _SAMPLES, _NEGATIVES = 500, 72, 2040, 5
+
+_REMEDIES = {
+    "Ascend": "Install the Ascend driver and the CANN toolkit, and source the toolkit's set_env.sh",
+    "GPU": "MindSpore's GPU back end needs an NVIDIA driver, CUDA 11.1 or 11.6 and cuDNN 8, with "
+    "CUDA_HOME set to that CUDA; it does not load with CUDA 12 or 13",
+}
+
+
+def find_device(target: str, pick_id: Callable[[int], int]) -> Device:
+    """`pick_id` is told the number of devices."""
+    if not (count := device_count(target)):
+        return Device(problem=f"MindSpore finds no such device. {_REMEDIES[target]}")
+    if (device := pick_id(count)) >= count:
+        raise InputError(f"device_id is {device}, but the {target} ids end at {count - 1}")
+    return Device(device, is_present=True)
+
+
+def device_count(target: str) -> int:
+    try:
+        return int(getattr(ms.device_context, target.lower()).device_count())
+    except RuntimeError:  # MindSpore's plug-in did not load, or has no driver
+        return 0
 
 
 def check_steps(device: str) -> Iterator[Finding]:
@@ -57,7 +81,7 @@ def check_steps(device: str) -> Iterator[Finding]:
     )
 
 
-def check_loss(config: Config) -> Finding:
+def check_loss(config: Settings) -> Finding:
     """The value of the cell that other losses and models train by."""
     generator = np.random.default_rng(0)
     inputs, targets, others = (generator.normal(size=s) for s in [(16, 9), (16, 4, 9), (32, 9)])

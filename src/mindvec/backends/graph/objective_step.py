@@ -9,40 +9,42 @@ from mindspore import nn, ops
 from mindvec.backends.blueprint import Blueprint
 from mindvec.backends.graph.row_mover import RowMover
 from mindvec.backends.tallying import TallyingStep
-from mindvec.config import Config
+from mindvec.config import Settings
 from mindvec.distributed.ranks import Ranks
 from mindvec.kernels.layout import Floats, WordSubwords
 from mindvec.model.losses import constant
 from mindvec.model.objectives import Distillation, Terms, loss_cell
 from mindvec.model.skipgram import SkipGram
 from mindvec.objectives import LOSSES
-from mindvec.runs.history import term_weights
 
-LONGEST_STEP = 1.0
+LONGEST_UPDATE = 1.0
 """In one batch, a row's rate times the summed lengths of its gradients is at most this."""
 
 
 class ObjectiveStep(TallyingStep):
-    """A sample's input is its center and its targets are its contexts, or for CBOW the reverse."""
+    """A window's input is its center and its targets are its contexts, or for CBOW the reverse."""
 
-    def __init__(self, config: Config, model: SkipGram, blueprint: Blueprint, ranks: Ranks) -> None:
-        weights = term_weights(config)
+    def __init__(self, spec: Settings, model: SkipGram, blueprint: Blueprint, ranks: Ranks) -> None:
+        weights = spec.term_weights
         super().__init__(3 + 2 * len(weights), np.float32)
-        self.model, self.is_cbow = model, config.model == "cbow"
-        self.loss = loss_cell(config, ranks.size, ranks.rank)
+        self.model, self.is_cbow = model, spec.model == "cbow"
+        self.loss = loss_cell(spec, ranks.size, ranks.rank)
         self.weights = tuple(weights.values())
-        self.is_ranking = LOSSES[config.loss].is_ranking
+        self.is_ranking = LOSSES[spec.loss].is_ranking
         self.all_words = ms.Tensor(np.arange(len(blueprint.corpus.vocabulary), dtype=np.int32))
         self.gradients = ms.grad(self.objective, (0, 1, 2, 3), has_aux=True)
 
-        device = config.device_target
-        self.input_mover = RowMover(model.input_table, device, blueprint.anchors(config))
+        device = spec.device_target
+        self.input_mover = RowMover(model.input_table, device, blueprint.anchors(spec))
         self.output_mover = RowMover(model.output_table, device)
-        if blueprint.pieces:
-            self.subwords = _Subwords(model, blueprint.pieces, device)
-        self.has_subwords, self.has_teacher = bool(blueprint.pieces), blueprint.teacher is not None
+        if blueprint.subwords:
+            self.subwords = _Subwords(model, blueprint.subwords, device)
+        self.has_subwords, self.has_teacher = (
+            bool(blueprint.subwords),
+            blueprint.teacher is not None,
+        )
         if blueprint.teacher is not None:
-            self.teaching = _Teaching(blueprint.teacher, config.teacher_temperature)
+            self.teaching = _Teaching(blueprint.teacher, spec.teacher_temperature)
 
     def construct(
         self, c_words: ms.Tensor, p_words: ms.Tensor, n_words: ms.Tensor, rates: ms.Tensor
@@ -52,23 +54,23 @@ class ObjectiveStep(TallyingStep):
         is_context = ops.greater_equal(c_words, 0)
         contexts = ops.select(is_context, c_words, ops.broadcast_to(centers, c_words.shape))
         in_window = ops.cast(is_context, ms.float32)
-        is_sample = ops.ReduceMax(keep_dims=True)(in_window, 1)
+        is_window = ops.ReduceMax(keep_dims=True)(in_window, 1)
         if self.is_cbow:
-            sources, present, targets, real = contexts, in_window, centers, is_sample
+            sources, present, targets, real = contexts, in_window, centers, is_window
         else:
-            sources, present, targets, real = centers, is_sample, contexts, in_window
+            sources, present, targets, real = centers, is_window, contexts, in_window
         others = self.all_words if self.loss.uses_whole_table else n_words.reshape(-1)
 
         sums, sizes = _summed_rows(model.input_table, sources, present), total(present, 1)
         if self.has_subwords:
-            pieces, has_piece = self.subwords.of(sources, present)
-            sums = sums + _summed_rows(model.subword_table, pieces, has_piece)
-            sizes = sizes + total(has_piece, 1)
+            subword_rows, has_subword = self.subwords.of(sources, present)
+            sums = sums + _summed_rows(model.subword_table, subword_rows, has_subword)
+            sizes = sizes + total(has_subword, 1)
         inputs = sums / ops.maximum(sizes, 1.0).reshape(-1, 1)
         candidates, taught, student = centers, (real, real), real  # unused without a teacher
         if self.has_teacher:
             candidates = ops.concat((centers, contexts, n_words), 1)
-            drawn = ops.broadcast_to(is_sample, n_words.shape)
+            drawn = ops.broadcast_to(is_window, n_words.shape)
             taught = self.teaching.of(
                 centers, ops.concat((contexts, n_words), 1), ops.concat((in_window, drawn), 1)
             )
@@ -76,25 +78,25 @@ class ObjectiveStep(TallyingStep):
 
         target_rows = ops.gather(model.output_table, targets, 0)
         other_rows = ops.gather(model.output_table, others, 0)
-        slopes, (loss, terms) = self.gradients(
+        gradients, (loss, terms) = self.gradients(
             inputs, target_rows, other_rows, student, real, taught
         )
 
         # Each row of a mean takes the whole change, as in word2vec and fastText.
-        spread = slopes[0].reshape(inputs.shape[0], 1, -1)
-        input_slopes = spread * present.reshape(present.shape[0], -1, 1)
+        spread = gradients[0].reshape(inputs.shape[0], 1, -1)
+        input_gradients = spread * present.reshape(present.shape[0], -1, 1)
         pairs = present * total(real, 1).reshape(-1, 1)
         if self.has_teacher:
             sources = ops.concat((sources, candidates), 1)
-            input_slopes = ops.concat((input_slopes, slopes[3]), 1)
+            input_gradients = ops.concat((input_gradients, gradients[3]), 1)
             pairs = ops.concat((pairs, ops.cast(candidates, ms.float32) * constant(0)), 1)
-        _descend(self.input_mover, sources, input_slopes, rate, pairs)
+        _update(self.input_mover, sources, input_gradients, rate, pairs)
         if self.has_subwords:
-            piece_slopes = spread * has_piece.reshape(has_piece.shape[0], -1, 1)
-            _descend(self.subwords.mover, pieces, piece_slopes, rate, has_piece)
+            subword_gradients = spread * has_subword.reshape(has_subword.shape[0], -1, 1)
+            _update(self.subwords.mover, subword_rows, subword_gradients, rate, has_subword)
         outputs = ops.concat((targets.reshape(-1), others))
-        output_slopes = ops.concat((slopes[1].reshape(-1, inputs.shape[1]), slopes[2]))
-        _descend(self.output_mover, outputs, output_slopes, rate, real)
+        output_gradients = ops.concat((gradients[1].reshape(-1, inputs.shape[1]), gradients[2]))
+        _update(self.output_mover, outputs, output_gradients, rate, real)
         tally = [loss, total(real), constant(0)] + [t[0] for t in terms] + [t[1] for t in terms]
         return self.tallied(ops.concat([value.reshape(1) for value in tally]))
 
@@ -116,28 +118,28 @@ class ObjectiveStep(TallyingStep):
             loss = loss + summed * (constant(weight) * pairs / ops.maximum(count, 1.0))
         if not self.is_ranking:
             return loss, loss, terms
-        # A step across a row lengthens it, and no cosine would shorten it again.
-        is_sample = ops.ReduceMax(keep_dims=True)(real, 1)
+        # An update across a row lengthens it, and no cosine would shorten it again.
+        is_window = ops.ReduceMax(keep_dims=True)(real, 1)
         stretch = (
-            _stretch(inputs, is_sample) + _stretch(targets, real) + _stretch(others, is_sample)
+            _stretch(inputs, is_window) + _stretch(targets, real) + _stretch(others, is_window)
         )
         return loss + stretch, loss, terms
 
 
 class _Subwords(nn.Cell):
-    def __init__(self, model: SkipGram, pieces: WordSubwords, device: str) -> None:
+    def __init__(self, model: SkipGram, subwords: WordSubwords, device: str) -> None:
         super().__init__(auto_prefix=False)
-        sizes = np.diff(pieces.starts)
+        sizes = np.diff(subwords.starts)
         table = np.full((len(sizes), max(sizes.max(), 1)), -1, np.int32)
-        table[np.arange(table.shape[1]) < sizes[:, None]] = pieces.rows
-        self.pieces = ms.Parameter(table, "pieces", requires_grad=False)
+        table[np.arange(table.shape[1]) < sizes[:, None]] = subwords.rows
+        self.rows = ms.Parameter(table, "subword_rows", requires_grad=False)
         self.mover = RowMover(model.subword_table, device)
 
     def of(self, words: ms.Tensor, present: ms.Tensor) -> tuple[ms.Tensor, ms.Tensor]:
-        """Each sample's rows of the subword table, and 1 for those that count."""
-        pieces, samples = ops.gather(self.pieces, words, 0), words.shape[0]
-        counted = ops.cast(pieces >= 0, ms.float32) * present.reshape(samples, -1, 1)
-        return ops.maximum(pieces, 0).reshape(samples, -1), counted.reshape(samples, -1)
+        """Returns each window's rows of the subword table, and 1 for those that count."""
+        subword_rows, samples = ops.gather(self.rows, words, 0), words.shape[0]
+        counted = ops.cast(subword_rows >= 0, ms.float32) * present.reshape(samples, -1, 1)
+        return ops.maximum(subword_rows, 0).reshape(samples, -1), counted.reshape(samples, -1)
 
 
 class _Teaching(nn.Cell):
@@ -169,10 +171,12 @@ def _stretch(rows: ms.Tensor, real: ms.Tensor) -> ms.Tensor:
     return constant(0.5) * ops.ReduceSum()(real * excess * excess)
 
 
-def _descend(
-    mover: RowMover, ids: ms.Tensor, slopes: ms.Tensor, rate: ms.Tensor, pairs: ms.Tensor
+def _update(
+    mover: RowMover, ids: ms.Tensor, gradients: ms.Tensor, rate: ms.Tensor, pairs: ms.Tensor
 ) -> ms.Tensor:
-    slopes = slopes.reshape(ids.size, -1)
-    rates = mover.rates(ids, ops.sqrt(ops.ReduceSum()(slopes * slopes, 1)), rate, LONGEST_STEP)
-    steps = slopes * -rates.reshape(-1, 1)
+    gradients = gradients.reshape(ids.size, -1)
+    rates = mover.rates(
+        ids, ops.sqrt(ops.ReduceSum()(gradients * gradients, 1)), rate, LONGEST_UPDATE
+    )
+    steps = gradients * -rates.reshape(-1, 1)
     return mover(ids, mover.anchored(ids, steps, rates, pairs) if mover.is_anchored else steps)

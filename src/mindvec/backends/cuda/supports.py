@@ -1,0 +1,20 @@
+"""What the CUDA back end can train."""
+
+from mindvec.spec.supports import Limits, Supports
+
+MAX_COLUMNS = 1024
+
+SUPPORTS = Supports(
+    name="cuda",
+    title="the CUDA kernel",
+    engine="fused",
+    devices=("GPU",),
+    features=(
+        *("model skipgram", "loss negative_sampling", "optimizer sgd"),
+        *("label_smoothing", "pre_trained", "l2sp", "freeze"),
+    ),
+    repeats="on one stream",
+    limits=Limits({"emb_size": (1, MAX_COLUMNS)}),
+    # Eight million tokens, to outlast by far the millisecond that MindSpore spends on any step.
+    blocks_per_step=lambda threads: 512,
+)

@@ -1,0 +1,17 @@
+"""What the graph back end can train."""
+
+from mindvec.objectives import LOSSES
+from mindvec.spec.supports import Supports
+
+SUPPORTS = Supports(
+    name="graph",
+    title="the graph engine",
+    engine="graph",
+    devices=("Ascend", "GPU", "CPU"),
+    features=(
+        *("model skipgram", "model cbow", *(f"loss {name}" for name in LOSSES)),
+        *("optimizer sgd", "optimizer adam", "subwords", "label_smoothing"),
+        *("pre_trained", "l2sp", "freeze", "teacher", "samples"),
+    ),
+    repeats="on one thread",
+)

@@ -1,0 +1,107 @@
+"""Settings as YAML: what the user gave at the top level, and what a run chose under `chosen`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from mindvec.errors import InputError
+from mindvec.files import read_text
+
+CONFIG_VERSION = 4
+DEFAULT = "the default"
+
+SETTINGS_OF_VERSION_2 = {"fixed_point": False}
+SETTINGS_OF_VERSION_1 = SETTINGS_OF_VERSION_2 | {"shared_negatives": False}
+"""What a stored run that does not name these did, so that it still repeats and resumes exactly."""
+
+_IMPLIED = {"1": SETTINGS_OF_VERSION_1, "2": SETTINGS_OF_VERSION_2, "3": {}, "4": {}}
+_MOST_CHARACTERS, _MOST_LEVELS = 1 << 18, 3
+
+
+class Choice(NamedTuple):
+    value: Any
+    because: str
+
+
+class Record(NamedTuple):
+    """The `chosen` part of a run's config.yaml."""
+
+    run_id: str | None = None
+    for_settings: str | None = None  # the digest of the Config for which the choices were made
+    choices: Mapping[str, Choice] = {}
+
+
+def settings_as_yaml(values: Mapping[str, Any], given: Collection[str], record: Record) -> str:
+    """A value that was neither given nor chosen is listed as the default."""
+    chosen: dict[str, Any] = {"run_id": record.run_id, "for_settings": record.for_settings}
+    defaults = {name: Choice(value, DEFAULT) for name, value in values.items() if name not in given}
+    chosen |= {name: choice._asdict() for name, choice in (defaults | {**record.choices}).items()}
+    top = {name: value for name, value in values.items() if name in given}
+    document = {"config_version": CONFIG_VERSION, **top, "chosen": chosen}
+    return yaml.safe_dump(
+        document, sort_keys=False, allow_unicode=True, default_flow_style=None, width=sys.maxsize
+    )
+
+
+def read_config_file(path: Path) -> tuple[dict[str, Any], Record]:
+    """Values stay text, as flags are, so `1e-4` is a number and the folder `007` keeps its name."""
+    entries = _entries(_document(path), path)
+    chosen = _entries(entries.pop("chosen", None), path)
+    settings = _scalars(entries, path)
+    version = settings.pop("config_version", None) or str(CONFIG_VERSION)
+    if version not in _IMPLIED:
+        raise InputError(f"{path} has a config_version that needs a newer mindvec")
+    ids: dict[str, yaml.Node] = {
+        name: chosen.pop(name) for name in ("run_id", "for_settings") if name in chosen
+    }
+    choices = {name: _scalars(_entries(node, path), path) for name, node in chosen.items()}
+    record = Record(
+        **_scalars(ids, path),
+        choices={n: Choice(c.get("value"), c.get("because") or "") for n, c in choices.items()},
+    )
+    return _IMPLIED[version] | settings, record
+
+
+def _document(path: Path) -> yaml.Node | None:
+    text, levels = read_text(path, _MOST_CHARACTERS), 0
+    try:
+        for event in yaml.parse(text):  # unlike composing, parsing does not recurse
+            levels += isinstance(event, yaml.CollectionStartEvent)
+            levels -= isinstance(event, yaml.CollectionEndEvent)
+            if levels > _MOST_LEVELS:
+                raise InputError(f"{path} is nested deeper than the limit of {_MOST_LEVELS} levels")
+        document: yaml.Node | None = yaml.compose(text)
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    return document
+
+
+def _entries(mapping: yaml.Node | None, path: Path) -> dict[str, yaml.Node]:
+    if mapping is None or mapping.tag.endswith(":null"):
+        return {}
+    if not isinstance(mapping, yaml.MappingNode):
+        raise InputError(f"{_place(mapping, path)}: expected lines of the form `setting: value`")
+    entries = {}
+    for key, node in mapping.value:
+        if not isinstance(key, yaml.ScalarNode):
+            raise InputError(f"{_place(key, path)}: a setting's name is limited to a single word")
+        if (name := key.value.replace("-", "_")) in entries:
+            raise InputError(f"{_place(key, path)}: {name} is set twice")
+        entries[name] = node
+    return entries
+
+
+def _scalars(entries: dict[str, yaml.Node], path: Path) -> dict[str, Any]:
+    for name, node in entries.items():
+        if not isinstance(node, yaml.ScalarNode):
+            raise InputError(f"{_place(node, path)}: {name} must be a single value")
+    return {n: None if node.tag.endswith(":null") else node.value for n, node in entries.items()}
+
+
+def _place(node: yaml.Node, path: Path) -> str:
+    return f"{path}, line {node.start_mark.line + 1}"

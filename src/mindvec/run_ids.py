@@ -1,0 +1,59 @@
+"""Finds a run's own files, although runs may share a folder of vectors or of checkpoints.
+
+Such a folder holds a marker with the id of the run that wrote there last. When the next run moves
+the files to a subfolder `earlier-N`, the marker goes with them.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from mindvec.config import Config
+from mindvec.errors import InputError
+from mindvec.files import read_text
+from mindvec.progress import notice
+
+Kind = Literal["vectors", "checkpoints"]
+
+_PATTERNS = {"vectors": "vectors.txt", "checkpoints": f"skipgram-{'[0-9]' * 10}.ckpt"}
+
+
+def marker(folder: Path, kind: Kind) -> Path:
+    return folder / f".{kind}.run_id"
+
+
+def owner(folder: Path, kind: Kind) -> str | None:
+    """Returns the id of the run whose files the folder holds, or None if it has no marker."""
+    return read_text(marker(folder, kind), 1000).strip() if marker(folder, kind).exists() else None
+
+
+def files_in(folder: Path, kind: Kind) -> list[Path]:
+    """Checkpoints come oldest first."""
+    return sorted(folder.glob(_PATTERNS[kind]))
+
+
+def files_of_run(run_id: str | None, kind: Kind, places: Sequence[Path]) -> list[Path]:
+    """Looks in the places, and where later runs set files aside. Unmarked files are the run's."""
+    by_age = {"key": lambda folder: (len(folder.name), folder.name), "reverse": True}
+    set_aside = [folder for p in places for folder in sorted(p.glob("earlier-*"), **by_age)]  # type: ignore[call-overload]
+    folders = [p for p in places if owner(p, kind) == run_id]
+    folders += [folder for folder in set_aside if run_id and owner(folder, kind) == run_id]
+    folders += [p for p in places if owner(p, kind) is None]
+    return next((found for folder in folders if (found := files_in(folder, kind))), [])
+
+
+def run_settings(folder: Path) -> Config | None:
+    """Reads the folder's config.yaml, if it has one."""
+    try:
+        return Config.from_yaml(path) if (path := folder / "config.yaml").exists() else None
+    except InputError as error:  # it may be another program's, so this is no error
+        _warn_once(f"ignoring the run's settings, such as its tokenizer and its folders: {error}")
+        return None
+
+
+@functools.lru_cache(maxsize=1)
+def _warn_once(message: str) -> None:
+    notice(f"Warning: {message}")

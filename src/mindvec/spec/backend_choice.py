@@ -1,0 +1,74 @@
+"""Chooses a run's back end and device: the first pair that can do what the settings ask."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from mindvec.errors import InputError
+from mindvec.spec.choices import Choices
+from mindvec.spec.facts import Device, Facts
+from mindvec.spec.supports import Supports
+
+_DEVICES = "Ascend", "GPU", "CPU"  # the best first
+
+
+def choose_backend(choices: Choices, facts: Facts, backends: Sequence[Supports]) -> Supports:
+    asked: dict[str, object] = {
+        n: choices[n] for n in ("engine", "device_target") if n in choices.given
+    }
+    earlier = {name: choice.value for name, choice in choices.earlier.items()}
+    pairs = [(b, device) for device in _DEVICES for b in backends if device in b.devices]
+    candidates = sorted(
+        (pair for pair in pairs if not any(_differences(pair, asked))),
+        key=lambda pair: _differences(pair, earlier),
+    )
+    passed_over: list[tuple[str, bool, str]] = []  # the device, whether it is there, and the reason
+    for backend, target in candidates:
+        device = _device(choices, facts, backend, target)
+        if problem := backend.why_not(choices) or device.problem:
+            passed_over.append((target, target == "CPU" or device.is_present, problem))
+            continue
+        on_same = [why for other, _, why in passed_over if other == target]
+        on_others = [why for other, is_there, why in passed_over if other != target and is_there]
+        if on_others:
+            choices.warnings.append(f"using the {target}, because {on_others[0]}")
+        for name, value, why in (
+            ("device_target", target, [*on_others, "it is the best device that was found"]),
+            ("engine", backend.engine, [*on_same, "it is the fastest engine for that device"]),
+        ):
+            choices.default(name, value, why[0], keeps_earlier=earlier.get(name) == value)
+        if target != "CPU" and device.id != choices["device_id"] and facts.find_device:
+            choices["device_id"], choices.reasons["device_id"] = device.id, "it is this rank's"
+        elif target == "CPU" and choices["device_id"] and facts.find_device:
+            choices.warnings.append("device_id has no effect on the CPU")
+        return backend
+
+    wishes = " and ".join(f"{name} is {value}" for name, value in asked.items())
+    problems = list(dict.fromkeys(why for _, _, why in passed_over)) or ["no back end has both"]
+    able = {
+        b.engine
+        for b, target in pairs
+        if asked.get("device_target", target) == target and not b.why_not(choices)
+    }
+    remedies = [f"That needs the {e} engine" for e in able if asked.get("engine", e) not in able]
+    remedies += ["Or use --device_target CPU"] * (asked.get("device_target", "CPU") != "CPU")
+    raise InputError(". ".join([f"{wishes}, but {'. Also, '.join(problems)}", *remedies]))
+
+
+def _differences(pair: tuple[Supports, str], wanted: dict[str, object]) -> list[bool]:
+    own = {"engine": pair[0].engine, "device_target": pair[1]}
+    return [wanted.get(name, value) != value for name, value in own.items()]
+
+
+def _device(choices: Choices, facts: Facts, backend: Supports, target: str) -> Device:
+    is_named = target == "CPU" or "device_target" in choices.given
+    on_one_thread = "threads" in choices.given and choices["threads"] == facts.ranks == 1
+    if (
+        (choices["deterministic"] or on_one_thread)
+        and backend.repeats == "on one stream"
+        and not is_named
+    ):
+        return Device(problem=f"the run is to repeat exactly, which {backend.title} does slowly")
+    if facts.find_device and target != "CPU":
+        return facts.find_device(backend, target)
+    return Device(problem=None if is_named else "no device has been looked for")

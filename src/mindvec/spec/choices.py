@@ -1,0 +1,45 @@
+"""The settings while they are being resolved. No other code asks whether a setting was given."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from mindvec.config import Config
+from mindvec.config_file import Choice
+
+# A run's other choices follow from its machine and its text, so a new run makes them again.
+_KEPT_FROM_CONFIG_FILE = (
+    *("device_target", "engine", "lr", "end_lr", "shared_negatives", "fixed_point", "threads"),
+)
+
+
+class Choices(dict[str, Any]):
+    """Each setting's value so far. The user's value comes first, and then an earlier choice."""
+
+    def __init__(self, config: Config, decided: Mapping[str, Choice]) -> None:
+        super().__init__(config.model_dump())
+        self.given = {n for n in config.model_fields_set if self[n] not in (None, "auto")}
+        recorded = {
+            n: Choice(self[n], c.because)
+            for n, c in config.record.choices.items()
+            if n in _KEPT_FROM_CONFIG_FILE
+        }
+        earlier = recorded | dict(decided)
+        self.earlier = {n: c for n, c in earlier.items() if c.value not in (None, "auto")}
+        self.reasons: dict[str, str] = {}
+        self.warnings: list[str] = []
+
+    def default(self, name: str, value: Any, because: str, keeps_earlier: bool = True) -> None:
+        """Chooses a value, unless the user gave one or it was chosen earlier."""
+        if name not in self.given:
+            earlier = self.earlier.get(name) if keeps_earlier else None
+            self[name], self.reasons[name] = earlier or (value, because)
+
+    def require(self, name: str, value: Any, because: str) -> None:
+        """Sets the only value that is possible, with a warning if the user gave another."""
+        if name in self.given:
+            if self[name] == value:
+                return
+            self.warnings.append(f"{name} is {value}, and not {self[name]}, because {because}")
+        self[name], self.reasons[name] = value, because

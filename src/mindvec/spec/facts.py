@@ -1,0 +1,40 @@
+"""What a run's choices depend on, besides its settings. training/facts.py finds these out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from mindvec.config_file import Choice
+from mindvec.spec.supports import Supports
+
+
+class Device(NamedTuple):
+    """The GPU or NPU that this rank would take."""
+
+    id: int = 0
+    is_present: bool = False  # whether the machine has any of its kind
+    problem: str | None = None  # why it cannot be used, with the remedy
+
+
+class CorpusFacts(NamedTuple):
+    words: int
+    blocks: int
+    windows: int  # that subsampling is expected to leave in an epoch
+    longest_line: int | None = None  # measured only for window_mode line
+
+
+@dataclass(frozen=True)
+class Facts:
+    """None stands for a fact that is not known yet."""
+
+    run_id: str = ""
+    cores: int = 1  # of this machine
+    ranks: int = 1
+    local_ranks: int = 1
+    find_device: Callable[[Supports, str], Device] | None = None
+    demo_corpus: str | None = None  # its path, if the run falls back on it
+    pre_trained_size: int | None = None
+    corpus: CorpusFacts | None = None
+    decided: Mapping[str, Choice] = field(default_factory=dict)  # by a resumed run, or by rank 0

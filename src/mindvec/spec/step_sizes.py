@@ -1,0 +1,92 @@
+"""Chooses the length of a step, and of a round, after which several ranks merge their tables."""
+
+from __future__ import annotations
+
+import math
+
+from mindvec.errors import InputError
+from mindvec.kernels.layout import MAX_CONTEXTS
+from mindvec.objectives import LOSSES
+from mindvec.spec.choices import Choices
+from mindvec.spec.facts import CorpusFacts
+from mindvec.spec.supports import Supports
+
+_FEWEST_MERGES_PER_EPOCH = 8
+
+_ADAM_BATCH, _SGD_BATCH, _SMALLEST_BATCH = 128, 8192, 64
+_FEWEST_STEPS_PER_EPOCH = 256
+
+# The floats in a graph step's largest tensor: what a default batch aims for, and the limit.
+_USUAL_FLOATS, _MOST_FLOATS = 1 << 20, 1 << 28
+
+# A round's windows are spread over its steps, so that a batch mixes many places in the text.
+_STEPS_PER_ROUND, _FEWEST_BLOCKS_PER_ROUND = 32, 8
+
+
+def choose_step_sizes(choices: Choices, backend: Supports, corpus: CorpusFacts, ranks: int) -> None:
+    given = choices["batch_size"] if "batch_size" in choices.given else None
+    if not backend.blocks_per_step:
+        samples = _samples_per_epoch(choices, corpus)
+        _choose_batch_of_samples(choices, corpus.words, samples, ranks)
+        blocks = math.ceil(_STEPS_PER_ROUND * choices["batch_size"] * corpus.blocks / samples)
+        blocks = max(blocks, _FEWEST_BLOCKS_PER_ROUND)
+        _choose_rounds(choices, blocks, corpus.blocks, ranks, _FEWEST_MERGES_PER_EPOCH)
+        return
+    blocks = given if given and ranks == 1 else backend.blocks_per_step(choices["threads"])
+    merges = min(2 * ranks, _FEWEST_MERGES_PER_EPOCH)  # two ranks drift apart more slowly
+    _choose_rounds(choices, blocks, corpus.blocks, ranks, merges)
+    share = math.ceil(corpus.blocks / (choices["rounds_per_epoch"] * ranks))
+    choices.default("batch_size", share, "a step trains a whole round", keeps_earlier=False)
+    if ranks > 1 and choices["batch_size"] > share:
+        choices.warnings.append(
+            f"steps are shorter than batch_size {given}, since ranks merge every {share} block(s)"
+        )
+
+
+def _choose_rounds(choices: Choices, wanted: int, blocks: int, ranks: int, merges: int) -> None:
+    """`wanted` is the blocks in a round of one rank alone.
+
+    Several ranks wait for each other after each round, so their rounds are four times as long,
+    unless that would leave an epoch fewer than `merges`.
+    """
+    if ranks > 1:
+        wanted = min(4 * wanted, math.ceil(blocks / (merges * ranks)))
+    because = f"each rank trains up to {wanted} of the {blocks} blocks in a round"
+    choices.default("rounds_per_epoch", math.ceil(blocks / (wanted * ranks)), because)
+
+
+def _samples_per_epoch(choices: Choices, corpus: CorpusFacts) -> float:
+    """Estimates the rows of an epoch's batches. Adam's hold a pair, and others up to ten."""
+    window = choices["window_size"]
+    pairs = 2 * window if choices["window_mode"] == "fixed" else window + 1
+    per_window = pairs if choices["optimizer"] == "adam" else max(1, pairs / MAX_CONTEXTS)
+    return float(max(corpus.windows * per_window, 1))
+
+
+def _choose_batch_of_samples(choices: Choices, words: int, samples: float, ranks: int) -> None:
+    loss = choices["loss"]
+
+    def floats(batch: int) -> int:
+        """Counts the scores of a loss that makes more than a few for each window."""
+        if loss == "softmax":
+            return batch * words // 4  # few operators pass over these
+        sharing = ranks if loss == "global_hinge" else 1
+        every_pair: int = batch**2 * sharing * MAX_CONTEXTS * choices["neg_sample_num"]
+        return every_pair if LOSSES[loss].is_ranking else 0
+
+    size, because = _SGD_BATCH // (8 if choices["subwords"] else 1), "the graph engine's default"
+    while size > _SMALLEST_BATCH and (
+        size > samples // _FEWEST_STEPS_PER_EPOCH or floats(size) > _USUAL_FLOATS
+    ):
+        size, because = (
+            size // 2,
+            "a larger batch would leave too few steps, or hold too many scores",
+        )
+    if choices["optimizer"] == "adam":
+        size, because = _ADAM_BATCH, "the default for Adam"
+    choices.default("batch_size", size, because)
+    if floats(choices["batch_size"]) > _MOST_FLOATS:
+        raise InputError(
+            f"batch_size {choices['batch_size']:,} is too large for loss {loss}: a step would "
+            f"hold over {_MOST_FLOATS:,} scores. Lower it, or leave it out"
+        )

@@ -1,0 +1,96 @@
+"""Finds out the facts that a run's settings are resolved against."""
+
+from __future__ import annotations
+
+import math
+import os
+import secrets
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mindvec.backends.declared import BACKENDS, backend_module
+from mindvec.config import Config, Settings
+from mindvec.config_file import Choice
+from mindvec.data.prepared import PreparedCorpus
+from mindvec.data.sampling import longest_line
+from mindvec.distributed.environment import number_from, rank_and_size, ranks_on_this_machine
+from mindvec.distributed.ranks import Ranks
+from mindvec.kernels.sampling import keep_probabilities
+from mindvec.spec.facts import CorpusFacts, Device, Facts
+from mindvec.spec.resolve import resolve
+from mindvec.spec.run_spec import RunSpec
+from mindvec.spec.supports import Supports
+
+if TYPE_CHECKING:
+    from mindvec.runs.resuming import Resumed
+
+
+def first_facts(config: Config) -> Facts:
+    """Looking for devices imports MindSpore, so it waits, unless a device or ranks are named."""
+    facts = Facts(secrets.token_hex(4), usable_cores(), demo_corpus=demo_corpus(config))
+    if config.run_distribute:
+        facts = replace(facts, ranks=rank_and_size()[1], local_ranks=ranks_on_this_machine())
+    is_named = config.run_distribute or config.device_target in ("Ascend", "GPU")
+    return with_devices(facts, config) if is_named else facts
+
+
+def demo_corpus(config: Config) -> str | None:
+    """Returns where the demo corpus goes, if no text was named and the default one is absent."""
+    if "train_data_dir" in config.model_fields_set or Path(config.train_data_dir).exists():
+        return None
+    return str(Path(config.output_dir, "demo.txt"))
+
+
+def with_devices(facts: Facts, config: Config) -> Facts:
+    return replace(facts, find_device=partial(_find_device, config))
+
+
+def with_corpus(facts: Facts, settings: Settings, corpus: PreparedCorpus) -> Facts:
+    counts = corpus.vocabulary.counts
+    windows = int(keep_probabilities(counts, settings.sample) @ counts)
+    longest = longest_line(corpus) if settings.window_mode == "line" else None
+    return replace(facts, corpus=CorpusFacts(len(counts), corpus.block_count, windows, longest))
+
+
+def resolve_on_ranks(
+    config: Config, facts: Facts, ranks: Ranks, joined_as: RunSpec, resumed: Resumed | None
+) -> RunSpec:
+    """Rank 0 resolves the settings, and the other ranks take its choices.
+
+    Ranks keep the device and the engine of the spec with which they joined the job.
+    """
+    pinned: Sequence[str] = ("device_target", "engine") if ranks.size > 1 else ()
+    decided = resumed.choices() if resumed else {}
+    decided |= {n: choice for n, choice in joined_as.record.choices.items() if n in pinned}
+    run_id = (resumed and resumed.checkpoint.run_id) or facts.run_id
+    first = ranks.on_first(
+        lambda: resolve(config, replace(facts, run_id=run_id, decided=decided), BACKENDS)
+    )
+    run_id, _, told = ranks.from_first(first and first.record)
+    facts = replace(
+        facts, run_id=run_id, decided={n: Choice(*choice) for n, choice in told.items()}
+    )
+    return ranks.together(lambda: first or resolve(config, facts, BACKENDS))
+
+
+def usable_cores(limit_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
+    """Counts the cores that this process may run on, or fewer under a container's CPU limit."""
+    cores = len(os.sched_getaffinity(0))
+    try:
+        quota, period = map(int, limit_file.read_text().split())
+    except (OSError, ValueError):  # no such file, or "max"
+        return cores
+    return min(cores, math.ceil(quota / period))
+
+
+def _find_device(config: Config, backend: Supports, target: str) -> Device:
+    def pick_id(count: int) -> int:
+        if not config.run_distribute:
+            return config.device_id
+        return number_from("DEVICE_ID", config.device_id or rank_and_size()[0] % count)
+
+    device: Device = backend_module(backend.name, "check").find_device(target, pick_id)
+    return device

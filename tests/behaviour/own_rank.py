@@ -1,0 +1,66 @@
+"""One of two ranks under a launcher that sets only RANK_SIZE and RANK_ID. See test_two_ranks.py."""
+
+import os
+from pathlib import Path
+
+import mindspore as ms
+import numpy as np
+from objective_cases import cell_results, random_rows
+
+import mindvec
+from behaviour.cases import DECLARED, LINES, write_earlier_vectors
+from mindvec.backends.graph.adam_step import AdamStep
+from mindvec.data.batches import padded, pick
+from mindvec.distributed import merging
+from mindvec.kernels.layout import Samples
+from mindvec.model.objectives import loss_cell
+
+
+def pairs():
+    generator = np.random.default_rng(0)
+    return Samples(*(generator.integers(9, size=s, dtype=np.int32) for s in [(10, 1), 10, (10, 2)]))
+
+
+def adam_after(samples, ranks):
+    """Its tables, and its moments, which unlike the tables depend on the gradients' scale."""
+    step = AdamStep(mindvec.SkipGram(9, 4), ranks)
+    for _ in range(3):
+        step(*map(ms.Tensor, (*padded(samples, 10), np.float32([0.1, 0.1]))))
+    return np.array([*step.model.tables().values(), *(m.asnumpy() for m in step.optimizer.moment1)])
+
+
+def refusal(**settings):
+    try:
+        mindvec.train(LINES, run_distribute=True, **settings)
+    except mindvec.InputError as error:
+        return str(error)
+    return "none"
+
+
+def main():
+    mindvec.train(LINES, run_distribute=True, device_target="CPU", train_epoch=1)  # joins the job
+    rank, found = int(os.environ["RANK_ID"]), {}
+    write_earlier_vectors(Path())
+    # So that even this small table follows the schedule by frequency, with no early full merge.
+    merging._SMALL_TABLE_FLOATS, merging._TOKENS_PER_ROW_PER_FULL_MERGE = 0, 10**6
+    for case in DECLARED:
+        settings = {
+            "output_dir": str(case),
+            "run_distribute": True,
+            "train_epoch": 2,
+        } | case.settings
+        if rank and "pre_trained" in settings:
+            settings["pre_trained"] = "only rank 0 reads it"
+        found[str(case)] = mindvec.train(LINES, **settings).matrix
+    cell = loss_cell(mindvec.Config(loss="global_hinge"), 2, rank)
+    found["terms"], gradients = cell_results(cell, random_rows(rank))
+    found["gradients"] = np.concatenate([gradient.ravel() for gradient in gradients])
+    found["refusal"] = refusal(seed=rank)
+    mindvec.export(mindvec.WordVectors(["t0w0"], np.float32([[1, rank]])), "teacher.txt")
+    found["refused_teacher"] = refusal(teacher="teacher.txt")
+    found["uneven"] = adam_after(pick(pairs(), slice(9) if rank == 0 else slice(9, 10)), 2)
+    np.savez("found.npz", **found)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,88 @@
+"""The Tables interface, on each of its implementations."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+
+from mindvec import SkipGram
+from mindvec.backends.cpu.tables import FloatTables, Int16Tables
+from mindvec.backends.cuda.binding import GpuModel, Shape
+from mindvec.backends.cuda.staleness import RateCaps
+from mindvec.backends.cuda.tables import GpuTables
+from mindvec.backends.graph.tables import ParameterTables
+from mindvec.distributed.merging import merged_change
+from mindvec.distributed.ranks import Ranks
+from mindvec.kernels.sampling import Sampling
+
+WORDS, DIMENSIONS, STEP = 6, 3, 1 / 4096
+ALL = slice(0, WORDS)
+EIGHT_THAT_AGREE = partial(
+    merged_change, ranks=Ranks(0, 8, lambda v: 8 * v), boost=1.4, rounded=False
+)
+
+
+@pytest.fixture(
+    params=["float32", "int16", "gpu", "parameters on the host", "parameters on a device"]
+)
+def tables(request, folder):
+    model = SkipGram(WORDS, DIMENSIONS, seed=7)
+    if request.param.startswith("parameters"):
+        yield ParameterTables(model, on_host=request.param.endswith("host"))
+        return
+    options = {"sample": 0, "ns_exponent": 1, "seed": 1, "window": 1, "negatives": 1}
+    sampling = Sampling.from_counts(np.ones(WORDS, np.int64), **options)
+    with GpuModel(0, sampling, RateCaps.uncapped(WORDS, 1), Shape(16, 8, 0, 0)) as gpu:
+        kind = {
+            "float32": FloatTables,
+            "int16": partial(Int16Tables, scale=4096),
+            "gpu": partial(GpuTables, gpu=gpu),
+        }
+        tables = kind[request.param](model.layouts, DIMENSIONS)
+        tables.randomize(7)
+        yield tables
+
+
+def test_all_start_as_the_cell_does(tables):
+    for name, expected in SkipGram(WORDS, DIMENSIONS, seed=7).tables().items():
+        np.testing.assert_allclose(
+            tables.snapshot()[name], expected, atol=STEP / 2, equal_nan=False
+        )
+
+
+def test_only_the_rows_named_are_written_and_a_copied_snapshot_stays(tables):
+    before, values = tables.snapshot({}), np.float32([[1, 2, 3], [4, 5, 6]])
+    tables.write("output_table", slice(3, 5), values)
+    assert not before["output_table"].any()
+    np.testing.assert_array_equal(
+        tables.read("output_table", ALL), np.pad(values, [(3, 1), (0, 0)])
+    )
+    np.testing.assert_array_equal(tables.read("output_table", slice(4, 5)), values[1:])
+    np.testing.assert_array_equal(tables.read("input_table", ALL), before["input_table"])
+
+
+@pytest.mark.parametrize("rows_per_message", [1, 3, 1000])
+def test_only_the_rows_due_are_merged(tables, rows_per_message):
+    start = tables.snapshot({})["input_table"]
+    tables.start_merging()
+    tables.write("input_table", ALL, start + 1)
+    tables.write("output_table", ALL, np.full_like(start, 2))
+    tables.merge({"input_table": 4, "output_table": 5}, EIGHT_THAT_AGREE, rows_per_message)
+    np.testing.assert_allclose(tables.read("output_table", ALL)[:, 0], [2.8] * 5 + [2], 0.001)
+    moved = tables.read("input_table", ALL) - start
+    np.testing.assert_allclose(moved[:, 0], [1.4] * 4 + [1, 1], 0.001)
+
+
+def test_a_merge_leaves_nothing_that_a_checkpoint_would_lack(tables):
+    tables.start_merging()
+    tables.write("output_table", ALL, np.full((WORDS, DIMENSIONS), 3 * STEP, np.float32))
+    changes = []
+    for _ in range(2):
+        tables.merge({"output_table": WORDS}, lambda d: changes.append(d.copy()) or 1.4 * d, 99)
+    assert (changes[0].all(), changes[1].any()) == (True, False)
+
+
+def test_int16_keeps_values_beyond_its_range_at_the_limit():
+    tables = Int16Tables(SkipGram(1, 2).layouts, 2, 4096)
+    tables.write("input_table", slice(0, 1), np.float32([[100, -100]]))
+    np.testing.assert_array_equal(tables.read("input_table", slice(0, 1)), [[8 - STEP, -8]])

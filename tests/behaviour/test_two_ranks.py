@@ -1,0 +1,77 @@
+"""Every declared feature on two real ranks, which talk over loopback."""
+
+import functools
+import json
+import os
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from objective_cases import numeric_gradients, random_rows
+from planted import topic_purity
+
+import mindvec
+from behaviour import own_rank
+from behaviour.cases import DECLARED
+from mindvec.backends.reference.losses import global_hinge
+
+
+@pytest.fixture(scope="module")
+def two_ranks(kernels, checkout, tmp_path_factory):
+    """The folders of two ranks that share none, after own_rank.py."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    folders = [tmp_path_factory.mktemp("rank") for _ in range(2)]
+    paths = os.pathsep.join([str(checkout / "tests"), os.environ.get("PYTHONPATH", "")])
+    job = {"RANK_SIZE": "2", "MASTER_PORT": str(port), "STAND_IN_GPUS": "2", "PYTHONPATH": paths}
+    processes = [
+        subprocess.Popen(
+            [sys.executable, own_rank.__file__],
+            cwd=folder,
+            env=os.environ | kernels | job | {"RANK_ID": str(rank)},
+        )
+        for rank, folder in enumerate(folders)
+    ]
+    try:
+        assert [process.wait(300) for process in processes] == [0, 0]
+    finally:
+        for process in processes:
+            process.kill()
+    return folders
+
+
+@pytest.mark.parametrize("case", DECLARED, ids=str)
+def test_two_ranks_train_each_pair_once_and_end_alike(two_ranks, expected_pairs, case):
+    first, second = (np.load(folder / "found.npz")[str(case)] for folder in two_ranks)
+    np.testing.assert_array_equal(first, second)
+    run = two_ranks[0] / str(case)
+    metrics = json.loads((run / "metrics.json").read_text())
+    assert (metrics["ranks"], metrics["number_format"]) == (2, case.number_format)
+    assert [epoch["pairs"] for epoch in metrics["epochs"][:2]] == expected_pairs(case)
+    assert topic_purity(mindvec.load(run)) > 0.9
+    assert [path.name for path in (two_ranks[1] / str(case)).iterdir()] == ["records"]
+
+
+@pytest.mark.parametrize("rank", [0, 1])
+def test_global_hinge_passes_no_gradient_through_the_other_rank(two_ranks, rank):
+    found, own = np.load(two_ranks[rank] / "found.npz"), random_rows(rank)
+    terms_of = functools.partial(global_hinge, margin=0.5, other_ranks=[random_rows(1 - rank)])
+    np.testing.assert_allclose(found["terms"], terms_of(own), 1e-5, equal_nan=False)
+    expected = np.concatenate([gradient.ravel() for gradient in numeric_gradients(terms_of, own)])
+    np.testing.assert_allclose(found["gradients"], expected, 1e-3, 1e-3, equal_nan=False)
+
+
+def test_unevenly_filled_adam_ranks_make_the_update_of_one(two_ranks):
+    expected = own_rank.adam_after(own_rank.pairs(), ranks=1)
+    for folder in two_ranks:
+        np.testing.assert_allclose(
+            np.load(folder / "found.npz")["uneven"], expected, 1e-4, 1e-6, False
+        )
+
+
+def test_ranks_with_other_settings_or_teachers_stop(two_ranks):
+    for found in (np.load(folder / "found.npz") for folder in two_ranks):
+        assert "differ in seed" in str(found["refusal"])
+        assert "differ in their teacher's vectors" in str(found["refused_teacher"])
