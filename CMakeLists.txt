@@ -13,17 +13,18 @@ find_package(Threads REQUIRED)
 
 set(CSRC ${CMAKE_CURRENT_SOURCE_DIR}/src/mindvec/csrc)
 include_directories(${CSRC})
-add_library(mindvec_cpu SHARED
+set(LIBRARY_SOURCES
   ${CSRC}/cpu/instruction_sets.cc ${CSRC}/cpu/lockstep.cc ${CSRC}/cpu/operator.cc
   ${CSRC}/cpu/panels.cc ${CSRC}/cpu/train.cc
   ${CSRC}/sampler/packing.cc ${CSRC}/sampler/sampler.cc
   ${CSRC}/text/counter.cc ${CSRC}/text/text_rows.cc)
+add_library(mindvec_cpu SHARED ${LIBRARY_SOURCES})
 target_link_libraries(mindvec_cpu PRIVATE Threads::Threads)
 
 # The updates, compiled for each instruction set. instruction_sets.cc picks one at run time.
+set(UPDATE_SOURCES ${CSRC}/cpu/update.cc ${CSRC}/cpu/panel_update.cc ${CSRC}/cpu/row_merge.cc)
 function(add_build name)
-  add_library(${name} OBJECT
-    ${CSRC}/cpu/update.cc ${CSRC}/cpu/panel_update.cc ${CSRC}/cpu/row_merge.cc)
+  add_library(${name} OBJECT ${UPDATE_SOURCES})
   target_compile_definitions(${name} PRIVATE MINDVEC_BUILD=${name})
   target_compile_options(${name} PRIVATE -ffp-contract=fast ${ARGN})
   target_link_libraries(mindvec_cpu PRIVATE ${name})
@@ -37,6 +38,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 install(TARGETS mindvec_cpu LIBRARY DESTINATION mindvec/kernels)
+
+option(MINDVEC_TEST_BUILDS "Build the C++ test drivers and the sanitized library" OFF)
+if(MINDVEC_TEST_BUILDS)
+  add_subdirectory(tests/kernels)
+endif()
 
 option(MINDVEC_CUDA "Build the CUDA kernel if nvcc is found" ON)
 if(MINDVEC_CUDA)

@@ -1,28 +1,74 @@
-"""Builds of the kernels for processors that this machine may not be."""
+"""The builds of tests/kernels/CMakeLists.txt: for other processors, and under the sanitizers."""
 
+import fcntl
+import os
 import shutil
 import subprocess
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
-DRIVERS = Path(__file__).parent / "kernels"
-CSRC = Path(__file__).parents[1] / "src/mindvec/csrc"
 
-# The compiler and its flags, and what runs the program.
+class Build(NamedTuple):
+    compiler: str
+    emulator: tuple[str, ...] = ()
+    cmake_flags: tuple[str, ...] = ()
+
+
+SANITIZED = "16-lanes-sanitized"
 FOREIGN = {
-    "neon-emulated": (["aarch64-linux-gnu-g++", "-static"], ["qemu-aarch64"]),
-    "16-lanes-split": (["g++", "-DMINDVEC_LANES=16", "-Wno-psabi"], []),
+    "neon-emulated": Build(
+        "aarch64-linux-gnu-g++",
+        ("qemu-aarch64",),
+        ("-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=aarch64"),
+    ),
+    SANITIZED: Build("g++"),
 }
 
+# The leak check needs ptrace, which containers often forbid, and Python never frees everything.
+SANITIZER_OPTIONS = {"ASAN_OPTIONS": "detect_leaks=0", "UBSAN_OPTIONS": "print_stacktrace=1"}
 
-def build_driver(name, sources, tmp_path_factory):
-    """Returns a function from the program's standard input to its output."""
-    compiler, runner = FOREIGN[name]
-    if missing := [tool for tool in [compiler[0], *runner] if not shutil.which(tool)]:
+
+def build_folder(name, tmp_path_factory):
+    """Returns the folder of a build's programs. All pytest-xdist workers share one build."""
+    compiler, emulator, flags = FOREIGN[name]
+    if missing := [tool for tool in ("cmake", compiler, *emulator) if not shutil.which(tool)]:
         pytest.skip(f"needs {' and '.join(missing)}")
-    program = tmp_path_factory.mktemp("driver") / "driver"
-    flags = ["-std=c++17", "-O1", "-I", CSRC, "-o", program]
-    flags += ["-DMINDVEC_BUILD=baseline"]
-    subprocess.run([*compiler, *flags, *(DRIVERS / source for source in sources)], check=True)
-    return lambda data: subprocess.check_output([*runner, program], input=data)
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (done := folder / "done").exists():
+            options = "-DMINDVEC_TEST_BUILDS=ON", "-DMINDVEC_CUDA=OFF", *flags
+            configure = "-S", Path(__file__).parents[1], f"-DCMAKE_CXX_COMPILER={compiler}"
+            subprocess.run(["cmake", "-B", folder, *configure, *options], check=True)
+            subprocess.run(["cmake", "--build", folder, "--target", "test_builds"], check=True)
+            done.touch()
+    return folder / "tests/kernels"
+
+
+def driver(name, program, tmp_path_factory):
+    """Returns a function from a driver's standard input to its output."""
+    command = [*FOREIGN[name].emulator, build_folder(name, tmp_path_factory) / program]
+    env = os.environ | SANITIZER_OPTIONS
+    return lambda data: subprocess.check_output(command, input=data, env=env)
+
+
+def sanitized_python_environment(tmp_path_factory):
+    """Returns the environment in which a new Python process loads the sanitized library."""
+    folder = build_folder(SANITIZED, tmp_path_factory)
+    # ASan must be the first library of a process, and must find libstdc++ to follow exceptions.
+    runtimes = (
+        subprocess.check_output(
+            [FOREIGN[SANITIZED].compiler, f"-print-file-name={name}"], text=True
+        )
+        for name in ("libasan.so", "libstdc++.so")
+    )
+    return {
+        **os.environ,
+        **SANITIZER_OPTIONS,
+        "MINDVEC_KERNELS": str(folder),
+        "LD_PRELOAD": " ".join(map(str.strip, runtimes)),
+        "PYTHONMALLOC": "malloc",  # so that ASan guards the ends of bytes objects too
+    }

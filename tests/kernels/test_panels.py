@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from foreign_builds import CSRC, FOREIGN, build_driver
+from foreign_builds import FOREIGN, driver
 from hypothesis import given
 from hypothesis import strategies as st
 from planted import TOPICS, WORDS_PER_TOPIC, purity, topic_ids
@@ -270,7 +270,7 @@ def test_any_shape(tokens, dimensions, window, negatives, is_cbow, one):
 
 @pytest.mark.parametrize("name", FOREIGN)
 def test_other_processors(name, tmp_path_factory):
-    run = build_driver(name, ["panel_driver.cc", CSRC / "cpu/panel_update.cc"], tmp_path_factory)
+    run = driver(name, "panel_driver", tmp_path_factory)
     generator = np.random.default_rng(0)
     for dimensions, one in itertools.product((16, 40, 128), (0, ONE)):
         tables = np.array(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from foreign_builds import CSRC, FOREIGN, build_driver
+from foreign_builds import FOREIGN, driver
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -20,9 +20,7 @@ def update(request, tmp_path_factory):
     if request.param not in FOREIGN:
         index = cpu.instruction_sets().index(request.param)
         return functools.partial(cpu.update, instruction_set=index)
-    run_driver = build_driver(
-        request.param, ["update_driver.cc", CSRC / "cpu/update.cc"], tmp_path_factory
-    )
+    run_driver = driver(request.param, "update_driver", tmp_path_factory)
 
     def run(inputs, outputs, samples, rate):
         sizes = np.array([*inputs.shape, *samples.contexts.shape, samples.negatives.shape[1]])

@@ -8,7 +8,7 @@ namespace {
 
 std::vector<InstructionSet> detect() {
   std::vector<InstructionSet> found;
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(MINDVEC_LANES)  // a test that sets the lanes has one build
   const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
   const bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512bw");
   if (has_avx512 && __builtin_cpu_supports("avx512vnni"))
