@@ -17,9 +17,9 @@ namespace mindvec {
 // The logarithm is left to the caller, who can multiply many `loss_factor`s and take it once.
 template <typename Real>
 struct Objective {
-  Real descent;      // -dloss/dscore
-  Real loss_linear;  // NaN if the score is
-  Real loss_factor;  // in [1, 2]
+  Real negative_gradient;  // -dloss/dscore
+  Real loss_linear;        // NaN if the score is
+  Real loss_factor;        // in [1, 2]
 };
 
 // exp(-30) vanishes beside 1 in float32, yet keeps the updates clear of slow denormal numbers.

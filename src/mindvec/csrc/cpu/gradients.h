@@ -18,7 +18,7 @@ MINDVEC_INLINE Floats to_descents(float* scores, Floats sign, Floats weight,
                                   const PanelStep& step) {
   const auto objective = negative_sampling(step.score_unit * load(scores), sign, step.smoothing,
                                            [](Floats x) { return exp_of_negative(x); });
-  store(scores, weight * objective.descent);
+  store(scores, weight * objective.negative_gradient);
   return weight * (objective.loss_linear + log_from_one_to_two(objective.loss_factor));
 }
 

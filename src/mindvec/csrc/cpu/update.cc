@@ -100,7 +100,7 @@ MINDVEC_INLINE void scores_to_steps(float* scores, const float* signs, int count
   for (int first = 0; first < count; first += kLanes) {
     const auto objective = negative_sampling(load(scores + first), load(signs + first), 0,
                                              [](Floats x) { return exp_of_negative(x); });
-    store(scores + first, rate * objective.descent);
+    store(scores + first, rate * objective.negative_gradient);
     const Ints real = lane_numbers() + first < count;
     linear += real ? objective.loss_linear : zero;
     factor *= real ? objective.loss_factor : one;

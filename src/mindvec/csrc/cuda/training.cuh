@@ -236,7 +236,7 @@ class Stream {
       const auto objective = negative_sampling(score, has_center && j == 0 ? 1.f : -1.f,
                                                task_.smoothing, [](float x) { return __expf(x); });
       const bool is_real = i < kTileContexts && tile * kTileContexts + i < contexts && j < outputs;
-      board_.steps[tile][lane] = is_real ? rate_ * objective.descent : 0;
+      board_.steps[tile][lane] = is_real ? rate_ * objective.negative_gradient : 0;
       loss_ += is_real ? objective.loss_linear + __logf(objective.loss_factor) : 0;
     }
   }
