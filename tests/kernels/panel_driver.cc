@@ -21,8 +21,8 @@ int main() {
   const int64_t words = sizes[0], columns = sizes[1];
   const float rate = read<float>(1)[0];
   auto tables = read<float>(2 * words * columns);
-  const List inputs(sizes[2], kPanelSamples, tables.data(), columns);
-  const List targets(sizes[3], kPanelSamples, tables.data() + words * columns, columns);
+  const List inputs(sizes[2], kPanelWindows, tables.data(), columns);
+  const List targets(sizes[3], kPanelWindows, tables.data() + words * columns, columns);
   const List negatives(sizes[4], 1, tables.data() + words * columns, columns);
   const int32_t nothing[2] = {};
   const RowList upcoming{nullptr, nullptr, nothing};

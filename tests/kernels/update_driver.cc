@@ -1,5 +1,5 @@
 // Runs one build of the update on arrays from standard input, for builds that ctypes cannot load.
-// In: five int64 sizes, the rate, both tables and the samples. Out: both tables and the tally.
+// In: five int64 sizes, the rate, both tables and the windows. Out: both tables and the tally.
 #include "cpu/update.h"
 #include "driver.h"
 

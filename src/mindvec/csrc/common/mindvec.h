@@ -8,20 +8,20 @@
 
 namespace mindvec {
 
-// Marks a line's end in a block of tokens, and an empty slot in a sample.
+// Marks a line's end in a block of tokens, and an empty slot in a window.
 constexpr int32_t kNoWord = -1;
 
-// The most contexts that share one draw of negatives. Wider windows are split into several samples.
+// The most contexts that share one draw of negatives. A wider window is split into several.
 constexpr int kMaxContexts = 10;
 
-// With the center, this bounds the scratch space of an update.
+// The most negatives of a window, which bounds the scratch space of an update.
 constexpr int kMaxNegatives = 255;
 
-// A sample's outputs are scored and moved this many at a time.
+// A window's output rows are scored and updated this many at a time.
 constexpr int kGroupRows = 6;
 
-// Copies of one word that step together, all from one score, multiply its rate. So where more
-// contexts than this repeat one of the two before them, as in a log of plays, each goes on its own.
+// Updating several copies of a word from one score multiplies its rate. So if more contexts than
+// this repeat one of the two before them, as in a log of plays, each context is trained separately.
 constexpr int kMostRepeats = 2;
 
 // A table's rows are a whole number of cache lines, so no loop needs a scalar tail. The spare
@@ -38,7 +38,7 @@ enum Status : int {
 
 // Neighbouring words with one count are equally likely negatives, and form a run. Walker's alias
 // table has a column for each run and not for each word, so it stays in cache: a column gives its
-// own run below `threshold`, else the run of the column `alias`.
+// own run for a draw below `threshold`, and otherwise the run of the column `alias`.
 struct NoiseColumn {
   uint32_t threshold;
   uint32_t alias;
@@ -47,16 +47,15 @@ struct NoiseColumn {
 };
 
 struct Sampling {
-  const uint32_t* keep;  // [vocab_size]: a token survives if its 32-bit draw is at most this
-  const NoiseColumn*
-      noise;  // [noise_parts, noise_columns]: the parts' mean is the noise distribution
+  const uint32_t* keep;      // [vocab_size]: a token survives if its 32-bit draw is at most this
+  const NoiseColumn* noise;  // [noise_parts, noise_columns]: their mean is the noise distribution
   int64_t vocab_size;
   int64_t noise_parts;
   int64_t noise_columns;
   int64_t seed;
   int64_t window;
   int64_t negatives;
-  int64_t slots;           // contexts in a sample, at most
+  int64_t slots;           // the most contexts in a window
   int64_t shortest_reach;  // a window reaches from this far up to `window`, at random
 };
 
@@ -75,6 +74,7 @@ struct Blocks {
   int64_t halo;
 };
 
+// Windows with their negatives.
 struct Samples {
   int32_t* contexts;   // [count, slots], filled from the left and padded with kNoWord
   int32_t* centers;    // [count]
@@ -91,15 +91,16 @@ struct Tables {
   int64_t columns;      // a multiple of kRowMultiple
 };
 
-// A word's input is the mean of its own row and those of its pieces. Without subwords all are null.
+// A word's input is the mean of its own row and its subwords' rows. Without subwords, all three
+// pointers are null.
 struct Subwords {
-  float* table;           // [pieces in all, columns]
-  const int32_t* starts;  // [vocab_size + 1]: where each word's pieces begin
-  const int32_t* pieces;  // rows of the table
+  float* table;           // [subwords, columns]
+  const int32_t* starts;  // [vocab_size + 1]: where each word's part of `rows` begins
+  const int32_t* rows;    // row numbers in `table`
 };
 
 // L2-SP. Each pair adds, for its input row, strength / 2 * |row - start|^2 to the loss. An infinite
-// strength freezes the row. Without it both are null.
+// strength freezes the row. Without L2-SP, both pointers are null.
 struct Anchors {
   const float* start;      // [vocab_size, columns]
   const float* strengths;  // [vocab_size]
@@ -108,14 +109,14 @@ struct Anchors {
 struct Method {
   int64_t threads;
   int64_t instruction_set;
-  int64_t shares_negatives;  // in panels; else each window has its own, and what follows must be 0
+  int64_t shares_negatives;  // within a panel; if 0, all later fields must be 0 too
   int64_t is_cbow;
   int64_t is_lockstep;
-  int64_t fixed_one;  // 0 for floats; else the tables hold int16 values, of which this stands for 1
+  int64_t fixed_one;  // the int16 value that represents 1.0, or 0 for float tables
   double smoothing;
 };
 
-// The learning rate at even places from a step's start to its end, with straight lines between.
+// The learning rate at evenly spaced points of a step. Between them it is interpolated linearly.
 struct Rates {
   const float* knots;
   int64_t count;  // at least 2
@@ -129,24 +130,25 @@ struct Tally {
 
 }  // namespace mindvec
 
-// The instruction sets that this processor can run, fastest first; null past the last.
+// Names the instruction sets that this processor can run, fastest first. Null follows the last.
 MINDVEC_API const char* mindvec_instruction_set(int64_t index);
 
-// Writes the blocks' samples to `out`, whose `count` is its capacity, and the number that each
-// block gives to `counts`. Samples past the capacity are only counted.
+// Writes the blocks' windows to `out`, whose `count` is its capacity, and each block's number of
+// windows to `counts`. Windows past the capacity are only counted.
 MINDVEC_API int mindvec_draw(const mindvec::Sampling* sampling, const mindvec::Blocks* blocks,
                              int64_t epoch, const mindvec::Samples* out, int64_t* counts);
 
-// For each `height` samples in turn, lists their distinct contexts in [width] and counts the pairs
-// that each makes with each sample in [width, height]. More contexts than that is a bad argument.
+// Makes a panel of each `height` windows. Lists its distinct contexts in [width], and counts each
+// context's pairs with each window in [width, height]. More contexts than `width` give
+// kBadArgument.
 MINDVEC_API int mindvec_pack_panels(const mindvec::Samples* samples, int64_t height, int64_t width,
                                     int32_t* contexts, uint8_t* pairs);
 
-// One gradient step for each sample in turn.
+// Updates the tables for one window after another.
 MINDVEC_API int mindvec_update(const mindvec::Tables* tables, const mindvec::Samples* samples,
                                float rate, int64_t instruction_set, mindvec::Tally* tally);
 
-// Draws and updates over the blocks.
+// One step: draws the blocks' windows and updates the tables.
 MINDVEC_API int mindvec_train(const mindvec::Tables* tables, const mindvec::Subwords* subwords,
                               const mindvec::Anchors* anchors, const mindvec::Sampling* sampling,
                               const mindvec::Blocks* blocks, int64_t epoch,

@@ -1,4 +1,4 @@
-// The negative-sampling objective for one score or a SIMD vector of them, and the rate of descent.
+// The negative-sampling objective for one score or a SIMD vector of them, and the learning rate.
 #pragma once
 
 #include "common/mindvec.h"
@@ -12,7 +12,7 @@ namespace mindvec {
 //   -dloss/dscore = sign * sigmoid(-z) = sign * (z > 0 ? e : 1) / (1 + e)
 //
 // Label smoothing by s makes the targets 1 - s and s. It adds s * z to the loss, and takes
-// sign * s from the descent.
+// sign * s from the negative gradient.
 //
 // The logarithm is left to the caller, who can multiply many `loss_factor`s and take it once.
 template <typename Real>
@@ -35,13 +35,13 @@ MINDVEC_INLINE Objective<Real> negative_sampling(Real score, Real sign, float sm
           (z > zero ? zero : -z) + smoothing * z, one + e};
 }
 
-// L2-SP as an implicit step, which is stable at any strength: after its gradient step, a row keeps
-// this share of its distance from the start.
+// L2-SP as an implicit update, which is stable at any strength. Returns the share of its distance
+// from the start that a row keeps after its gradient update.
 MINDVEC_INLINE float share_kept(float rate, float strength) {
   return strength > 3e38f ? 0 : 1 / (1 + rate * strength);
 }
 
-// `progress` is from 0 to 1.
+// Returns the learning rate at `progress`, which runs from 0 to 1 over a step.
 MINDVEC_INLINE float rate_at(const Rates& rates, double progress) {
   const double place = progress * (rates.count - 1);
   const int64_t knot = place < rates.count - 1 ? int64_t(place) : rates.count - 2;

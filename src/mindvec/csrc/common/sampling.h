@@ -40,8 +40,7 @@ MINDVEC_INLINE int window_reach(uint64_t draw, const Sampling& sampling) {
   return sampling.shortest_reach + scale_down(draw, sampling.window - sampling.shortest_reach + 1);
 }
 
-// A window of more contexts than a sample has slots is split into parts. Most runs need no
-// division.
+// A window with more contexts than slots is split into parts. Most settings avoid the division.
 MINDVEC_INLINE int part_count(int contexts, int window, int slots) {
   return 2 * window <= slots ? contexts > 0 : (contexts + slots - 1) / slots;
 }
@@ -55,7 +54,7 @@ MINDVEC_INLINE int32_t draw_negative(uint64_t draw, int index, const NoiseColumn
                                      int64_t noise_columns) {
   const uint64_t bits = random_bits(draw, index);
   const uint32_t column = scale_down(bits, noise_columns);
-  // A mask and not a branch, which would be a coin toss for the predictor.
+  // A mask is used, because a branch here would be unpredictable.
   const uint32_t own = -uint32_t(uint32_t(bits) < noise[column].threshold);
   const NoiseColumn& run = noise[(column & own) | (noise[column].alias & ~own)];
   return run.first_word + scale_down(bits * kGoldenGamma, run.word_count);

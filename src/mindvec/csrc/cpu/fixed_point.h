@@ -1,5 +1,5 @@
 // Arithmetic on vectors of 16-bit integers. The vector extensions have no name for most of it, so
-// each processor's own instruction stands beside a plain loop that gives the same bits.
+// each function has the processors' own instructions and a portable form that gives the same bits.
 #pragma once
 
 #include "cpu/simd.h"

@@ -13,7 +13,7 @@ struct InstructionSet {
   RowMerge* row_merge;
 };
 
-// The builds for mindvec_instruction_set(index). Past the last, all are null.
+// Returns the builds for mindvec_instruction_set(index). Past the last set, all fields are null.
 InstructionSet find_instruction_set(int64_t index);
 
 }  // namespace mindvec

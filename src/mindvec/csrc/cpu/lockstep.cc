@@ -26,8 +26,8 @@ void Lockstep::mark_rows(ThreadState& state, const PanelMaker& panels) const {
   });
 }
 
-// In pages, so that no copy moves when more are needed.
-Row Lockstep::room_for_copy(ThreadState& state, size_t number) const {
+// Copies are allocated in pages, so that no copy moves when more are needed.
+Row Lockstep::allocate_copy(ThreadState& state, size_t number) const {
   constexpr size_t kRowsPerPage = 256;
   const size_t lines = row_bytes_ / kLineBytes;
   if (number / kRowsPerPage == state.pages.size())
@@ -50,7 +50,7 @@ void Lockstep::copy_shared_rows(ThreadState& state, PanelMaker& panels) const {
 
   for_each_list(panels, [&](RowBuffer& list, uint32_t table) {
     int count = 0;
-    for (int k = 0, size = list.size(); k < size; ++k) {  // first without a branch
+    for (int k = 0, size = list.size(); k < size; ++k) {  // finds the shared rows without a branch
       const uint32_t mark = (2u * list.ids[k] + table) % kMarks;
       state.uses[count] = k;
       count += state.shared[mark / 64] >> mark % 64 & 1;
@@ -63,7 +63,7 @@ void Lockstep::copy_shared_rows(ThreadState& state, PanelMaker& panels) const {
         at = (at + 1) & mask;
       if (state.places[at] < 0) {
         state.places[at] = state.copies.size();
-        state.copies.push_back({key, list.rows[k], room_for_copy(state, state.copies.size())});
+        state.copies.push_back({key, list.rows[k], allocate_copy(state, state.copies.size())});
         prefetch_row(list.rows[k], row_bytes_);
       }
       list.rows[k] = state.copies[state.places[at]].copy;
@@ -83,7 +83,7 @@ void Lockstep::merge_rows_of(int64_t thread) {
   }
   std::stable_sort(own.begin(), own.end(), [](Copy a, Copy b) { return a.key < b.key; });
 
-  std::vector<Row>& copies = states_[thread].of_one_row;
+  std::vector<Row>& copies = states_[thread].copies_of_row;
   for (size_t first = 0, end = 0; first < own.size(); first = end) {
     for (copies.clear(); end < own.size() && own[end].key == own[first].key; ++end) {
       prefetch_row(own[std::min(end + 6, own.size() - 1)].copy, row_bytes_);

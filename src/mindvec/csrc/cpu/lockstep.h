@@ -1,9 +1,9 @@
-// Threads that give the same bytes every time.
+// Deterministic training on several threads.
 //
-// In a turn each thread trains one span. Its samples are known beforehand, so the threads can first
-// tell each other which rows they will use. A row that only one of them uses is trained in place.
-// Of the others each thread takes a copy, and after the turn the copies' changes are merged in the
-// order of the threads.
+// The threads train one span each at a time. A span's windows are known beforehand, so the threads
+// first tell each other which rows they will use. A row that only one thread uses is trained in
+// place. Each thread copies its other rows, and after the spans the copies' changes are merged in
+// the order of the threads.
 #pragma once
 
 #include <array>
@@ -21,9 +21,10 @@ class Lockstep {
   Lockstep(int64_t threads, int64_t row_bytes, bool is_fixed_point, RowMerge* merge)
       : row_bytes_(row_bytes), is_fixed_point_(is_fixed_point), merge_(merge), states_(threads) {}
 
-  // Every thread calls it once a turn, after dealing. Returns false if another thread has failed.
+  // Every thread calls this once per span, after making its panels. Returns false if another thread
+  // has failed.
   template <typename Train>
-  bool take_turn(int64_t thread, PanelMaker& panels, Barrier& barrier, Train train) {
+  bool train_span(int64_t thread, PanelMaker& panels, Barrier& barrier, Train train) {
     mark_rows(states_[thread], panels);
     if (!barrier.wait()) return false;
     copy_shared_rows(states_[thread], panels);
@@ -50,13 +51,13 @@ class Lockstep {
   struct alignas(64) ThreadState {
     Marks used, shared;
     std::vector<Copy> copies, merging;
-    std::vector<Row> of_one_row;
+    std::vector<Row> copies_of_row;
     std::vector<int32_t> uses, places;
     std::vector<std::unique_ptr<Line[]>> pages;
   };
 
   void mark_rows(ThreadState& state, const PanelMaker& panels) const;
-  Row room_for_copy(ThreadState& state, size_t number) const;
+  Row allocate_copy(ThreadState& state, size_t number) const;
   void copy_shared_rows(ThreadState& state, PanelMaker& panels) const;
   void merge_rows_of(int64_t thread);
 

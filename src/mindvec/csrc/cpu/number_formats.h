@@ -2,7 +2,7 @@
 //
 // A format multiplies rows by rows, which gives scores, and rows by weights, which gives changes.
 // A weight is from -1 to 1. It takes a float's place in memory, in the form that suits the format.
-// A step is a weight by which a change is added to a row of a table.
+// A scale is the factor by which an update adds a change to a row of a table.
 #pragma once
 
 #include "cpu/fixed_point.h"
@@ -14,7 +14,7 @@ namespace {  // so that each instruction set has its own copy
 struct Float32 {
   using Vector = Floats;
   using Sums = Floats;
-  using Step = Floats;
+  using Scale = Floats;
 
   static constexpr bool kIsFixedPoint = false;
 
@@ -31,16 +31,18 @@ struct Float32 {
   MINDVEC_INLINE Floats to_floats(Sums sums) { return sums; }
 
   MINDVEC_INLINE Floats to_weights(Floats values) { return values; }
-  MINDVEC_INLINE Vector spread(const float* weight) { return *weight - Floats{}; }
+  MINDVEC_INLINE Vector broadcast(const float* weight) { return *weight - Floats{}; }
   MINDVEC_INLINE Vector plus_product(Vector sum, Vector weight, Vector row) {
     return sum + weight * row;
   }
 
-  MINDVEC_INLINE Floats to_steps(Floats values) { return values; }
+  MINDVEC_INLINE Floats to_scales(Floats values) { return values; }
   MINDVEC_INLINE Vector noise(uint32_t) { return Vector{}; }
   MINDVEC_INLINE Vector next_noise(Vector noise) { return noise; }
-  MINDVEC_INLINE Step step(const float* stored, Vector&) { return spread(stored); }
-  MINDVEC_INLINE Vector moved(Vector row, Step step, Vector change) { return row + step * change; }
+  MINDVEC_INLINE Scale scale(const float* stored, Vector&) { return broadcast(stored); }
+  MINDVEC_INLINE Vector moved(Vector row, Scale scale, Vector change) {
+    return row + scale * change;
+  }
 };
 
 // Twice as many values fit a register, a cache line and the path from memory.
@@ -62,7 +64,7 @@ struct Int16 {
     return to_floats(plus_part(Sums{}, values, part));
   }
 
-  // The nearest values that 16 bits can hold.
+  // Returns the nearest values that 16 bits can hold.
   MINDVEC_INLINE Vector from_parts(const Floats* parts) {
     const auto nearest = [](Floats values) { return Bits(to_integers(values * (1.f / 32768))); };
     return Vector(nearest(parts[1]) << 16 | (nearest(parts[0]) & 0xFFFF));
@@ -74,7 +76,7 @@ struct Int16 {
   // The lanes are added as floats, since together they could overflow.
   MINDVEC_INLINE Floats to_floats(Sums sums) { return __builtin_convertvector(sums, Floats); }
 
-  // Of 2^-15.
+  // Returns the nearest multiples of 2^-15, in units of 2^-15.
   MINDVEC_INLINE Ints to_integers(Floats values) {
     constexpr float kLargest = 32767.f / 32768, kRounder = 384;  // its last bit is worth 2^-15
     values = values < kLargest ? values : Floats{} + kLargest;
@@ -82,36 +84,37 @@ struct Int16 {
     return Ints(values + kRounder) - Ints(Floats{} + kRounder);
   }
 
-  // Each is stored twice, because a load can spread 32 bits over a register but not 16.
+  // Each weight is stored twice, because a load can broadcast 32 bits but not 16.
   MINDVEC_INLINE Floats to_weights(Floats values) {
     const Bits bits = Bits(to_integers(values)) << 16;
     return Floats(bits | bits >> 16);
   }
-  MINDVEC_INLINE Vector spread(const float* weight) {
+  MINDVEC_INLINE Vector broadcast(const float* weight) {
     return Vector(load<int32_t>(weight) + Ints{});
   }
 
-  // The sizes of a sum's weights must add up to less than 1, so that it cannot overflow.
+  // The magnitudes of a sum's weights must add up to less than 1, so that the sum cannot overflow.
   MINDVEC_INLINE Vector plus_product(Vector sum, Vector weight, Vector row) {
     return in_register(wrapping_sum(sum, rounded_product(weight, row)));
   }
 
-  // Rounded to the nearest, a target's small steps would be lost while a negative's summed ones
+  // Rounded to the nearest, a target's small updates would be lost while a negative's summed ones
   // count, and frequent rows would drift. So a change first gets noise that is worth up to half a
-  // unit after the product. The step is then right on average, and no change still gives none.
-  struct Step {
+  // unit after the product. The update is then unbiased, and a change of zero still adds zero.
+  struct Scale {
     Vector weight, dither;
   };
 
-  // The low half of each is its weight, and the high half the reach of its noise.
-  MINDVEC_INLINE Floats to_steps(Floats values) {
+  // The low half of each scale is its weight, and the high half is the amplitude of its noise.
+  MINDVEC_INLINE Floats to_scales(Floats values) {
     const Ints weights = to_integers(values);
-    const Floats sizes = size_of(__builtin_convertvector(weights, Floats));
-    const Ints reaches = __builtin_convertvector(16383 / (sizes > 1 ? sizes : Floats{} + 1), Ints);
-    return Floats(Bits(reaches) << 16 | Bits(weights & 0xFFFF));
+    const Floats sizes = abs_of(__builtin_convertvector(weights, Floats));
+    const Ints amplitudes =
+        __builtin_convertvector(16383 / (sizes > 1 ? sizes : Floats{} + 1), Ints);
+    return Floats(Bits(amplitudes) << 16 | Bits(weights & 0xFFFF));
   }
 
-  // From -1 to 1.
+  // Returns rounding noise from -1 to 1.
   MINDVEC_INLINE Vector noise(uint32_t seed) {
     Bits bits = (kLanes * seed + Bits(lane_numbers())) * 0x9E3779B1;
     bits = (bits ^ bits >> 15) * 0x85EBCA6B;
@@ -121,14 +124,14 @@ struct Int16 {
   // Moves the noise on by the golden ratio of its range, which spreads it most evenly.
   MINDVEC_INLINE Vector next_noise(Vector noise) { return wrapping_sum(noise, Vector{} + 25033); }
 
-  MINDVEC_INLINE Step step(const float* stored, Vector& noise) {
+  MINDVEC_INLINE Scale scale(const float* stored, Vector& noise) {
     noise = next_noise(noise);
     const char* const halves = reinterpret_cast<const char*>(stored);
     return {load<int16_t>(halves) + Vector{},
             rounded_product(load<int16_t>(halves + 2) + Vector{}, noise)};
   }
-  MINDVEC_INLINE Vector moved(Vector row, Step step, Vector change) {
-    return saturating_sum(row, rounded_product(step.weight, saturating_sum(change, step.dither)));
+  MINDVEC_INLINE Vector moved(Vector row, Scale scale, Vector change) {
+    return saturating_sum(row, rounded_product(scale.weight, saturating_sum(change, scale.dither)));
   }
 };
 

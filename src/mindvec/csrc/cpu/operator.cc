@@ -3,14 +3,14 @@
 
 namespace {
 
-// The order of backends/cpu/backend.py. Settings come as a tensor, because attributes need
-// MindSpore's C++ ABI.
+// The operands, in the order of backends/cpu/backend.py. Settings come as a tensor, because
+// attributes need MindSpore's C++ ABI.
 enum Operand {
   kInputTable,
   kOutputTable,
   kSubwordTable,
-  kPieceStarts,
-  kPieces,
+  kSubwordStarts,
+  kSubwordRows,
   kStart,
   kStrengths,
   kKeep,
@@ -39,8 +39,8 @@ MINDVEC_API int mindvec_fused_step(int count, void** operands, int*, int64_t** s
   const Tables tables{static_cast<float*>(operands[kInputTable]),
                       static_cast<float*>(operands[kOutputTable]), shapes[kInputTable][1]};
   const Subwords subwords{static_cast<float*>(operands[kSubwordTable]),
-                          static_cast<const int32_t*>(operands[kPieceStarts]),
-                          static_cast<const int32_t*>(operands[kPieces])};
+                          static_cast<const int32_t*>(operands[kSubwordStarts]),
+                          static_cast<const int32_t*>(operands[kSubwordRows])};
   const Anchors anchors{static_cast<const float*>(operands[kStart]),
                         static_cast<const float*>(operands[kStrengths])};
   const Subwords no_subwords{};

@@ -1,13 +1,13 @@
-// The gradient step of a panel. With X the inputs of its samples and Y the rows of its negatives,
+// The update for one panel. With X the inputs of its windows and Y the rows of its negatives,
 // most of the work is three dense matrix products:
 //
-//   S = Y X^T      G = weight * descent(S)      dX = G^T Y      Y += rate * G X
+//   S = Y X^T      G = -weight * dloss/dS      dX = G^T Y      Y += rate * G X
 //
-// Then each sample in turn moves its few targets and its input rows.
+// Then one window after another updates its few targets and its input rows.
 //
-// A row's pull is the sum of the sizes of its descents. Its change is summed with the descents over
-// that pull, and so is a mean of rows, which fixed point can always hold. Its step is then that
-// mean times the pull and the rate.
+// The entries of G are the coefficients, and a row's load is the sum of its |coefficients|. A row's
+// change is summed with the weights coefficient / load. So the change is a mean of rows, which
+// fixed point can always hold. The update adds the change times a scale, which is rate * load.
 #include "cpu/panel_update.h"
 
 #include "cpu/pair_update.h"
@@ -18,32 +18,32 @@ namespace {
 // Each stage gets all the registers to itself.
 #define MINDVEC_STAGE __attribute__((noinline))
 
-constexpr int kMostTargets = kPanelSamples * kMaxContexts;
-constexpr int kSampleVectors = (kPanelSamples + kLanes - 1) / kLanes;
+constexpr int kMaxTargets = kPanelWindows * kMaxContexts;
+constexpr int kWindowVectors = (kPanelWindows + kLanes - 1) / kLanes;
 constexpr int kTargetVectors = (kMaxContexts + kLanes - 1) / kLanes;
 
 template <typename Format>
 class Panel {
  public:
-  Panel(const Panels& panels, const PanelStep& step)
+  Panel(const Panels& panels, const PanelOptions& options)
       : panels_(panels),
-        step_(step),
-        bytes_(step.row_bytes),
-        pulls_(step.scratch),
-        zeros_(reinterpret_cast<Row>(pulls_ + kPullCounters)),
+        options_(options),
+        bytes_(options.row_bytes),
+        loads_(options.scratch),
+        zeros_(reinterpret_cast<Row>(loads_ + kLoadCounters)),
         means_(zeros_ + bytes_),
-        changes_(means_ + kPanelSamples * bytes_),
-        negative_descents_(reinterpret_cast<float*>(changes_ + kPanelSamples * bytes_)),
-        sample_weights_(negative_descents_ + kScoreStride * panels.most_negatives),
-        negative_pulls_(sample_weights_ + kScoreStride * panels.most_negatives),
-        negative_steps_(negative_pulls_ + panels.most_negatives + kRowMultiple),
-        input_steps_(negative_steps_ + panels.most_negatives + kRowMultiple),
-        pair_trainer_(panels_, step_, means_, changes_) {}
+        changes_(means_ + kPanelWindows * bytes_),
+        negative_coefficients_(reinterpret_cast<float*>(changes_ + kPanelWindows * bytes_)),
+        window_weights_(negative_coefficients_ + kScoreStride * panels.max_negatives),
+        negative_loads_(window_weights_ + kScoreStride * panels.max_negatives),
+        negative_scales_(negative_loads_ + panels.max_negatives + kRowMultiple),
+        input_scales_(negative_scales_ + panels.max_negatives + kRowMultiple),
+        pair_trainer_(panels_, options_, means_, changes_) {}
 
   void train(int64_t panel, Tally& tally) {
-    input_starts_ = panels_.inputs.starts + panel * kPanelSamples;
-    target_starts_ = panels_.targets.starts + panel * kPanelSamples;
-    target_count_ = target_starts_[kPanelSamples] - target_starts_[0];
+    input_starts_ = panels_.inputs.starts + panel * kPanelWindows;
+    target_starts_ = panels_.targets.starts + panel * kPanelWindows;
+    target_count_ = target_starts_[kPanelWindows] - target_starts_[0];
     const int32_t* const negative_starts = panels_.negatives.starts + panel;
     negatives_ = panels_.negatives.rows + negative_starts[0];
     negative_count_ = negative_starts[1] - negative_starts[0];
@@ -55,26 +55,26 @@ class Panel {
       return pair_trainer_.train(panel, seed, tally);
 
     const int32_t* const upcoming = panels_.upcoming.starts + panel;
-    const int mixes = (kPanelSamples + negative_count_) / 6 * (bytes_ / (2 * kVectorBytes));
-    const int tiles = kPanelSamples / 4 * negative_count_ / Format::kScoredOutputs;
-    Fetcher fetcher(panels_.upcoming.rows + upcoming[0], upcoming[1] - upcoming[0], bytes_,
-                    mixes + tiles + 2 * kPanelSamples + negative_count_);
+    const int mixes = (kPanelWindows + negative_count_) / 6 * (bytes_ / (2 * kVectorBytes));
+    const int tiles = kPanelWindows / 4 * negative_count_ / Format::kScoredOutputs;
+    Prefetcher prefetcher(panels_.upcoming.rows + upcoming[0], upcoming[1] - upcoming[0], bytes_,
+                          mixes + tiles + 2 * kPanelWindows + negative_count_);
 
-    score(fetcher);
-    tally.loss += sum_of(negatives_to_descents(fetcher) + targets_to_descents());
+    score(prefetcher);
+    tally.loss += sum_of(negatives_to_coefficients(prefetcher) + targets_to_coefficients());
     tally.pairs += target_count_;
-    find_output_steps(panels_.negatives.ids + negative_starts[0]);
-    find_input_steps();
+    find_output_scales(panels_.negatives.ids + negative_starts[0]);
+    find_input_scales();
     find_weights();
-    move_negatives(fetcher, seed);
-    move_samples(fetcher, seed);
+    move_negatives(prefetcher, seed);
+    move_windows(prefetcher, seed);
   }
 
  private:
   using Vector = typename Format::Vector;
 
   MINDVEC_STAGE void compose_inputs() {
-    for (int i = 0; i < kPanelSamples; ++i) {
+    for (int i = 0; i < kPanelWindows; ++i) {
       const Row* const rows = panels_.inputs.rows + input_starts_[i];
       const int count = input_starts_[i + 1] - input_starts_[i];
       inputs_[i] = count == 1 ? rows[0] : count ? means_ + i * bytes_ : zeros_;
@@ -85,233 +85,239 @@ class Panel {
   bool would_overshoot(int multiplicity) const {
     if (multiplicity <= kHarmlessMultiplicity) return false;
     return multiplicity > kHighestMultiplicity ||
-           step_.rate * multiplicity * longest_row() > kLargestScoreChange;
+           options_.rate * multiplicity * longest_row() > kLargestScoreChange;
   }
 
-  MINDVEC_STAGE void score(Fetcher& fetcher) {
+  MINDVEC_STAGE void score(Prefetcher& prefetcher) {
     const int64_t bytes = bytes_;
-    for (int i = 0; i < kPanelSamples; i += 4) {
+    for (int i = 0; i < kPanelWindows; i += 4) {
       for (int j = 0; j < negative_count_; j += Format::kScoredOutputs) {
-        fetcher.some();
+        prefetcher.advance();
         score_tile<Format>(inputs_ + i, negatives_ + j, bytes,
-                           negative_descents_ + j * kScoreStride + i);
+                           negative_coefficients_ + j * kScoreStride + i);
       }
     }
     const float weight = float(panels_.negatives_per_pair) / negative_count_;
-    for (int i = 0; i < kPanelSamples; ++i) {
+    for (int i = 0; i < kPanelWindows; ++i) {
       const int first = target_starts_[i], count = target_starts_[i + 1] - first;
       negative_shares_[i] = count * weight;
-      fetcher.some();
+      prefetcher.advance();
       if (!count) continue;
       kScoreTargets<Format>[count - 1](inputs_[i], panels_.targets.rows + first, bytes,
-                                       target_descents_ + first - target_starts_[0]);
+                                       target_coefficients_ + first - target_starts_[0]);
     }
   }
 
-  // Also sums each row's and each column's |descent|.
-  MINDVEC_STAGE Floats negatives_to_descents(Fetcher& fetcher) {
-    Floats loss{}, sample_pulls[kSampleVectors] = {};
+  // Turns S into G, sums the loads of its rows and columns, and returns the losses.
+  MINDVEC_STAGE Floats negatives_to_coefficients(Prefetcher& prefetcher) {
+    Floats loss{}, window_loads[kWindowVectors] = {};
     for (int j = 0; j < negative_count_; ++j) {
-      Floats pull{};
-      fetcher.some();
+      Floats row_load{};
+      prefetcher.advance();
       MINDVEC_UNROLL
-      for (int v = 0; v < kSampleVectors; ++v) {
-        float* const scores = negative_descents_ + j * kScoreStride + v * kLanes;
-        loss += to_descents(scores, Floats{} - 1, load(negative_shares_ + v * kLanes), step_);
-        const Floats size = size_of(load(scores));
-        sample_pulls[v] += size;
-        pull += size;
+      for (int v = 0; v < kWindowVectors; ++v) {
+        float* const scores = negative_coefficients_ + j * kScoreStride + v * kLanes;
+        loss +=
+            to_coefficients(scores, Floats{} - 1, load(negative_shares_ + v * kLanes), options_);
+        const Floats size = abs_of(load(scores));
+        window_loads[v] += size;
+        row_load += size;
       }
-      negative_pulls_[j] = sum_of(pull);
+      negative_loads_[j] = sum_of(row_load);
     }
-    for (int v = 0; v < kSampleVectors; ++v) store(sample_pulls_ + v * kLanes, sample_pulls[v]);
+    for (int v = 0; v < kWindowVectors; ++v) store(window_loads_ + v * kLanes, window_loads[v]);
     return loss;
   }
 
-  MINDVEC_STAGE Floats targets_to_descents() {
+  MINDVEC_STAGE Floats targets_to_coefficients() {
     Floats loss{};
     for (int first = 0; first < target_count_; first += kLanes) {
       const Floats weight = lane_numbers() + first < target_count_ ? Floats{} + 1 : Floats{};
-      loss += to_descents(target_descents_ + first, Floats{} + 1, weight, step_);
-      store(target_pulls_ + first, size_of(load(target_descents_ + first)));
+      loss += to_coefficients(target_coefficients_ + first, Floats{} + 1, weight, options_);
+      store(target_loads_ + first, abs_of(load(target_coefficients_ + first)));
     }
     return loss;
   }
 
-  // The pull on all uses of the row, while the steps of its table are being found.
-  float& pull_on(int32_t id) const { return pulls_[id & (kPullCounters - 1)]; }
+  // The summed load of all uses of a row, valid while the scales for its table are computed.
+  float& load_on(int32_t id) const { return loads_[id & (kLoadCounters - 1)]; }
 
-  Floats rates_under(Floats pulls) const {
-    return step_.rate * pulls > limit_ ? limit_ / pulls : Floats{} + step_.rate;
+  Floats capped_rates(Floats loads) const {
+    return options_.rate * loads > limit_ ? limit_ / loads : Floats{} + options_.rate;
   }
 
-  MINDVEC_STAGE void find_output_steps(const int32_t* negatives) {
+  MINDVEC_STAGE void find_output_scales(const int32_t* negatives) {
     const int32_t* const targets = panels_.targets.ids + target_starts_[0];
     const int target_count = target_count_, negative_count = negative_count_;
-    float hardest = 0;
-    const auto add = [&](int32_t id, float pull) {
-      const float sum = pull_on(id) += pull;
-      hardest = sum > hardest ? sum : hardest;
+    float heaviest = 0;
+    const auto add = [&](int32_t id, float row_load) {
+      const float sum = load_on(id) += row_load;
+      heaviest = sum > heaviest ? sum : heaviest;
     };
-    for (int j = 0; j < negative_count; ++j) add(negatives[j], negative_pulls_[j]);
-    for (int k = 0; k < target_count; ++k) add(targets[k], target_pulls_[k]);
-    const bool is_crowded = step_.rate * hardest > kLargestPull;
+    for (int j = 0; j < negative_count; ++j) add(negatives[j], negative_loads_[j]);
+    for (int k = 0; k < target_count; ++k) add(targets[k], target_loads_[k]);
+    const bool is_crowded = options_.rate * heaviest > kMaxRateTimesLoad;
     if (is_crowded) {
-      for (int j = 0; j < negative_count; ++j) negative_steps_[j] = pull_on(negatives[j]);
-      for (int k = 0; k < target_count; ++k) target_steps_[k] = pull_on(targets[k]);
+      for (int j = 0; j < negative_count; ++j) negative_scales_[j] = load_on(negatives[j]);
+      for (int k = 0; k < target_count; ++k) target_scales_[k] = load_on(targets[k]);
     }
-    for (int j = 0; j < negative_count; ++j) pull_on(negatives[j]) = 0;
-    for (int k = 0; k < target_count; ++k) pull_on(targets[k]) = 0;
+    for (int j = 0; j < negative_count; ++j) load_on(negatives[j]) = 0;
+    for (int k = 0; k < target_count; ++k) load_on(targets[k]) = 0;
 
-    limit_ = is_crowded ? kLargestPull * kShortRow / longest_row(kShortRow) : kLargestPull;
-    const auto rates = [&](const float* pulls) {
-      return is_crowded ? rates_under(load(pulls)) : Floats{} + step_.rate;
+    limit_ =
+        is_crowded ? kMaxRateTimesLoad * kShortRow / longest_row(kShortRow) : kMaxRateTimesLoad;
+    const auto rates = [&](const float* loads) {
+      return is_crowded ? capped_rates(load(loads)) : Floats{} + options_.rate;
     };
     for (int j = 0; j < negative_count; j += kLanes) {
-      const Floats steps = rates(negative_steps_ + j) * divisor_for(load(negative_pulls_ + j));
-      store(negative_steps_ + j, Format::to_steps(steps));
+      const Floats scales = rates(negative_scales_ + j) * divisor_for(load(negative_loads_ + j));
+      store(negative_scales_ + j, Format::to_scales(scales));
     }
     for (int k = 0; k < target_count; k += kLanes) {
-      const Floats steps = rates(target_steps_ + k) * load(target_descents_ + k);
-      store(target_steps_ + k, Format::to_steps(steps));
+      const Floats scales = rates(target_scales_ + k) * load(target_coefficients_ + k);
+      store(target_scales_ + k, Format::to_scales(scales));
     }
   }
 
-  // The largest squared length among the inputs and the outputs, or `longest` if that is larger.
+  // Returns the largest squared length among the inputs and the outputs, or `longest` if that is
+  // larger.
   float longest_row(float longest = 0) const {
     const auto measure = [&](const Row* rows, int count) {
       for (int k = 0; k < count; ++k) {
-        const float length = step_.score_unit * squared_length<Format>(rows[k], bytes_);
+        const float length = options_.score_unit * squared_length<Format>(rows[k], bytes_);
         longest = length > longest ? length : longest;
       }
     };
-    measure(inputs_, kPanelSamples);
+    measure(inputs_, kPanelWindows);
     measure(negatives_, negative_count_);
     measure(panels_.targets.rows + target_starts_[0], target_count_);
     return longest;
   }
 
-  MINDVEC_STAGE void find_input_steps() {
+  MINDVEC_STAGE void find_input_scales() {
     const int32_t* const ids = panels_.inputs.ids + input_starts_[0];
-    const int count = input_starts_[kPanelSamples] - input_starts_[0];
-    float* const own_pulls = input_steps_ + count + kRowMultiple;
-    for (int i = 0, k = 0; i < kPanelSamples; ++i) {
-      const float* const pulls = target_pulls_ + target_starts_[i] - target_starts_[0];
-      const float pull = sample_pulls_[i] +=
-          sum_of_first(pulls, target_starts_[i + 1] - target_starts_[i]);
+    const int count = input_starts_[kPanelWindows] - input_starts_[0];
+    float* const own_loads = input_scales_ + count + kRowMultiple;
+    for (int i = 0, k = 0; i < kPanelWindows; ++i) {
+      const float* const loads = target_loads_ + target_starts_[i] - target_starts_[0];
+      const float row_load = window_loads_[i] +=
+          sum_of_first(loads, target_starts_[i + 1] - target_starts_[i]);
       for (const int end = input_starts_[i + 1] - input_starts_[0]; k < end; ++k) {
-        pull_on(ids[k]) += own_pulls[k] = pull;
+        load_on(ids[k]) += own_loads[k] = row_load;
       }
     }
-    for (int k = 0; k < count; ++k) input_steps_[k] = pull_on(ids[k]);
-    for (int k = 0; k < count; ++k) pull_on(ids[k]) = 0;
+    for (int k = 0; k < count; ++k) input_scales_[k] = load_on(ids[k]);
+    for (int k = 0; k < count; ++k) load_on(ids[k]) = 0;
     for (int k = 0; k < count; k += kLanes) {
-      const Floats steps = rates_under(load(input_steps_ + k)) * divisor_for(load(own_pulls + k));
-      store(input_steps_ + k, Format::to_steps(steps));
+      const Floats scales =
+          capped_rates(load(input_scales_ + k)) * divisor_for(load(own_loads + k));
+      store(input_scales_ + k, Format::to_scales(scales));
     }
   }
 
-  // Divides the descents by the samples' pulls, and then in place by the negatives'.
+  // Divides the coefficients by the windows' loads, and then in place by the negatives' loads.
   MINDVEC_STAGE void find_weights() {
-    float inverses[kSampleVectors * kLanes];
-    for (int i = 0; i < kPanelSamples; i += kLanes)
-      store(inverses + i, 1 / divisor_for(load(sample_pulls_ + i)));
+    float inverses[kWindowVectors * kLanes];
+    for (int i = 0; i < kPanelWindows; i += kLanes)
+      store(inverses + i, 1 / divisor_for(load(window_loads_ + i)));
     for (int j = 0; j < negative_count_; ++j) {
-      const float inverse = 1 / divisor_for(negative_pulls_[j]);
+      const float inverse = 1 / divisor_for(negative_loads_[j]);
       MINDVEC_UNROLL
-      for (int i = 0; i < kPanelSamples; i += kLanes) {
+      for (int i = 0; i < kPanelWindows; i += kLanes) {
         const int at = j * kScoreStride + i;
-        const Floats descents = load(negative_descents_ + at);
-        store(sample_weights_ + at, Format::to_weights(descents * load(inverses + i)));
-        store(negative_descents_ + at, Format::to_weights(descents * inverse));
+        const Floats coefficients = load(negative_coefficients_ + at);
+        store(window_weights_ + at, Format::to_weights(coefficients * load(inverses + i)));
+        store(negative_coefficients_ + at, Format::to_weights(coefficients * inverse));
       }
     }
-    for (int i = 0; i < kPanelSamples; ++i) {
+    for (int i = 0; i < kPanelWindows; ++i) {
       const int first = target_starts_[i] - target_starts_[0];
       MINDVEC_UNROLL
       for (int k = first; k < first + kTargetVectors * kLanes; k += kLanes) {
-        store(target_weights_ + k, Format::to_weights(load(target_descents_ + k) * inverses[i]));
+        store(target_weights_ + k,
+              Format::to_weights(load(target_coefficients_ + k) * inverses[i]));
       }
     }
   }
 
-  MINDVEC_STAGE void move_negatives(Fetcher& fetcher, uint32_t seed) {
+  MINDVEC_STAGE void move_negatives(Prefetcher& prefetcher, uint32_t seed) {
     Vector noise = Format::noise(seed - 1);
     const int64_t bytes = bytes_;
-    for (int i = 0; i < kPanelSamples; i += 6) {
+    for (int i = 0; i < kPanelWindows; i += 6) {
       const Row changes = changes_ + i * bytes;
       mix<Format, 1, kScoreStride>(
-          sample_weights_ + i, negatives_, negative_count_, bytes, fetcher,
+          window_weights_ + i, negatives_, negative_count_, bytes, prefetcher,
           [=](int result, int64_t at, Vector sum) { store(changes + result * bytes + at, sum); });
     }
     for (int j = 0; j < negative_count_; j += 6) {
       const Row* const rows = negatives_ + j;
-      const float* const steps = negative_steps_ + j;
+      const float* const scales = negative_scales_ + j;
       mix<Format, kScoreStride, 1>(
-          negative_descents_ + j * kScoreStride, inputs_, kPanelSamples, bytes, fetcher,
+          negative_coefficients_ + j * kScoreStride, inputs_, kPanelWindows, bytes, prefetcher,
           [=, &noise](int result, int64_t at, Vector sum) {
             const Row place = rows[result] + at;
             store(place,
-                  Format::moved(load<Vector>(place), Format::step(steps + result, noise), sum));
+                  Format::moved(load<Vector>(place), Format::scale(scales + result, noise), sum));
           });
     }
   }
 
   // Each row of a mean takes the whole change, as in word2vec and fastText.
-  MINDVEC_STAGE void move_samples(Fetcher& fetcher, uint32_t seed) {
-    for (int i = 0; i < kPanelSamples; ++i) {
+  MINDVEC_STAGE void move_windows(Prefetcher& prefetcher, uint32_t seed) {
+    for (int i = 0; i < kPanelWindows; ++i) {
       const int first = target_starts_[i], count = target_starts_[i + 1] - first;
       const int at = first - target_starts_[0], input = input_starts_[i];
       const Row change = changes_ + i * bytes_;
-      fetcher.some();
+      prefetcher.advance();
       if (!count) continue;
       const Vector noise = Format::noise(seed + i);
       kMoveTargets<Format>[count - 1](inputs_[i], panels_.targets.rows + first, bytes_,
-                                      target_weights_ + at, target_steps_ + at, noise, change);
-      if (!Format::kIsFixedPoint && step_.anchors.strengths) {
+                                      target_weights_ + at, target_scales_ + at, noise, change);
+      if (!Format::kIsFixedPoint && options_.anchors.strengths) {
         for (int k = input; k < input_starts_[i + 1]; ++k) {
-          const float weight = input_steps_[k - input_starts_[0]];
+          const float weight = input_scales_[k - input_starts_[0]];
           move_anchored(panels_.inputs.rows[k], panels_.inputs.ids[k], weight, change,
-                        weight / divisor_for(sample_pulls_[i]), count, step_);
+                        weight / divisor_for(window_loads_[i]), count, options_);
         }
       } else {
         move_rows<Format>(panels_.inputs.rows + input, input_starts_[i + 1] - input,
-                          input_steps_ + input - input_starts_[0], bytes_, noise, change);
+                          input_scales_ + input - input_starts_[0], bytes_, noise, change);
       }
     }
   }
 
   const Panels panels_;
-  const PanelStep step_;
+  const PanelOptions options_;
   const int64_t bytes_;  // of a row
 
-  float* const pulls_;  // all zeros between uses
+  float* const loads_;  // all zeros between uses
   const Row zeros_;
-  const Row means_, changes_;                               // a row for each sample
-  float *const negative_descents_, *const sample_weights_;  // [negatives, kScoreStride]
-  float *const negative_pulls_, *const negative_steps_, *const input_steps_;
+  const Row means_, changes_;                                   // a row for each window
+  float *const negative_coefficients_, *const window_weights_;  // [negatives, kScoreStride]
+  float *const negative_loads_, *const negative_scales_, *const input_scales_;
   PairTrainer<Format> pair_trainer_;
 
   const int32_t *input_starts_, *target_starts_;
   int target_count_, negative_count_;
   const Row* negatives_;
-  float limit_;  // of a row's rate times its pull, in this panel
-  Row inputs_[kPanelSamples];
-  float negative_shares_[kScoreStride] = {}, sample_pulls_[kScoreStride];
-  using ForEachTarget = float[kMostTargets + kRowMultiple];
-  ForEachTarget target_descents_ = {}, target_pulls_ = {}, target_weights_, target_steps_ = {};
+  float limit_;  // the cap on a row's rate times its load, in this panel
+  Row inputs_[kPanelWindows];
+  float negative_shares_[kScoreStride] = {}, window_loads_[kScoreStride];
+  using ForEachTarget = float[kMaxTargets + kRowMultiple];
+  ForEachTarget target_coefficients_ = {}, target_loads_ = {}, target_weights_, target_scales_ = {};
 };
 
 template <typename Format>
-void train_panels(const Panels& panels, const PanelStep& step, Tally& tally) {
-  Panel<Format> panel(panels, step);
+void train_panels(const Panels& panels, const PanelOptions& options, Tally& tally) {
+  Panel<Format> panel(panels, options);
   for (int64_t at = 0; at < panels.count; ++at) panel.train(at, tally);
 }
 
 }  // namespace
 
-void MINDVEC_BUILD_OF(panel_update)(const Panels& panels, const PanelStep& step, Tally& tally) {
-  (step.fixed_one ? train_panels<Int16> : train_panels<Float32>)(panels, step, tally);
+void MINDVEC_BUILD_OF(panel_update)(const Panels& panels, const PanelOptions& options,
+                                    Tally& tally) {
+  (options.fixed_one ? train_panels<Int16> : train_panels<Float32>)(panels, options, tally);
 }
 
 }  // namespace mindvec

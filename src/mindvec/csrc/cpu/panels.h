@@ -16,22 +16,22 @@ struct RowBuffer {
   RowList view() const { return {ids.data(), rows.data(), starts.data()}; }
 };
 
-// A group is a run of samples from each of a few strands of the span.
+// A span is cut into `strands` equal parts, and a group takes `run` consecutive windows from each.
 struct Grouping {
   int strands, run;
   int size() const { return strands * run; }
 };
 
-// Deals a span's samples into panels and draws their negatives. Each thread has one.
+// Sorts a span's windows into panels and draws their negatives. Each thread has its own PanelMaker.
 class PanelMaker {
  public:
   PanelMaker(const Tables& tables, const Subwords& subwords, const Sampling& sampling,
              const Method& method);
 
   // `key` seeds the negatives. The windows must last until they are trained.
-  void deal(const Windows& samples, uint64_t key, int noise_part);
+  void make(const Windows& windows, uint64_t key, int noise_part);
 
-  // One gradient step for each panel that was dealt last.
+  // Updates the tables for each panel of the last call to make().
   void train(PanelUpdate* update, float rate, const Anchors& anchors, Tally& tally);
 
   // The rows are the tables' own, unless a caller points them elsewhere before training. An input
@@ -42,15 +42,15 @@ class PanelMaker {
   Row row_in(float* table, int64_t id) const { return Row(table) + id * row_bytes_; }
 
   void choose_order();
-  void order_samples(Grouping grouping);
-  int negatives_for(int pairs, int samples) const;
+  void order_windows(Grouping grouping);
+  int negatives_for(int pairs, int windows) const;
   int multiplicity_of(const int32_t* order, int count) const;
   int64_t find_multiplicities();
-  void list_samples();
+  void list_windows();
   void draw_negatives(uint64_t key, int noise_part);
-  void add_pieces();
+  void add_subwords();
   void find_rows();
-  void fetch_first_rows() const;
+  void prefetch_first_rows() const;
   void list_upcoming();
 
   const Tables tables_;
@@ -60,11 +60,11 @@ class PanelMaker {
   const int64_t row_bytes_;
 
   int64_t panel_count_ = 0;
-  int most_negatives_ = 0;
+  int max_negatives_ = 0;
   Grouping grouping_{};
   RowBuffer words_, upcoming_;
-  Windows samples_{};
-  std::vector<int32_t> dealt_, order_;  // of the samples: before and after their groups are sorted
+  Windows windows_{};
+  std::vector<int32_t> interleaved_, order_;  // window numbers, before and after sorting
   std::vector<int32_t> multiplicities_;
   std::vector<float> scratch_;
 };

@@ -1,4 +1,4 @@
-// The rule of distributed/merging.py, for threads in lockstep.
+// The merge rule of distributed/merging.py, for threads in lockstep.
 #include "cpu/row_merge.h"
 
 #include "cpu/number_formats.h"
@@ -11,7 +11,7 @@ namespace {
 constexpr float kBoost = 1.5;
 
 // The sums are floats in both formats, since the changes of many threads overflow 16 bits, and
-// their squares 32. Each part of the summed change waits in the memory of one of the copies.
+// their squares 32. Each part of the summed change is kept in the memory of one of the copies.
 template <typename Format>
 void merge(Row row, const Row* copies, int count, int64_t bytes) {
   using Vector = typename Format::Vector;
@@ -36,8 +36,8 @@ void merge(Row row, const Row* copies, int count, int64_t bytes) {
       together += sums[p] * sums[p];
     }
   }
-  const float most = kBoost * sum_of(separate), length = sum_of(together);
-  const float scale = length > most ? most / length : 1;
+  const float limit = kBoost * sum_of(separate), length = sum_of(together);
+  const float scale = length > limit ? limit / length : 1;
   for (int64_t at = 0; at < bytes; at += kVectorBytes) {
     Floats merged[kParts];
     MINDVEC_UNROLL

@@ -12,23 +12,23 @@ namespace {  // so that each instruction set has its own copy
 
 constexpr int kLineVectors = kLineBytes / kVectorBytes;
 
-// Fetches the next panel's rows from inside the arithmetic, because a burst of prefetches fills the
-// miss queue and stalls like plain loads. It takes a line of several rows at a time, so that their
-// pages are looked up side by side.
-class Fetcher {
+// Prefetches the next panel's rows from inside the arithmetic, because a burst of prefetches fills
+// the miss queue and stalls like plain loads. It takes a line of several rows at a time, so that
+// their pages are looked up side by side.
+class Prefetcher {
  public:
-  Fetcher(const Row* rows, int count, int64_t bytes, int calls)
+  Prefetcher(const Row* rows, int count, int64_t bytes, int calls)
       : rows_(rows),
         end_(rows + count),
         bytes_(bytes),
-        lines_((count + kFetchedTogether - 1) / kFetchedTogether * (bytes / kLineBytes)),
+        lines_((count + kPrefetchedTogether - 1) / kPrefetchedTogether * (bytes / kLineBytes)),
         calls_(calls) {}
 
-  inline __attribute__((always_inline)) void some() {
+  inline __attribute__((always_inline)) void advance() {
     for (owed_ += lines_; owed_ > 0 && rows_ < end_; owed_ -= calls_) {
       MINDVEC_UNROLL
-      for (int k = 0; k < kFetchedTogether; ++k) __builtin_prefetch(rows_[k] + at_, 1);
-      if ((at_ += kLineBytes) == bytes_) at_ = 0, rows_ += kFetchedTogether;
+      for (int k = 0; k < kPrefetchedTogether; ++k) __builtin_prefetch(rows_[k] + at_, 1);
+      if ((at_ += kLineBytes) == bytes_) at_ = 0, rows_ += kPrefetchedTogether;
     }
   }
 
@@ -41,7 +41,7 @@ class Fetcher {
 };
 
 // A load that is made once. GCC would otherwise repeat it as the memory operand of each
-// multiply-add, and the load ports would set the pace.
+// multiply-add, and the load ports would be the bottleneck.
 template <typename Format>
 MINDVEC_INLINE typename Format::Vector load_once(const char* from) {
   return in_register(load<typename Format::Vector>(from));
@@ -89,7 +89,7 @@ MINDVEC_INLINE void mix_tile(const float* weights, const Row* rows, int count, i
     for (int v = 0; v < V; ++v) row[v] = load_once<Format>(rows[k] + at + v * kVectorBytes);
     MINDVEC_UNROLL
     for (int result = 0; result < 6; ++result) {
-      const auto weight = Format::spread(weights + result * kResultStride + k * kTermStride);
+      const auto weight = Format::broadcast(weights + result * kResultStride + k * kTermStride);
       MINDVEC_UNROLL
       for (int v = 0; v < V; ++v)
         sums[result][v] = Format::plus_product(sums[result][v], weight, row[v]);
@@ -102,13 +102,13 @@ MINDVEC_INLINE void mix_tile(const float* weights, const Row* rows, int count, i
   }
 }
 
-// The same over whole rows. Twelve sums keep the multipliers busy, where six would not.
+// mix_tile over whole rows. Twelve sums keep the multipliers busy, where six would not.
 template <typename Format, int kResultStride, int kTermStride, typename Finish>
 MINDVEC_INLINE void mix(const float* weights, const Row* rows, int count, int64_t bytes,
-                        Fetcher& fetcher, Finish finish) {
+                        Prefetcher& prefetcher, Finish finish) {
   int64_t at = 0;
   for (; at + 2 * kVectorBytes <= bytes; at += 2 * kVectorBytes) {
-    fetcher.some();
+    prefetcher.advance();
     mix_tile<Format, 2, kResultStride, kTermStride>(weights, rows, count, at, finish);
   }
   if (kLineVectors == 1 && at < bytes) {
@@ -118,7 +118,7 @@ MINDVEC_INLINE void mix(const float* weights, const Row* rows, int count, int64_
 
 // Calls visit(width, at) over a row, where `width` is a constant number of vectors.
 template <int kWidest, typename Visit>
-MINDVEC_INLINE void for_each_stretch(int64_t bytes, Visit visit) {
+MINDVEC_INLINE void for_each_chunk(int64_t bytes, Visit visit) {
   int64_t at = 0;
   for (; at + kWidest * kVectorBytes <= bytes; at += kWidest * kVectorBytes) {
     visit(std::integral_constant<int, kWidest>(), at);
@@ -156,13 +156,13 @@ struct Targets {
     }
   }
 
-  // change += weights . targets, and targets[j] += steps[j] * input.
+  // change += weights . targets, and targets[j] += scales[j] * input.
   static void move(const char* input, const Row* rows, int64_t bytes, const float* weights,
-                   const float* steps, Vector noise, Row change) {
+                   const float* scales, Vector noise, Row change) {
     Row targets[N];
     MINDVEC_UNROLL
     for (int j = 0; j < N; ++j) targets[j] = rows[j];
-    for_each_stretch<4>(bytes, [&](auto width, int64_t at) {
+    for_each_chunk<4>(bytes, [&](auto width, int64_t at) {
       constexpr int V = width;
       Vector own[V], sum[V];
       MINDVEC_UNROLL
@@ -172,8 +172,8 @@ struct Targets {
       }
       MINDVEC_UNROLL
       for (int j = 0; j < N; ++j) {
-        const Vector weight = Format::spread(weights + j);
-        const auto step = Format::step(steps + j, noise);
+        const Vector weight = Format::broadcast(weights + j);
+        const auto scale = Format::scale(scales + j, noise);
         Vector target[V];
         MINDVEC_UNROLL
         for (int v = 0; v < V; ++v)
@@ -181,7 +181,7 @@ struct Targets {
         MINDVEC_UNROLL
         for (int v = 0; v < V; ++v) {
           sum[v] = Format::plus_product(sum[v], weight, target[v]);
-          store(targets[j] + at + v * kVectorBytes, Format::moved(target[v], step, own[v]));
+          store(targets[j] + at + v * kVectorBytes, Format::moved(target[v], scale, own[v]));
         }
       }
       MINDVEC_UNROLL
@@ -208,7 +208,7 @@ template <typename Format>
 MINDVEC_INLINE void mean_of_rows(const Row* rows, int count, int64_t bytes, Row mean) {
   constexpr int kParts = Format::kParts;
   const float share = 1.f / count;
-  for_each_stretch<8 / kParts>(bytes, [&](auto width, int64_t at) {
+  for_each_chunk<8 / kParts>(bytes, [&](auto width, int64_t at) {
     constexpr int V = width;
     typename Format::Sums sums[V][kParts] = {};
     for (int k = 0; k < count; ++k) {
@@ -229,23 +229,23 @@ MINDVEC_INLINE void mean_of_rows(const Row* rows, int count, int64_t bytes, Row 
   });
 }
 
-// rows[k] += steps[k] * change
+// rows[k] += scales[k] * change
 template <typename Format>
-MINDVEC_INLINE void move_rows(const Row* rows, int count, const float* steps, int64_t bytes,
+MINDVEC_INLINE void move_rows(const Row* rows, int count, const float* scales, int64_t bytes,
                               typename Format::Vector noise, const char* change) {
   using Vector = typename Format::Vector;
-  for_each_stretch<8>(bytes, [&](auto width, int64_t at) {
+  for_each_chunk<8>(bytes, [&](auto width, int64_t at) {
     constexpr int V = width;
     Vector changes[V];
     MINDVEC_UNROLL
     for (int v = 0; v < V; ++v) changes[v] = load<Vector>(change + at + v * kVectorBytes);
     for (int k = 0; k < count; ++k) {
-      const auto step = Format::step(steps + k, noise);
+      const auto scale = Format::scale(scales + k, noise);
       const Row row = rows[k] + at;
       MINDVEC_UNROLL
       for (int v = 0; v < V; ++v) {
         store(row + v * kVectorBytes,
-              Format::moved(load<Vector>(row + v * kVectorBytes), step, changes[v]));
+              Format::moved(load<Vector>(row + v * kVectorBytes), scale, changes[v]));
       }
     }
   });
@@ -257,13 +257,12 @@ MINDVEC_INLINE float squared_length(const char* row, int64_t bytes) {
   Floats squares{};
   for (int64_t at = 0; at < bytes; at += kVectorBytes) {
     const auto values = load<typename Format::Vector>(row + at);
-    squares +=
-        size_of(Format::to_floats(Format::plus_dot(typename Format::Sums{}, values, values)));
+    squares += abs_of(Format::to_floats(Format::plus_dot(typename Format::Sums{}, values, values)));
   }
   return sum_of(squares);
 }
 
-// Of up to kMaxContexts values, with no branch on their number.
+// Sums up to kMaxContexts values, with no branch on their number.
 MINDVEC_INLINE float sum_of_first(const float* values, int count) {
   Floats sum{};
   MINDVEC_UNROLL

@@ -69,7 +69,7 @@ MINDVEC_INLINE void store(void* to, Vector value) {
   *static_cast<Unaligned*>(to) = value;
 }
 
-MINDVEC_INLINE Floats size_of(Floats x) { return x > Floats{} ? x : -x; }
+MINDVEC_INLINE Floats abs_of(Floats x) { return x > Floats{} ? x : -x; }
 
 // 0, 1, 2, ...
 MINDVEC_INLINE Ints lane_numbers() {

@@ -1,10 +1,10 @@
 // Hands out spans so that each thread keeps to one part of the noise distribution.
 //
-// Five of the seven rows that a sample brings into cache are negatives. If all threads drew from
+// Five of the seven rows that a window brings into cache are negatives. If all threads drew from
 // all words, half of those rows would have to come out of another core's cache, which between
 // chiplets or sockets is slower than memory. The spans therefore take the parts in turn, and a
-// thread takes the spans of its own part. It helps with another part only when that falls behind,
-// so the negatives follow the whole distribution whatever the threads' speeds.
+// thread takes the spans of its own part. It takes another part's span only when that part falls
+// behind, so the negatives follow the whole distribution whatever the threads' speeds.
 #pragma once
 
 #include <atomic>
@@ -22,7 +22,7 @@ class SpanQueue {
 
   int part_of(size_t span) const { return (first_part_ + span) % parts_; }
 
-  // The next span for this thread; past the last when there is none.
+  // Returns the next span for this thread, or the number of spans if none is left.
   size_t take(size_t thread) {
     while (!all_taken()) {
       size_t part = thread % parts_, behind = part;

@@ -16,12 +16,12 @@ class Barrier {
  public:
   explicit Barrier(int64_t threads) : threads_(threads) {}
 
-  // Returns once all threads have come, or false as soon as one has failed.
+  // Returns once all threads have arrived, or false as soon as one has failed.
   bool wait() {
     const int64_t arrival = ++arrivals_, goal = (arrival + threads_ - 1) / threads_ * threads_;
     const auto is_over = [&] { return arrivals_ >= goal || has_failed_; };
     if (arrival == goal) wake_all();
-    for (int look = 0; look < kLooks && !is_over();) ++look;
+    for (int spin = 0; spin < kSpins && !is_over();) ++spin;
     if (!is_over()) {
       std::unique_lock<std::mutex> lock(mutex_);
       woken_.wait(lock, is_over);
@@ -37,7 +37,7 @@ class Barrier {
  private:
   // A thread spins for about 0.1 ms, which outlasts most waits. Then it sleeps, since the one that
   // it waits for may need its core.
-  static constexpr int kLooks = 200'000;
+  static constexpr int kSpins = 200'000;
 
   void wake_all() {
     const std::lock_guard<std::mutex> lock(mutex_);
@@ -60,13 +60,13 @@ Status run_on_threads(int64_t threads, Work work) {
     statuses[thread] = run_for_status([&] { work(thread, barrier); });
     if (statuses[thread]) barrier.fail();
   };
-  std::vector<std::thread> helpers;
+  std::vector<std::thread> others;
   const Status started = run_for_status([&] {
-    for (int64_t thread = 1; thread < threads; ++thread) helpers.emplace_back(run, thread);
+    for (int64_t thread = 1; thread < threads; ++thread) others.emplace_back(run, thread);
   });
   if (started) barrier.fail();
   run(0);
-  for (std::thread& helper : helpers) helper.join();
+  for (std::thread& other : others) other.join();
   return std::max(started, *std::max_element(statuses.begin(), statuses.end()));
 }
 

@@ -1,4 +1,4 @@
-// Sampling and updating, alone and fused over threads.
+// The C interface's sampling and updating: each alone, and both fused on several threads.
 #include <algorithm>
 #include <vector>
 
@@ -12,21 +12,21 @@
 namespace mindvec {
 namespace {
 
-// The unit of work. Its samples fit the L2 cache, and a thread that finds none left waits for
-// well under a millisecond.
+// The length of a span. Its windows fit the L2 cache, and a thread that finds no span left waits
+// for well under a millisecond.
 constexpr int64_t kSpanTokens = 2048;
 
-// A span's first panels cannot be fetched ahead, so for them it is longer. Not in lockstep, where
-// the threads must meet often enough to learn from each other, also on a small corpus.
-// Wide windows shorten it too, since each is many samples.
+// A span's first panels cannot be prefetched, so spans are longer with shared negatives. In
+// lockstep they are shorter, because the threads must merge often enough even on a small corpus.
+// Wide windows shorten a span too, since each is split into many.
 int64_t span_tokens(const Method& method, const Sampling& sampling, const Blocks& blocks) {
-  constexpr int64_t kFewestTurns = 64, kShortestSpan = 256;
+  constexpr int64_t kMinSpansPerThread = 64, kMinSpanTokens = 256;
   if (!method.shares_negatives) return kSpanTokens;
   int64_t tokens = 2 * kSpanTokens / (1 + sampling.window / (4 * kMaxContexts));
   if (!method.is_lockstep) return tokens;
   const int64_t per_thread = blocks.count * blocks.length / method.threads;
   tokens /= 2;
-  while (tokens > kShortestSpan && per_thread < kFewestTurns * tokens) tokens /= 2;
+  while (tokens > kMinSpanTokens && per_thread < kMinSpansPerThread * tokens) tokens /= 2;
   return tokens;
 }
 
@@ -35,7 +35,7 @@ struct Span {
 };
 
 // Spans take the blocks in turn, which mixes distant parts of the corpus more finely than
-// shuffling whole blocks does. The blank end of a block gets none.
+// shuffling whole blocks does. The padding at a block's end gets no span.
 std::vector<Span> cut_spans(const Blocks& blocks, int64_t tokens = kSpanTokens) {
   const int64_t own = blocks.length - 2 * blocks.halo;
   std::vector<Span> spans;
@@ -84,7 +84,7 @@ struct Job {
   std::vector<Span> spans;
 };
 
-// One thread's memory and sums.
+// One thread's state: its scratch memory and its tally.
 class Worker {
  public:
   explicit Worker(const Job& job)
@@ -94,10 +94,10 @@ class Worker {
 
   // The threads share the tables without locks (Hogwild: Niu et al., 2011). Two that write one row
   // at once can lose part of an update, which training tolerates.
-  Tally race(int64_t thread, SpanQueue& queue) {
+  Tally train_hogwild(int64_t thread, SpanQueue& queue) {
     for (size_t at; (at = queue.take(thread)) < job_.spans.size();) {
       if (job_.method.shares_negatives) {
-        deal(at, queue.part_of(at));
+        make_panels(at, queue.part_of(at));
         train_panels(at);
       } else {
         select(at);
@@ -107,11 +107,11 @@ class Worker {
     return tally_;
   }
 
-  Tally keep_step(int64_t thread, int64_t threads, const SpanQueue& queue, Lockstep& lockstep,
-                  Barrier& barrier) {
+  Tally train_in_lockstep(int64_t thread, int64_t threads, const SpanQueue& queue,
+                          Lockstep& lockstep, Barrier& barrier) {
     for (size_t at = thread; at - thread < job_.spans.size(); at += threads) {
-      deal(at, queue.part_of(at));
-      if (!lockstep.take_turn(thread, panels_, barrier, [&] { train_panels(at); })) break;
+      make_panels(at, queue.part_of(at));
+      if (!lockstep.train_span(thread, panels_, barrier, [&] { train_panels(at); })) break;
     }
     return tally_;
   }
@@ -122,10 +122,10 @@ class Worker {
     tally_.words += sampler_.select(span.block, span.begin, span.end);
   }
 
-  void deal(size_t at, int noise_part) {
+  void make_panels(size_t at, int noise_part) {
     const bool has_span = at < job_.spans.size();
     if (has_span) select(at);
-    panels_.deal(has_span ? sampler_.draw_windows() : Windows{}, sampler_.key_of_selection(),
+    panels_.make(has_span ? sampler_.draw_windows() : Windows{}, sampler_.key_of_selection(),
                  noise_part);
   }
 
@@ -201,8 +201,9 @@ int mindvec_train(const Tables* tables, const Subwords* subwords, const Anchors*
 
   const Status status = run_on_threads(threads, [&](int64_t thread, Barrier& barrier) {
     Worker worker(job);
-    tallies[thread] = is_lockstep ? worker.keep_step(thread, threads, queue, lockstep, barrier)
-                                  : worker.race(thread, queue);
+    tallies[thread] = is_lockstep
+                          ? worker.train_in_lockstep(thread, threads, queue, lockstep, barrier)
+                          : worker.train_hogwild(thread, queue);
   });
   for (const Tally& part : tallies) {
     *tally = {tally->loss + part.loss, tally->pairs + part.pairs, tally->words + part.words};

@@ -1,7 +1,7 @@
-// The gradient step of one sample, as three small matrix products. With X the input rows of its
+// The update for one window, as three small matrix products. With X the input rows of its
 // contexts, and Y the output rows of its center and negatives:
 //
-//   S = X Y^T      G = rate * descent(S)      X += G Y      Y += G^T X
+//   S = X Y^T      G = -rate * dloss/dS      X += G Y      Y += G^T X
 //
 // Y is taken M <= 6 rows at a time, because six rows and their six changes leave just enough of
 // AVX2's 16 registers for a context, its change and an entry of G.
@@ -93,8 +93,8 @@ MINDVEC_INLINE void score_tile(float* const* contexts, float* const* outputs, in
 }
 
 // Turns S into G in place.
-MINDVEC_INLINE void scores_to_steps(float* scores, const float* signs, int count, float rate,
-                                    LossSum& loss) {
+MINDVEC_INLINE void scores_to_coefficients(float* scores, const float* signs, int count, float rate,
+                                           LossSum& loss) {
   const Floats zero{}, one = zero + 1;
   Floats linear = zero, factor = one;
   for (int first = 0; first < count; first += kLanes) {
@@ -111,8 +111,8 @@ MINDVEC_INLINE void scores_to_steps(float* scores, const float* signs, int count
 // Both updates for one vector of columns. Each write adds to what is in memory, so a word that
 // occurs twice gets both of its gradients.
 template <int M>
-MINDVEC_INLINE void apply_steps(float* const* contexts, int context_count, float* const* outputs,
-                                int64_t column, const float* steps) {
+MINDVEC_INLINE void apply_updates(float* const* contexts, int context_count, float* const* outputs,
+                                  int64_t column, const float* coefficients) {
   Floats output[M], change[M] = {};
   MINDVEC_UNROLL
   for (int j = 0; j < M; ++j) output[j] = in_register(load(outputs[j] + column));
@@ -122,8 +122,8 @@ MINDVEC_INLINE void apply_steps(float* const* contexts, int context_count, float
     Floats moved = context;
     MINDVEC_UNROLL
     for (int j = 0; j < M; ++j) {
-      moved += steps[i * M + j] * output[j];
-      change[j] += steps[i * M + j] * context;
+      moved += coefficients[i * M + j] * output[j];
+      change[j] += coefficients[i * M + j] * context;
     }
     store(contexts[i] + column, moved);
   }
@@ -146,7 +146,7 @@ void update_group(const Group& group, int64_t columns, float rate, float* scores
   if (i < count) score_tile<1, M>(contexts + i, outputs, columns, scores + i * M);
 
   static constexpr Signs<M> kSigns;
-  scores_to_steps(scores, kSigns.values[group.has_center], count * M, rate, loss);
+  scores_to_coefficients(scores, kSigns.values[group.has_center], count * M, rate, loss);
 
 #pragma GCC unroll 1
   for (int64_t column = 0; column < columns; column += kLanes) {
@@ -155,7 +155,7 @@ void update_group(const Group& group, int64_t columns, float rate, float* scores
       MINDVEC_UNROLL
       for (int j = 0; j < M; ++j) __builtin_prefetch(group.next_outputs[j] + column, 1);
     }
-    apply_steps<M>(contexts, count, outputs, column, scores);
+    apply_updates<M>(contexts, count, outputs, column, scores);
   }
 }
 
@@ -174,14 +174,15 @@ MINDVEC_INLINE UpdateGroup* find_build(int outputs, int contexts) {
   return outputs >= kGroupRows ? kFull[contexts - 1] : kShort[outputs - 1];
 }
 
-// The center's row, then the negatives'. One that equals the center is left out, as in word2vec.
+// The center's row, then the negatives'. A negative that equals the center is left out, as in
+// word2vec.
 struct Outputs {
   float* rows[1 + kMaxNegatives] = {};
   int count = 0;
 
-  void find(const Tables& tables, const Samples& samples, int64_t sample) {
-    const int32_t center = samples.centers[sample];
-    const int32_t* negatives = samples.negatives + sample * samples.negative_count;
+  void find(const Tables& tables, const Samples& samples, int64_t window) {
+    const int32_t center = samples.centers[window];
+    const int32_t* negatives = samples.negatives + window * samples.negative_count;
     int found = 0;
     rows[found++] = tables.output_table + center * tables.columns;
     for (int k = 0; k < samples.negative_count; ++k) {
@@ -192,7 +193,7 @@ struct Outputs {
   }
 };
 
-// How many samples ahead rows are prefetched. One is too few where a sample has two contexts.
+// How many windows ahead rows are prefetched. One is too few where a window has two contexts.
 constexpr int kLead = 2;
 
 }  // namespace
@@ -201,7 +202,7 @@ void MINDVEC_BUILD_OF(update)(const Tables& tables, const Samples& samples, floa
                               Tally& tally) {
   if (samples.count == 0) return;
   const auto clamped = [last = samples.count - 1](int64_t at) { return at < last ? at : last; };
-  // A center enters the windows of the samples before it, by at most half the slots.
+  // A center is a context of the windows before it, up to half the slots earlier.
   const int64_t context_lead = samples.slots / 2 + kLead;
 
   alignas(64) float scores[kMaxScores + kLanes] = {};
@@ -210,16 +211,16 @@ void MINDVEC_BUILD_OF(update)(const Tables& tables, const Samples& samples, floa
   LossSum loss;
   int64_t pairs = 0;
 
-  for (int sample = 0; sample < kLead; ++sample)
-    ring[sample].find(tables, samples, clamped(sample));
-  for (int64_t sample = 0; sample < samples.count; ++sample) {
-    const Outputs& outputs = ring[sample % (2 * kLead)];
-    Outputs& next = ring[(sample + kLead) % (2 * kLead)];
-    next.find(tables, samples, clamped(sample + kLead));
-    const int32_t entering = samples.centers[clamped(sample + context_lead)];
+  for (int window = 0; window < kLead; ++window)
+    ring[window].find(tables, samples, clamped(window));
+  for (int64_t window = 0; window < samples.count; ++window) {
+    const Outputs& outputs = ring[window % (2 * kLead)];
+    Outputs& next = ring[(window + kLead) % (2 * kLead)];
+    next.find(tables, samples, clamped(window + kLead));
+    const int32_t entering = samples.centers[clamped(window + context_lead)];
     const float* next_context = tables.input_table + entering * tables.columns;
 
-    const int32_t* words = samples.contexts + sample * samples.slots;
+    const int32_t* words = samples.contexts + window * samples.slots;
     int count = 0, repeats = 0;
     for (int32_t slot = 0, last = kNoWord, before_last = kNoWord; slot < samples.slots; ++slot) {
       const int32_t word = words[slot], is_word = word != kNoWord;

@@ -4,7 +4,7 @@
 
 namespace mindvec {
 
-// Takes one gradient step for each sample, and adds the loss and the pairs to `tally`.
+// Updates the tables for each window, and adds the loss and the pairs to `tally`.
 using Update = void(const Tables& tables, const Samples& samples, float rate, Tally& tally);
 
 // update.cc, compiled once for each instruction set.

@@ -1,4 +1,4 @@
-// Regroups samples into the tiles of kernels/layout.py.
+// Regroups windows into the Panels of kernels/layout.py.
 #include <algorithm>
 
 #include "common/mindvec.h"

@@ -9,7 +9,7 @@ namespace mindvec {
 constexpr int32_t kBlank[kMaxContexts] = {kNoWord, kNoWord, kNoWord, kNoWord, kNoWord,
                                           kNoWord, kNoWord, kNoWord, kNoWord, kNoWord};
 
-// Only frequent words are thinned, so only a small part of the thresholds need stay in cache.
+// Only frequent words are subsampled, so only a small part of the thresholds need stay in cache.
 static int32_t last_distinct_threshold(const Sampling& sampling) {
   int32_t word = sampling.vocab_size - 1;
   while (word > 0 && sampling.keep[word - 1] == sampling.keep[word]) --word;
@@ -27,7 +27,7 @@ Sampler::Sampler(const Sampling& sampling, const Blocks& blocks, int64_t epoch)
       line_end_(kept_.size()) {}
 
 // Writes the token at `slot` and says whether it stays, so that the caller needs no branch.
-inline bool Sampler::consider(int32_t token, int64_t position, int slot) {
+inline bool Sampler::subsample(int32_t token, int64_t position, int slot) {
   if (token < kNoWord || token >= sampling_.vocab_size) throw std::out_of_range("token id");
   const uint64_t draw = random_bits(key_, position);
   kept_[slot] = token;
@@ -45,20 +45,20 @@ int64_t Sampler::select(int64_t block, int64_t begin, int64_t end) {
 
   int low = first_ = window;
   for (int64_t at = begin - 1; low > 0 && at >= -blocks_.halo; --at) {
-    low -= consider(tokens[at], origin + at, low - 1);
+    low -= subsample(tokens[at], origin + at, low - 1);
   }
   int high = first_;
   int64_t words = 0;
   for (int64_t at = begin; at < end; ++at) {
-    high += consider(tokens[at], origin + at, high);
+    high += subsample(tokens[at], origin + at, high);
     words += tokens[at] != kNoWord;
   }
   last_ = high;
   for (int64_t at = end; high < last_ + window && at < own + blocks_.halo; ++at) {
-    high += consider(tokens[at], origin + at, high);
+    high += subsample(tokens[at], origin + at, high);
   }
 
-  // A mark gets a line of its own, and so an empty window.
+  // A line-end mark counts as a line of its own, so that its window is empty.
   for (int at = low, start = low; at < high; ++at) {
     const bool mark = kept_[at] == kNoWord;
     line_begin_[at] = mark ? at : start;
@@ -90,35 +90,35 @@ int64_t Sampler::count() const {
 
 Windows Sampler::draw_windows() {
   const int slots = sampling_.slots, negative_count = sampling_.negatives;
-  const size_t most = 2 * sampling_.window <= slots ? last_ - first_ : count();
-  if (centers_.size() < most) {
-    contexts_.resize(most * slots + kMaxContexts);
-    centers_.resize(most);
-    sizes_.resize(most);
-    negative_keys_.resize(most);
+  const size_t capacity = 2 * sampling_.window <= slots ? last_ - first_ : count();
+  if (centers_.size() < capacity) {
+    contexts_.resize(capacity * slots + kMaxContexts);
+    centers_.resize(capacity);
+    sizes_.resize(capacity);
+    negative_keys_.resize(capacity);
   }
 
-  int sample = 0;
+  int index = 0;
   for (int center = first_; center < last_; ++center) {
     const Window window = window_at(center);
     const int window_parts = parts(window);
-    for (int part = 0, done = 0; part < window_parts; ++part, ++sample) {
+    for (int part = 0, done = 0; part < window_parts; ++part, ++index) {
       const int upto = part_end(part, window_parts, window.size);
       const int from = window.left + done, size = upto - done;
       const int before_center = std::clamp(center - from, 0, size);
       // Three copies of a fixed size, each over the tail of the last, in place of loops of random
       // length.
-      int32_t* contexts = &contexts_[size_t(sample) * slots];
+      int32_t* contexts = &contexts_[size_t(index) * slots];
       std::memcpy(contexts, &kept_[from], sizeof kBlank);
       std::memcpy(contexts + before_center, &kept_[from + before_center + 1], sizeof kBlank);
       std::memcpy(contexts + size, kBlank, sizeof kBlank);
-      centers_[sample] = kept_[center];
-      sizes_[sample] = size;
-      negative_keys_[sample] = skip_draws(draws_[center], part * negative_count);
+      centers_[index] = kept_[center];
+      sizes_[index] = size;
+      negative_keys_[index] = skip_draws(draws_[center], part * negative_count);
       done = upto;
     }
   }
-  return {contexts_.data(), centers_.data(), sizes_.data(), sample, slots};
+  return {contexts_.data(), centers_.data(), sizes_.data(), index, slots};
 }
 
 Samples Sampler::draw(int noise_part) {
@@ -129,8 +129,8 @@ Samples Sampler::draw(int noise_part) {
   const int64_t columns = sampling_.noise_columns;
   const NoiseColumn* const noise = sampling_.noise + noise_part * columns;
   int32_t* negative = negatives_.data();
-  for (size_t sample = 0; sample < total; ++sample) {
-    const uint64_t key = negative_keys_[sample];
+  for (size_t index = 0; index < total; ++index) {
+    const uint64_t key = negative_keys_[index];
     for (int k = 0; k < negative_count; ++k) *negative++ = draw_negative(key, k, noise, columns);
   }
   return {contexts_.data(), centers_.data(), negatives_.data(),

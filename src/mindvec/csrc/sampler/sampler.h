@@ -6,7 +6,7 @@
 
 namespace mindvec {
 
-// Samples before they have negatives. The contexts may be read kMaxContexts at a time.
+// Windows without negatives. The contexts may be read kMaxContexts at a time.
 struct Windows {
   const int32_t* contexts;  // [count, slots], filled from the left and padded with kNoWord
   const int32_t* centers;
@@ -15,7 +15,7 @@ struct Windows {
   int64_t slots;
 };
 
-// Turns a stretch of a block into samples. It owns their memory, so each thread has one.
+// Turns a span into windows. A sampler owns their memory, so each thread has its own sampler.
 class Sampler {
  public:
   Sampler(const Sampling& sampling, const Blocks& blocks, int64_t epoch);
@@ -24,14 +24,14 @@ class Sampler {
   // Throws std::out_of_range on an id outside the vocabulary.
   int64_t select(int64_t block, int64_t begin, int64_t end);
 
-  // The samples whose centers were selected; valid until the next call.
+  // Both return the windows whose centers were selected, which stay valid until the next call.
   Samples draw(int noise_part);
   Windows draw_windows();
 
   // A key for draws that belong to the whole selection and to no one token.
   uint64_t key_of_selection() const { return random_bits(~key_, origin_); }
 
-  // What draw().count would be, for much less work.
+  // Returns what draw().count would be, with much less work.
   int64_t count() const;
 
  private:
@@ -40,7 +40,7 @@ class Sampler {
     int size;  // without the center
   };
 
-  bool consider(int32_t token, int64_t position, int slot);
+  bool subsample(int32_t token, int64_t position, int slot);
   Window window_at(int center) const;
   int parts(Window window) const;
 
@@ -55,7 +55,7 @@ class Sampler {
   std::vector<uint64_t> draws_;
   std::vector<int> line_begin_, line_end_;
   int first_ = 0, last_ = 0;
-  int64_t origin_ = 0;  // of the selection, in the corpus
+  int64_t origin_ = 0;  // the selection's position in the corpus
 
   std::vector<int32_t> contexts_, centers_, negatives_;
   std::vector<uint8_t> sizes_;

@@ -18,13 +18,13 @@ bool is_space(unsigned char byte) { return byte <= ' ' && (kSpaces >> byte & 1);
 
 constexpr uint64_t kOnes = 0x0101010101010101;
 
-// The first `size` of eight bytes, padded with spaces, which no token holds.
+// Returns the first `size` of eight bytes, padded with spaces, which no token holds.
 uint64_t padded(uint64_t bytes, size_t size) {
   const uint64_t own = size < 8 ? (uint64_t(1) << 8 * size) - 1 : ~uint64_t(0);
   return (bytes & own) | (' ' * kOnes & ~own);
 }
 
-// Up to eight bytes, the first in the lowest place.
+// Returns up to eight bytes of the text, with the first as the least significant.
 uint64_t load(std::string_view text) {
   static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
   uint64_t bytes = ' ' * kOnes;
@@ -36,18 +36,18 @@ uint64_t load(std::string_view text) {
   return bytes;
 }
 
-// A token of fewer bytes is told from all others by its head and tail alone.
+// A token of fewer bytes than this is identified by its head and tail alone.
 constexpr size_t kLongToken = 12;
 
 struct Key {
   std::string_view token;
   uint64_t head;  // the first eight bytes
-  uint32_t tail;  // the next four; of a long token, some of its hash and a zero, never a space
+  uint32_t tail;  // the next four bytes; for a long token, 24 hash bits and a zero (never a space)
   uint32_t hash;
 };
 
-// Of the token with which the text starts. Its end is sought eight bytes at a time, so that no
-// branch depends on the length of a short one.
+// Returns the key of the text's first token. The token's end is sought eight bytes at a time, so
+// that no branch depends on the length of a short token.
 Key key_at(std::string_view text) {
   size_t size = 0;
   while (true) {
@@ -71,7 +71,8 @@ Key key_at(std::string_view text) {
 // An open-addressed table. A short token costs one cache miss, since its slot holds all of it.
 class Counter {
  public:
-  // Tokens are hashed a batch ahead of their turn, so that their slots are on the way from memory.
+  // A whole batch of tokens is hashed before any is looked up, so that their slots can be
+  // prefetched.
   int64_t add_text(std::string_view text, int32_t* ids) {
     int32_t* const first = ids;
     for (size_t at = 0; at < text.size();) {
@@ -120,7 +121,7 @@ class Counter {
 
   static constexpr int kBatch = 64;
 
-  // The token's slot, or the free one that it would get.
+  // Returns the token's slot, or the free slot that the token would get.
   size_t place_of(const Key& key) const {
     const size_t mask = slots_.size() - 1;
     size_t at = key.hash & mask;
@@ -149,7 +150,7 @@ class Counter {
 
   void grow() {
     const size_t size = 2 * slots_.size();
-    slots_ = std::vector<Slot>();  // first, since the spellings are enough to fill the new table
+    slots_ = std::vector<Slot>();  // freed first: the spellings are enough to fill the new table
     slots_.resize(size);
     for (int32_t id = 0; id < int32_t(counts_.size()); ++id) {
       const Key key = key_at(spelling(id));
@@ -171,7 +172,7 @@ MINDVEC_API Counter* mindvec_counter_new() { return new Counter; }
 
 MINDVEC_API void mindvec_counter_free(Counter* counter) { delete counter; }
 
-// Writes an id for each token and kNoWord for each line feed; `ids` has room for `size` of them.
+// Writes an id for each token and kNoWord for each line feed; `ids` has room for `size` ids.
 MINDVEC_API int mindvec_counter_add(Counter* counter, const char* text, int64_t size, int32_t* ids,
                                     int64_t* written) {
   return mindvec::run_for_status([&] { *written = counter->add_text({text, size_t(size)}, ids); });
@@ -182,12 +183,12 @@ MINDVEC_API const int64_t* mindvec_counter_counts(const Counter* counter, int64_
   return counter->counts().data();
 }
 
-// kNoWord if the token has not been seen.
+// Returns the token's id, or kNoWord if the token has not been seen.
 MINDVEC_API int32_t mindvec_counter_find(const Counter* counter, const char* token, int64_t size) {
   return counter->find({token, size_t(size)});
 }
 
-// Puts the `wanted` most frequent of the ids first, in order. Ties go by spelling.
+// Puts the `wanted` most frequent of the ids first, in order. Ties are broken by spelling.
 MINDVEC_API int mindvec_counter_rank(const Counter* counter, int32_t* ids, int64_t size,
                                      int64_t wanted) {
   return mindvec::run_for_status([&] { counter->rank(ids, size, wanted); });
@@ -205,7 +206,8 @@ MINDVEC_API int64_t mindvec_counter_spell(const Counter* counter, const int32_t*
   return size;
 }
 
-// kernels/counter.py's `renumbered`. `count` is that of `ids`, and then that of `kept`.
+// See `renumbered` in kernels/counter.py. `count` takes the length of `ids`, and returns that of
+// `kept`.
 MINDVEC_API int mindvec_renumber(const int32_t* ids, const int32_t* new_ids, int32_t* kept,
                                  int64_t distinct, int after_word, int64_t* count) {
   using mindvec::kNoWord;

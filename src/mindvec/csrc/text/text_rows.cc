@@ -19,7 +19,7 @@ const std::array<double, kLargestPower + 1> kPowersOfTen = [] {
 bool is_digit(char letter) { return unsigned(letter - '0') < 10; }
 
 // Reads a decimal number, and returns where it ends, or null if it is not a finite float32. The
-// text must end in something else. std::from_chars takes floats only from GCC 11 on, and strtof
+// text must not end with the number. std::from_chars takes floats only from GCC 11 on, and strtof
 // follows the locale. Digits past the 18th cannot change a float32.
 const char* parse_float(const char* at, float* value) {
   const bool is_negative = *at == '-';
@@ -55,7 +55,7 @@ const char* parse_float(const char* at, float* value) {
   return std::isfinite(size) ? at : nullptr;
 }
 
-// Whether [at, end) is exactly `count` numbers, each after one space.
+// Returns whether [at, end) is exactly `count` numbers, each after one space.
 bool parse_floats(const char* at, const char* end, int64_t count, float* values) {
   for (int64_t k = 0; k < count; ++k) {
     if (at >= end || *at != ' ' || !(at = parse_float(at + 1, values + k))) return false;
@@ -83,9 +83,9 @@ const char* parse_row(const char* begin, const char* end, int64_t dimensions, fl
 
 }  // namespace
 
-// `text` is whole lines, each with its line feed. Blank ones are skipped. Writes each row's values,
-// and the start and end of its key. Stops at a bad line, or with `capacity` rows. Returns the rows,
-// and in `lines` how many lines were taken.
+// `text` is whole lines, each with its line feed. Blank lines are skipped. Writes each row's
+// values, and the start and end of its key. Stops at a bad line, or with `capacity` rows. Returns
+// the number of rows, and in `lines` the number of lines that were consumed.
 MINDVEC_API int64_t mindvec_parse_rows(const char* text, int64_t size, int64_t dimensions,
                                        int64_t capacity, float* values, int64_t* keys,
                                        int64_t* lines) {
