@@ -1,4 +1,4 @@
-"""The graph engine's cells, against the numpy reference."""
+"""The graph back end's cells, against the numpy reference."""
 
 import mindspore as ms
 import numpy as np
@@ -87,7 +87,7 @@ def test_the_device_check_compares_a_loss(monkeypatch):
     assert not device_check.check_loss(Config(loss="softmax")).passed
 
 
-def test_sharing_counters_only_shortens_the_steps_of_rare_words(monkeypatch):
+def test_sharing_counters_only_shortens_the_updates_of_rare_words(monkeypatch):
     monkeypatch.setattr(row_mover, "_COUNTERS", 13)
     (model, tables), samples = model_and_tables(), some_samples()
     step = SparseStep(model, "CPU")
@@ -101,7 +101,7 @@ def test_sharing_counters_only_shortens_the_steps_of_rare_words(monkeypatch):
     assert step.tally.asnumpy() == pytest.approx([tally.loss, tally.pairs], rel=1e-5)
 
 
-def test_the_sparse_step_smooths_labels_and_pulls_rows_to_their_start():
+def test_the_sparse_step_smooths_labels_and_regularises_rows_towards_their_start():
     (model, tables), samples = model_and_tables(), some_samples()
     strengths = np.resize(np.float32([0, 0.5, 30, 1e30, np.inf]), WORDS)
     anchors = Anchors(tables[0, ::-1].astype(np.float32), strengths)

@@ -16,7 +16,7 @@ from mindvec.backends.reference import skipgram as reference
 from mindvec.backends.reference.panels import (
     HARMLESS_MULTIPLICITY,
     HIGHEST_MULTIPLICITY,
-    PANEL_SAMPLES,
+    PANEL_WINDOWS,
     Panel,
     draw_panels,
     update_panel,
@@ -58,7 +58,7 @@ def assert_close(tables, expected, one, atol, panels):
         np.concatenate([rows for panel in panels for rows in panel.inputs] or [[0]]),
         np.concatenate([r for panel in panels for r in (*panel.targets, panel.negatives)] or [[0]]),
     ]
-    terms = PANEL_SAMPLES + max((len(panel.negatives) for panel in panels), default=0)
+    terms = PANEL_WINDOWS + max((len(panel.negatives) for panel in panels), default=0)
     for table, wanted, rows in zip(tables, expected, used, strict=True):
         errors, uses = values_of(table, one) - wanted, np.bincount(rows, minlength=len(table))
         steps = 2 * terms**0.5 * (uses > 0) + uses / 2
@@ -88,16 +88,18 @@ def assert_matches_reference(
         for_kernel(scale * random_table(generator, n, dimensions), one)
         for n in (words + SUBWORDS, words)
     )
-    pieces = anchors = None
+    subwords = anchors = None
     if extra == "subwords":
         starts = np.cumsum([0, *generator.integers(6, size=words)], dtype=np.int32)
-        pieces = WordSubwords(starts, generator.integers(SUBWORDS, size=starts[-1], dtype=np.int32))
+        subwords = WordSubwords(
+            starts, generator.integers(SUBWORDS, size=starts[-1], dtype=np.int32)
+        )
     if extra == "anchors":
         strengths = np.resize(np.float32([0, 0.5, 30, 1e38, np.inf]), words)
         anchors = Anchors(random_table(generator, words, dimensions), strengths)
 
     expected, wanted = [values_of(inputs, one), values_of(outputs, one)], Tally()
-    panels = list(draw_panels(sampling, ids, 2, method, pieces))
+    panels = list(draw_panels(sampling, ids, 2, method, subwords))
     for panel in panels:
         wanted += update_panel(
             *expected, panel, sampling.negatives, rate, method.smoothing, anchors
@@ -106,7 +108,7 @@ def assert_matches_reference(
         "method": method,
         "anchors": anchors,
         "subword_table": inputs[words:],
-        "subwords": pieces,
+        "subwords": subwords,
     }
     tally = cpu.train(
         inputs[:words], outputs, sampling, blocks_of(ids), 2, (rate, rate), 1, build, **options
@@ -155,8 +157,8 @@ def test_fixed_point_stops_at_the_end_of_its_range(build, sign):
 
 
 @pytest.mark.parametrize("build", range(len(cpu.instruction_sets())))
-def test_steps_below_the_resolution_are_right_on_average(build):
-    """No single step of a target reaches half a unit here."""
+def test_updates_below_the_resolution_are_right_on_average(build):
+    """No single update of a target reaches half a unit here."""
     generator, words = np.random.default_rng(0), 50
     start = np.zeros((2, words, 32), np.float32)
     start[:] = generator.integers(-200, 200, (2, 1, 32)) / ONE
@@ -196,13 +198,13 @@ def test_rounding_to_fixed_point_finds_the_nearest_and_then_holds(values):
 
 
 @pytest.mark.parametrize(("words", "negatives"), [(2, 5), (9, 1), (5000, 255)])
-def test_rates_are_capped_where_a_row_is_pulled_hard(words, negatives):
+def test_rates_are_capped_where_a_row_has_a_heavy_load(words, negatives):
     assert_matches_reference(words, tokens=100, rate=0.1, negatives=negatives)
 
 
 @pytest.mark.parametrize(("words", "negatives"), [(2, 5), (9, 1), (5000, 25)])
 def test_rates_are_capped_in_fixed_point(words, negatives):
-    """On one panel, because a row is rounded at each of its many uses."""
+    """Uses one panel, because a row is rounded at each of its many uses."""
     assert_matches_reference(words, tokens=24, rate=0.1, method=FIXED, negatives=negatives)
 
 
@@ -242,12 +244,14 @@ def test_long_rows_send_a_few_copies_by_pair(scale, goes_by_pair, monkeypatch):
 def test_a_mean_of_hundreds_of_short_rows_is_not_rounded_away(build):
     tables = np.zeros((3, 80, 32), np.float32)
     tables[[0, 2]], tables[1] = np.resize([0.02, -0.03], 32), np.resize([2, -1], 32)
-    pieces = WordSubwords(np.arange(81, dtype=np.int32) * 70, np.arange(5600, dtype=np.int32) % 80)
+    subwords = WordSubwords(
+        np.arange(81, dtype=np.int32) * 70, np.arange(5600, dtype=np.int32) % 80
+    )
     arguments = sampling_of(np.ones(80)), blocks_of(np.arange(80)), 0, (0, 0), 1, build
     losses = []
     for method in (SHARED, FIXED):
-        inputs, outputs, subwords = (for_kernel(table, method.fixed_one) for table in tables)
-        options = {"subword_table": subwords, "subwords": pieces}
+        inputs, outputs, subword_table = (for_kernel(table, method.fixed_one) for table in tables)
+        options = {"subword_table": subword_table, "subwords": subwords}
         method = method._replace(is_cbow=True)
         losses.append(cpu.train(inputs, outputs, *arguments, method=method, **options).loss)
     assert losses[1] == pytest.approx(losses[0], rel=2e-3)
@@ -277,7 +281,7 @@ def test_other_processors(name, tmp_path_factory):
             [for_kernel(random_table(generator, 60, dimensions), one) for _ in range(2)]
         )
         inputs, targets = (
-            [generator.integers(60, size=1 + at % most) for at in range(PANEL_SAMPLES - 1)]
+            [generator.integers(60, size=1 + at % most) for at in range(PANEL_WINDOWS - 1)]
             for most in (3, 10)
         )
         panel = Panel(inputs, targets, generator.integers(60, size=12))
@@ -338,7 +342,7 @@ def test_threads_train_every_pair_once_and_learn(threads, is_lockstep, method):
 
 
 def test_lockstep_adds_up_the_changes_of_its_threads():
-    """At so small a rate the order of the steps does not matter, and no rule damps two threads."""
+    """At so small a rate the order of updates does not matter, and no rule damps two threads."""
     generator, words = np.random.default_rng(0), 3000
     blocks, sampling = blocks_of(generator.integers(words, size=7000)), sampling_of(np.ones(words))
     start, changes = np.array([random_table(generator, words, 64) for _ in range(2)]), []
@@ -361,6 +365,6 @@ def test_one_threads_failure_ends_the_lockstep():
 def test_smoothing_is_the_cross_entropy_of_softer_targets():
     scores, signs = np.array([-2.0, 0.5, 3.0]), np.array([1.0, -1.0, -1.0])
     chance, targets = 1 / (1 + np.exp(-scores)), np.where(signs > 0, 0.9, 0.1)
-    losses, descents = reference.negative_sampling(scores, signs, 0.1)
+    losses, negative_gradients = reference.negative_sampling(scores, signs, 0.1)
     assert losses == pytest.approx(-targets * np.log(chance) - (1 - targets) * np.log(1 - chance))
-    assert descents == pytest.approx(targets - chance)
+    assert negative_gradients == pytest.approx(targets - chance)

@@ -43,7 +43,7 @@ def assert_frequencies(drawn, probabilities):
     seed=st.integers(0, 2**63 - 1),
     fixed=st.booleans(),
 )
-def test_blocks_of_any_size_give_the_samples_of_the_uncut_corpus(
+def test_blocks_of_any_size_give_the_windows_of_the_uncut_corpus(
     ids, own, window, slots, sample, seed, fixed
 ):
     sampling = sampling_of(

@@ -1,4 +1,4 @@
-"""A whole update step of every build of the kernel, against the numpy reference."""
+"""The update of windows with their own negatives, in every build, against the numpy reference."""
 
 import functools
 import platform
@@ -100,7 +100,7 @@ def test_extreme_scores_stay_finite(update, score):
     assert assert_matches_reference(update, tables, samples).loss == pytest.approx(abs(score))
 
 
-def test_the_loss_of_many_samples_does_not_overflow(update):
+def test_the_loss_of_many_windows_does_not_overflow(update):
     tables, samples = random_case(8, count=500)
     samples.contexts[:] = 1
     assert_matches_reference(update, 0 * tables, samples)

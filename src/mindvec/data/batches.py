@@ -1,4 +1,4 @@
-"""Samples into batches of one static shape."""
+"""Packs windows into batches of one static shape."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from mindvec.kernels.sampler import pack_panels
 Columns = TypeVar("Columns", Samples, Panels)
 
 PANEL_HEIGHT = 6
-"""With the default window a tile then has 16 contexts, the side of Ascend's matrix unit."""
+"""Windows per panel. By default a panel then has 16 contexts, the side of Ascend's matrix unit."""
 
 
 def join(parts: Iterable[Columns]) -> Columns:
@@ -28,12 +28,12 @@ def pick(columns: Columns, which: slice | NDArray[np.integer[Any]]) -> Columns:
 
 
 def padded(columns: Columns, size: int) -> Columns:
-    """A copy with `size` rows. The added ones make no pair, and hold valid ids."""
+    """Returns a copy with `size` rows. The added rows make no pair, and hold valid ids."""
     blanks: Sequence[int] = (NO_WORD, 0, 0) if isinstance(columns, Samples) else (0, 0, 0, 0)
-    return type(columns)(*map(_filled_up, _arrays(columns), repeat(size), blanks))
+    return type(columns)(*map(_padded_array, _arrays(columns), repeat(size), blanks))
 
 
-def _filled_up(array: NDArray[Any], size: int, blank: int) -> NDArray[Any]:
+def _padded_array(array: NDArray[Any], size: int, blank: int) -> NDArray[Any]:
     copy = np.empty((size, *array.shape[1:]), array.dtype)
     copy[: len(array)] = array
     copy[len(array) :] = blank
@@ -45,13 +45,13 @@ def _arrays(columns: Samples | Panels) -> Sequence[NDArray[Any]]:
 
 
 def as_panels(samples: Samples, window: int) -> Panels:
-    """`samples` must be one block's, in order: their contexts then fit the tiles' width."""
+    """Packs windows into panels. They must be one block's, in order, to fit the panels' width."""
     width = min(PANEL_HEIGHT + 2 * window, PANEL_HEIGHT * MAX_CONTEXTS)
     whole = padded(samples, -(-len(samples.centers) // PANEL_HEIGHT) * PANEL_HEIGHT)
     return pack_panels(whole, PANEL_HEIGHT, width)
 
 
 def deal_batches(columns: Columns, steps: int, size: int) -> Iterator[Columns]:
-    """Deals rows out like cards, which evens the padding and mixes the text."""
+    """Assigns rows to batches round-robin, which evens out the padding and mixes the text."""
     for step in range(steps):
         yield padded(pick(columns, slice(step, None, steps)), size)

@@ -9,14 +9,14 @@ import numpy as np
 from mindvec.kernels.layout import NO_WORD, Ids
 
 BLOCK_TOKENS = 16_384
-"""Large enough for MindRecord's cost per row to vanish, small enough to shuffle a small corpus."""
+"""A block is long enough to hide MindRecord's cost per row, yet a small corpus still shuffles."""
 
 HALO_TOKENS = 512
-"""How much of each neighbour a block repeats, so that its windows can reach across the edge."""
+"""How many tokens of each neighbour a block repeats, so that windows can reach across its edges."""
 
 
 def cut_blocks(stream: Iterable[Ids], own: int, halo: int) -> Iterator[Ids]:
-    """Rows of halo + own + halo ids. Before the first id and after the last is NO_WORD."""
+    """Yields rows of halo + own + halo ids. NO_WORD pads the stream's start and its end."""
     length = own + 2 * halo
     pending = np.full(halo, NO_WORD, np.int32)
     for ids in stream:

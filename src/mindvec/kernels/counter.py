@@ -23,11 +23,11 @@ class TokenCounter:
         native.mindvec_counter_counts.restype = c_void_p
         native.mindvec_counter_spell.restype = c_int64
         self._handle = c_void_p(native.mindvec_counter_new())
-        # Not at exit, when a thread of a failed job may still be counting.
+        # The counter is not freed at exit, when a thread of a failed job may still be counting.
         weakref.finalize(self, native.mindvec_counter_free, self._handle).atexit = False
 
     def add(self, text: bytes) -> Ids:
-        """Splits UTF-8 at ASCII whitespace: an id for each token, NO_WORD for each line feed."""
+        """Splits at ASCII whitespace. Returns each token's id, and NO_WORD for each line feed."""
         ids, written = np.empty(len(text), np.int32), c_int64()
         arguments = text, c_int64(len(text)), c_void_p(ids.ctypes.data), byref(written)
         check(self._native.mindvec_counter_add(self._handle, *arguments))
@@ -37,7 +37,7 @@ class TokenCounter:
         return self._own_counts().copy()
 
     def recount(self, counts: NDArray[np.int64]) -> NDArray[np.int64]:
-        """Replaces the counts, and returns them without any spare ones at the end."""
+        """Replaces the counts, and returns them cut to the number of distinct tokens."""
         own = self._own_counts()
         own[:] = counts[: len(own)]
         return own.copy()
@@ -50,7 +50,7 @@ class TokenCounter:
         return np.ctypeslib.as_array((c_int64 * size.value).from_address(address))
 
     def find(self, words: Sequence[str]) -> Ids:
-        """NO_WORD for a word that has not been seen."""
+        """Returns each word's id, or NO_WORD for a word that has not been seen."""
         encoded = (word.encode() for word in words)
         found = (
             self._native.mindvec_counter_find(self._handle, w, c_int64(len(w))) for w in encoded
@@ -58,7 +58,7 @@ class TokenCounter:
         return np.fromiter(found, np.int32)
 
     def most_frequent(self, ids: Ids, count: int) -> Ids:
-        """The first `count` of the ids by falling count, and then by spelling."""
+        """Returns the `count` most frequent of the ids, in order. Ties are broken by spelling."""
         ids, count = np.array(ids, np.int32), min(count, len(ids))
         arguments = c_void_p(ids.ctypes.data), c_int64(len(ids)), c_int64(count)
         check(self._native.mindvec_counter_rank(self._handle, *arguments))
@@ -73,7 +73,7 @@ class TokenCounter:
 
 
 def renumbered(ids: Ids, new_ids: Ids, after_word: bool) -> Ids:
-    """Leaves out the tokens whose new id is NO_WORD, and each line's end that follows no word."""
+    """Maps ids to `new_ids`. Drops tokens that map to NO_WORD, and the ends of empty lines."""
     kept, count = np.empty(len(ids), np.int32), c_int64(len(ids))
     arrays = (c_void_p(array.ctypes.data) for array in (ids, new_ids, kept))
     check(library().mindvec_renumber(*arrays, c_int64(len(new_ids)), after_word, byref(count)))

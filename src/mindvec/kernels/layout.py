@@ -16,7 +16,7 @@ Ids = NDArray[np.int32]
 Floats = NDArray[np.float32]
 
 NO_WORD = -1
-"""Marks a line's end in a block of tokens, and an empty slot in a sample."""
+"""Marks a line's end in a block of tokens, and an empty slot in a window."""
 
 MAX_CONTEXTS = 10
 """The most contexts that share one draw of negatives."""
@@ -26,7 +26,7 @@ ROW_MULTIPLE = 16
 
 
 class Blocks(NamedTuple):
-    """Stretches of the corpus. A row is a block's own tokens, with `halo` more on either side."""
+    """Blocks of the corpus. A row holds a block's own tokens, with `halo` more on either side."""
 
     tokens: Ids  # [blocks, halo + own + halo]
     indices: Ids  # [blocks]: each block's place in the corpus
@@ -34,29 +34,29 @@ class Blocks(NamedTuple):
 
 
 class Samples(NamedTuple):
-    """Each context is scored against its sample's center and negatives."""
+    """Windows, whose contexts are each scored against the window's center and negatives."""
 
-    contexts: Ids  # [samples, slots], filled from the left and padded with NO_WORD
-    centers: Ids  # [samples]
-    negatives: Ids  # [samples, negatives]
+    contexts: Ids  # [windows, slots], filled from the left and padded with NO_WORD
+    centers: Ids  # [windows]
+    negatives: Ids  # [windows, negatives]
 
     @classmethod
     def blank(cls, count: int, slots: int, negatives: int) -> Samples:
-        """Room for samples, not yet filled."""
+        """Returns uninitialised arrays for `count` windows."""
         shapes = (count, slots), (count,), (count, negatives)
         return cls(*(np.empty(shape, np.int32) for shape in shapes))
 
 
 class Panels(NamedTuple):
-    """Samples in groups of neighbours, whose windows overlap.
+    """Panels of neighbouring windows, whose contexts overlap.
 
-    A group lists each of its contexts once, which halves the rows that a step gathers and scatters.
+    A panel lists each of its contexts once, which halves the rows that a step gathers and scatters.
     """
 
-    contexts: Ids  # [tiles, width]; a spare slot holds some valid id and makes no pair
-    centers: Ids  # [tiles, height]
-    negatives: Ids  # [tiles, height, negatives]
-    pairs: NDArray[np.uint8]  # [tiles, width, height]: how often a context is in a center's window
+    contexts: Ids  # [panels, width]; a spare slot holds some valid id and makes no pair
+    centers: Ids  # [panels, height]
+    negatives: Ids  # [panels, height, negatives]
+    pairs: NDArray[np.uint8]  # [panels, width, height]: how often a context is in a center's window
 
 
 class WordSubwords(NamedTuple):
@@ -74,23 +74,23 @@ class Anchors(NamedTuple):
 
 
 class Method(NamedTuple):
-    """How the CPU kernel trains. Without shared negatives it is plain skip-gram only."""
+    """How the CPU kernel trains. Without shared negatives, it trains only plain skip-gram."""
 
     shares_negatives: bool = False
     is_cbow: bool = False
-    is_lockstep: bool = False  # the threads repeat exactly
+    is_lockstep: bool = False  # several threads give the same bytes in every run
     smoothing: float = 0.0
-    fixed_one: int = 0  # 0 for floats; else the int16 value that stands for 1
+    fixed_one: int = 0  # the int16 value that represents 1.0, or 0 for float tables
 
 
 @dataclass(frozen=True)
 class Tally:
-    """Sums that add across steps."""
+    """The loss and the counts of training, as sums that add across steps."""
 
     loss: float = 0.0
     pairs: float = 0.0
     words: float = 0.0  # before subsampling
-    terms: tuple[float, ...] = ()  # if `loss` is not the only term: their sums, then their counts
+    terms: tuple[float, ...] = ()  # with several loss terms: their sums, then their counts
 
     @classmethod
     def from_sums(cls, sums: Sequence[float]) -> Tally:
@@ -110,16 +110,16 @@ class Tally:
 
 
 def padded_columns(dimensions: int) -> int:
-    """The width of a kernel table that holds vectors of this many dimensions."""
+    """Returns the width of a kernel table that holds vectors of this many dimensions."""
     return -(-dimensions // ROW_MULTIPLE) * ROW_MULTIPLE
 
 
 def zero_table(rows: int, columns: int) -> Floats:
-    """Zeros that start on a cache line and, where Linux allows, lie in huge pages.
+    """Returns a table of zeros that starts on a cache line and, where Linux allows, in huge pages.
 
     Rows are read at random, so with small pages nearly every row would miss the TLB too.
     """
     memory = mmap.mmap(-1, rows * columns * 4, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
-    with contextlib.suppress(OSError):  # a kernel built without huge pages
+    with contextlib.suppress(OSError):  # Linux may be built without huge pages
         memory.madvise(mmap.MADV_HUGEPAGE)
     return np.frombuffer(memory, np.float32).reshape(rows, columns)

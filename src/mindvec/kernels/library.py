@@ -21,7 +21,7 @@ _FAILURES: dict[int, tuple[type[Exception], str]] = {
 
 
 def find_library(kind: Kind) -> Path | None:
-    """In the package, or in the CMake build folder that MINDVEC_KERNELS names."""
+    """Looks for a library in the build folder that MINDVEC_KERNELS names, or in the package."""
     folder = os.environ.get("MINDVEC_KERNELS")
     path = (Path(folder) if folder else importlib.resources.files("mindvec.kernels")) / (
         f"libmindvec_{kind}.so"
@@ -45,7 +45,7 @@ def _loaded(kind: Kind, folder: str | None) -> ctypes.CDLL:
 
 
 def check(status: int) -> None:
-    """Raises what a status of csrc/common/mindvec.h stands for."""
+    """Raises the exception for a nonzero Status of csrc/common/mindvec.h."""
     if status:
         kind, message = _FAILURES[status]
         raise kind(message)

@@ -11,23 +11,23 @@ from mindvec.kernels.layout import MAX_CONTEXTS
 
 _CERTAIN = 2**32 - 1
 
-# Words are dealt to the parts of the noise this many at a time. Dealt singly, the processor's own
-# prefetcher runs on from one thread's row into the other's, and nothing is gained.
-_DEALT_TOGETHER = 64
-_LEAST_WORDS_PER_PART = 2048
-_MOST_PARTS = 4
+# Words are assigned to the parts of the noise this many at a time. With single words, the hardware
+# prefetcher runs on from one thread's row into another thread's, and nothing is gained.
+_CONSECUTIVE_WORDS = 64
+_MIN_WORDS_PER_PART = 2048
+_MAX_PARTS = 4
 
 
 @dataclass(frozen=True)
 class Sampling:
-    """All that decides which samples a block gives in an epoch."""
+    """The tables and settings that decide which windows a block gives in an epoch."""
 
     keep: NDArray[np.uint32]  # [words]: a token survives if its 32-bit draw is at most this
     noise: NDArray[np.uint32]  # [parts, runs, 4]: the NoiseColumn of csrc/common/mindvec.h
     seed: int
     window: int
     negatives: int
-    slots: int  # contexts in a sample, at most
+    slots: int  # the most contexts in a window; a wider window is split
     shortest_reach: int = 1  # a window reaches from this far up to `window`, at random
 
     @classmethod
@@ -51,7 +51,7 @@ class Sampling:
 
 
 def keep_probabilities(counts: NDArray[np.int64], sample: float) -> NDArray[np.float64]:
-    """sqrt(t/f) + t/f for a word of frequency f, the rule of gensim and the C tool."""
+    """Returns sqrt(t/f) + t/f for a word of frequency f, the rule of gensim and the C tool."""
     if sample == 0:
         return np.ones(len(counts))
     ratio = sample * counts.sum() / counts
@@ -59,25 +59,25 @@ def keep_probabilities(counts: NDArray[np.int64], sample: float) -> NDArray[np.f
 
 
 def noise_probabilities(counts: NDArray[np.int64], exponent: float) -> NDArray[np.float64]:
-    """The unigram distribution to a power, through logarithms so that no power overflows."""
+    """Returns the unigram distribution raised to a power. Logarithms keep it from overflowing."""
     logs = np.clip(exponent, -1e300, 1e300) * np.log(counts)
     weights = np.exp(logs - logs.max())
     return np.asarray(weights / weights.sum())
 
 
 def noise_parts_for(threads: int, words: int) -> int:
-    """A part for each thread, as long as each part remains a fair sample of the vocabulary."""
-    return max(1, min(threads, words // _LEAST_WORDS_PER_PART, _MOST_PARTS))
+    """Returns the number of noise parts: one per thread, while each resembles the vocabulary."""
+    return max(1, min(threads, words // _MIN_WORDS_PER_PART, _MAX_PARTS))
 
 
 def noise_tables(counts: NDArray[np.int64], exponent: float, parts: int) -> NDArray[np.uint32]:
-    """Alias tables over runs of equally frequent words. Their mean is the noise distribution.
+    """Returns alias tables over runs of equally frequent words. Their mean is the noise.
 
     Each thread draws its negatives from one of the tables, so that threads seldom write the same
-    row (csrc/cpu/span_queue.h). The words are dealt out in turn, so the parts look alike.
-    They are cut to equal weight, and only the run at a cut belongs to two.
+    row (csrc/cpu/span_queue.h). The words are assigned round-robin, so the parts look alike.
+    The parts are cut to equal weight, and only the run at a cut belongs to two parts.
     """
-    owners = np.arange(len(counts)) // _DEALT_TOGETHER % parts
+    owners = np.arange(len(counts)) // _CONSECUTIVE_WORDS % parts
     firsts = np.flatnonzero(np.diff(counts, prepend=-1) | np.diff(owners, prepend=0))
     sizes = np.diff(firsts, append=len(counts))
     weights = np.add.reduceat(noise_probabilities(counts, exponent), firsts)
@@ -91,7 +91,7 @@ def noise_tables(counts: NDArray[np.int64], exponent: float, parts: int) -> NDAr
 
 
 def alias_table(probabilities: NDArray[np.float64]) -> NDArray[np.uint32]:
-    """Walker's table: equally likely columns, each split between its own outcome and one other.
+    """Returns Walker's table: equally likely columns, each split between its outcome and an alias.
 
     Lay the shortfalls of the light columns end to end, and the surpluses of the heavy ones beside
     them. A light column is topped up by the heavy one whose surplus covers its shortfall's start.

@@ -10,9 +10,9 @@ from mindvec.kernels.layout import Floats
 from mindvec.kernels.library import library
 
 
-def parse_rows(text: bytes, dimensions: int, most_rows: int) -> tuple[list[bytes], Floats, int]:
-    """The keys and values of whole lines, up to the first bad one, and how many lines that was."""
-    capacity = min(most_rows, len(text) // (2 * dimensions) + 1)
+def parse_rows(text: bytes, dimensions: int, max_rows: int) -> tuple[list[bytes], Floats, int]:
+    """Parses whole lines until a bad one. Returns the keys, the values and the lines consumed."""
+    capacity = min(max_rows, len(text) // (2 * dimensions) + 1)
     # The row that fails may be written in part, but not past as many values as the text holds.
     values = np.empty(min(capacity * dimensions, len(text)), np.float32)
     keys, lines = np.empty((capacity, 2), np.int64), c_int64()

@@ -1,4 +1,4 @@
-"""The model zoo's step: dense Adam through TrainOneStepCell. It moves every row every time."""
+"""The model zoo's step: dense Adam through TrainOneStepCell. It updates every row."""
 
 from __future__ import annotations
 
@@ -22,10 +22,10 @@ class _LossOverPairs(nn.Cell):
 
 
 class AdamStep(TallyingStep):
-    """Under DATA_PARALLEL, TrainOneStepCell averages the ranks' gradients.
+    """One step of Adam. Under DATA_PARALLEL, TrainOneStepCell averages the ranks' gradients.
 
-    So each rank divides its loss by the mean count of pairs, and not by its own. The update is then
-    that of one rank with all the batches, however unevenly they are filled.
+    So each rank divides its loss by the ranks' mean number of pairs, and not by its own number. The
+    update then equals that of one rank with all the batches, however unevenly they are filled.
     """
 
     def __init__(self, model: SkipGram, ranks: int = 1) -> None:
@@ -42,7 +42,7 @@ class AdamStep(TallyingStep):
         contexts, outputs, weights, pairs = self.model.layout(c_words, p_words, n_words)
         all_pairs = self.all_reduce(pairs.reshape(1)).reshape(())
         divisor = ops.maximum(all_pairs, 1.0) / ms.Tensor(self.ranks, ms.float32)
-        # With no pair the rate is zero, or momentum alone would move the tables.
+        # A batch without pairs gets a rate of zero, so that momentum does not move the tables.
         ops.assign(
             self.optimizer.learning_rate, ops.ReduceMax()(rates) * ops.minimum(all_pairs, 1.0)
         )

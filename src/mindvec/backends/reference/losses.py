@@ -1,4 +1,4 @@
-"""The graph engine's other objectives, item by item in numpy. Each gives [terms, 2]: sum, count."""
+"""The graph back end's other losses in numpy. Each returns [terms, 2]: a sum and a count."""
 
 from __future__ import annotations
 
@@ -12,20 +12,20 @@ from mindvec.backends.reference.skipgram import Reals, negative_sampling
 
 
 class Rows(NamedTuple):
-    inputs: Reals  # [samples, columns]
-    targets: Reals  # [samples, slots, columns]
-    real: Reals  # [samples, slots] of 0 or 1
-    others: Reals  # [samples * negatives, columns], or for softmax the output table
+    inputs: Reals  # [windows, columns]
+    targets: Reals  # [windows, slots, columns]
+    real: Reals  # [windows, slots] of 0 or 1
+    others: Reals  # [windows * negatives, columns], or for softmax the output table
 
 
-def shared_negatives(rows: Rows, smoothing: float, pool: int) -> Reals:
+def shared_negatives(rows: Rows, smoothing: float, height: int) -> Reals:
     negatives = rows.others.reshape(len(rows.inputs), -1, rows.others.shape[1])
     total = 0.0
-    for sample, slot in np.argwhere(rows.real):
-        own, first = rows.inputs[sample], sample // pool * pool
-        pooled = negatives[first : first + pool][rows.real[first : first + pool].any(axis=1)]
-        total += negative_sampling(rows.targets[sample, slot] @ own, np.ones(1), smoothing)[0][0]
-        total += negative_sampling(pooled @ own, -np.ones(1), smoothing)[0].sum() / len(pooled)
+    for window, slot in np.argwhere(rows.real):
+        center, first = rows.inputs[window], window // height * height
+        shared = negatives[first : first + height][rows.real[first : first + height].any(axis=1)]
+        total += negative_sampling(rows.targets[window, slot] @ center, np.ones(1), smoothing)[0][0]
+        total += negative_sampling(shared @ center, -np.ones(1), smoothing)[0].sum() / len(shared)
     return np.array([[total, rows.real.sum()]])
 
 
@@ -34,9 +34,9 @@ def hinge(rows: Rows, margin: float, negatives_of: Rows | None = None) -> Reals:
     is_drawn = source.real.any(axis=1).repeat(len(source.others) // len(source.inputs))
     negatives = _unit(source.others[is_drawn])
     total = 0.0
-    for sample, slot in np.argwhere(rows.real):
-        center = _unit(rows.inputs[sample])
-        positive = _unit(rows.targets[sample, slot]) @ center
+    for window, slot in np.argwhere(rows.real):
+        center = _unit(rows.inputs[window])
+        positive = _unit(rows.targets[window, slot]) @ center
         total += np.maximum(0, margin + negatives @ center - positive).sum()
     return np.array([[total, rows.real.sum() * len(negatives)]])
 
@@ -50,20 +50,20 @@ def global_hinge(rows: Rows, margin: float, other_ranks: Sequence[Rows]) -> Real
 
 def softmax(rows: Rows, smoothing: float) -> Reals:
     total = 0.0
-    for sample, slot in np.argwhere(rows.real):
-        logits = rows.others @ rows.inputs[sample]
+    for window, slot in np.argwhere(rows.real):
+        logits = rows.others @ rows.inputs[window]
         logs = log_softmax(logits)
-        of_target = rows.targets[sample, slot] @ rows.inputs[sample] + logs[0] - logits[0]
-        total -= (1 - smoothing) * of_target + smoothing * logs.mean()
+        log_target = rows.targets[window, slot] @ rows.inputs[window] + logs[0] - logits[0]
+        total -= (1 - smoothing) * log_target + smoothing * logs.mean()
     return np.array([[total, rows.real.sum()]])
 
 
 def distillation(student: Reals, teacher: Reals, real: Reals, temperature: float) -> Reals:
     total = count = 0.0
-    for own, taught, counted in zip(_unit(student), teacher, real > 0, strict=True):
+    for learnt, taught, counted in zip(_unit(student), teacher, real > 0, strict=True):
         if counted.sum() > 1:
             wanted, found = (
-                log_softmax(r[1:][counted] @ r[0] / temperature) for r in (taught, own)
+                log_softmax(r[1:][counted] @ r[0] / temperature) for r in (taught, learnt)
             )
             total, count = total + np.exp(wanted) @ (wanted - found), count + 1
     return np.array([[total, count]])

@@ -22,9 +22,9 @@ from mindvec.kernels.layout import NO_WORD, Anchors, Ids, Method, Tally, WordSub
 from mindvec.kernels.sampling import Sampling
 
 # csrc/cpu/panels.cc and csrc/cpu/panel_update.h give the reasons.
-PANEL_SAMPLES = 24
-NEGATIVE_WEIGHT, NEGATIVE_MULTIPLE, LEAST_CBOW_NEED = 1.5, 6, 3
-PULL_COUNTERS, SHORT_ROW = 4096, 32
+PANEL_WINDOWS = 24
+NEGATIVE_WEIGHT, NEGATIVE_MULTIPLE, CBOW_PAIRS_PER_WINDOW = 1.5, 6, 3
+LOAD_COUNTERS, SHORT_ROW = 4096, 32
 HARMLESS_MULTIPLICITY, HIGHEST_MULTIPLICITY = 5, 16
 LARGEST_SCORE_CHANGE = 12
 CENTER_COUNTERS, PAIR_COUNTERS, PAIR_HASH_FACTOR = 256, 1024, 37
@@ -33,30 +33,30 @@ Window = tuple[int, Ids]
 
 
 class Panel(NamedTuple):
-    inputs: list[Ids]  # for each sample, the rows of which its input is the mean
+    inputs: list[Ids]  # for each window, the rows whose mean is its input
     targets: list[Ids]
     negatives: Ids
     multiplicity: int = 0  # the largest weight with which any two rows meet
 
 
 def draw_panels(
-    sampling: Sampling, ids: Ids, epoch: int, method: Method, pieces: WordSubwords | None = None
+    sampling: Sampling, ids: Ids, epoch: int, method: Method, subwords: WordSubwords | None = None
 ) -> Iterator[Panel]:
-    """Of a corpus that is one span. A subword's row is numbered after all the words'."""
+    """Yields the panels of a corpus of one span. Subword rows are numbered after the word rows."""
     contexts, centers, _ = draw_samples(sampling, ids, epoch)
     windows = [(center, own[own != NO_WORD]) for center, own in zip(centers, contexts, strict=True)]
 
     def negatives_for(panel: list[Window]) -> int:
-        need = LEAST_CBOW_NEED if method.is_cbow else np.mean([len(own) for _, own in panel])
-        multiples = int(sampling.negatives * need / NEGATIVE_WEIGHT / NEGATIVE_MULTIPLE + 0.5)
+        pairs = CBOW_PAIRS_PER_WINDOW if method.is_cbow else np.mean([len(own) for _, own in panel])
+        multiples = int(sampling.negatives * pairs / NEGATIVE_WEIGHT / NEGATIVE_MULTIPLE + 0.5)
         return NEGATIVE_MULTIPLE * max(multiples, 1)
 
-    def dealt(strands: int, run: int) -> tuple[list[list[Window]], list[int]]:
-        panels = _dealt(windows, strands, run, is_sorted=not method.is_cbow)
+    def panels_by(strands: int, run: int) -> tuple[list[list[Window]], list[int]]:
+        panels = _panels_of(windows, strands, run, by_size=not method.is_cbow)
         return panels, [_multiplicity(p, sampling.negatives, negatives_for(p)) for p in panels]
 
-    panels, multiplicities = dealt(12, 2) if method.is_cbow else dealt(4, 24)
-    total, scattered = sum(multiplicities), dealt(96, 1)
+    panels, multiplicities = panels_by(12, 2) if method.is_cbow else panels_by(4, 24)
+    total, scattered = sum(multiplicities), panels_by(96, 1)
     if total > HARMLESS_MULTIPLICITY * len(panels) and (
         4 * sum(scattered[1]) <= 3 * total or total > HIGHEST_MULTIPLICITY * len(panels)
     ):
@@ -70,18 +70,18 @@ def draw_panels(
         negatives = np.array([draw_negative(sampling, random_bits(key, k)) for k in draws])
         words, targets = [np.array([center]) for center, _ in panel], [own for _, own in panel]
         words, targets = (targets, words) if method.is_cbow else (words, targets)
-        inputs = [_with_pieces(own, pieces) if pieces else own for own in words]
+        inputs = [_with_subwords(own, subwords) if subwords else own for own in words]
         yield Panel(inputs, targets, negatives, multiplicity)
 
 
-def _dealt(windows: list[Window], strands: int, run: int, is_sorted: bool) -> list[list[Window]]:
-    """A group takes a run of windows from each strand, and is sorted by the windows' sizes."""
+def _panels_of(windows: list[Window], strands: int, run: int, by_size: bool) -> list[list[Window]]:
+    """Cuts groups into panels. A group takes a run of windows from each strand, sorted by size."""
     length = -(-len(windows) // strands)
-    dealt = [windows[at] for at in sorted(range(len(windows)), key=lambda at: at % length // run)]
-    sizes = [len(contexts) * is_sorted for _, contexts in dealt]
-    order = sorted(range(len(dealt)), key=lambda at: (at // (strands * run), sizes[at]))
-    firsts = range(0, len(order), PANEL_SAMPLES)
-    return [[dealt[at] for at in order[first : first + PANEL_SAMPLES]] for first in firsts]
+    mixed = [windows[at] for at in sorted(range(len(windows)), key=lambda at: at % length // run)]
+    sizes = [len(contexts) * by_size for _, contexts in mixed]
+    order = sorted(range(len(mixed)), key=lambda at: (at // (strands * run), sizes[at]))
+    firsts = range(0, len(order), PANEL_WINDOWS)
+    return [[mixed[at] for at in order[first : first + PANEL_WINDOWS]] for first in firsts]
 
 
 def _multiplicity(panel: list[Window], negatives_per_pair: int, negatives: int) -> int:
@@ -101,7 +101,7 @@ def update_panel(
     smoothing: float = 0,
     anchors: Anchors | None = None,
 ) -> Tally:
-    """All scores are taken first. Then the negatives move, and then each sample's own rows."""
+    """Scores the panel (g is -weight * dloss/dscore), then updates its negatives and windows."""
     inputs = np.array([input_table[rows].mean(axis=0) for rows in panel.inputs])
     outputs = output_table[np.concatenate([panel.negatives, *panel.targets])]
     longest = np.square(np.vstack([inputs, outputs])).sum(axis=1).max()
@@ -114,34 +114,34 @@ def update_panel(
     pairs = np.array(list(map(len, panel.targets)))
     weights = pairs[:, None] * negatives_per_pair / len(panel.negatives)
     scores = inputs @ output_table[panel.negatives].T
-    losses, against = (weights * x for x in negative_sampling(scores, -np.ones(1), smoothing))
+    losses, negative_g = (weights * x for x in negative_sampling(scores, -np.ones(1), smoothing))
     owners, targets = np.repeat(np.arange(len(pairs)), pairs), np.concatenate(panel.targets)
     scores = (inputs[owners] * output_table[targets]).sum(axis=1)
-    target_losses, towards = negative_sampling(scores, np.ones(1), smoothing)
+    target_losses, target_g = negative_sampling(scores, np.ones(1), smoothing)
 
-    pulls = np.append(np.abs(against).sum(axis=0), np.abs(towards))
-    pulls, limit = _row_sums(np.append(panel.negatives, targets), pulls), MAX_RATE_TIMES_LOAD
-    if rate * pulls.max() > limit:
+    loads = np.append(np.abs(negative_g).sum(axis=0), np.abs(target_g))
+    loads, limit = _row_sums(np.append(panel.negatives, targets), loads), MAX_RATE_TIMES_LOAD
+    if rate * loads.max() > limit:
         limit *= SHORT_ROW / max(longest, SHORT_ROW)
-    rates = np.minimum(rate, limit / pulls)
-    changes = against @ output_table[panel.negatives]
-    steps = rates[: len(panel.negatives), None] * against.T @ inputs
-    np.add.at(output_table, panel.negatives, steps)
-    target_steps = rates[len(panel.negatives) :] * towards
+    rates = np.minimum(rate, limit / loads)
+    changes = negative_g @ output_table[panel.negatives]
+    updates = rates[: len(panel.negatives), None] * negative_g.T @ inputs
+    np.add.at(output_table, panel.negatives, updates)
+    target_scales = rates[len(panel.negatives) :] * target_g
 
-    pulls = np.abs(against).sum(axis=1) + np.bincount(owners, np.abs(towards))
+    loads = np.abs(negative_g).sum(axis=1) + np.bincount(owners, np.abs(target_g))
     sizes = list(map(len, panel.inputs))
-    pulls = _row_sums(np.concatenate(panel.inputs), pulls.repeat(sizes))
-    input_rates = iter(np.minimum(rate, limit / pulls))
-    for sample, rows in enumerate(panel.inputs):
-        own = inputs[sample] if len(rows) > 1 else input_table[rows[0]]
-        for at in np.flatnonzero(owners == sample):
-            changes[sample] += towards[at] * output_table[targets[at]]
-            output_table[targets[at]] += target_steps[at] * own
+    loads = _row_sums(np.concatenate(panel.inputs), loads.repeat(sizes))
+    input_rates = iter(np.minimum(rate, limit / loads))
+    for window, rows in enumerate(panel.inputs):
+        own = inputs[window] if len(rows) > 1 else input_table[rows[0]]
+        for at in np.flatnonzero(owners == window):
+            changes[window] += target_g[at] * output_table[targets[at]]
+            output_table[targets[at]] += target_scales[at] * own
         # Each row of a mean takes the whole change, as in word2vec and fastText.
         for row, own_rate in zip(rows, input_rates, strict=False):
-            input_table[row] += own_rate * changes[sample]
-            regularise(input_table, anchors, row, own_rate, pairs[sample])
+            input_table[row] += own_rate * changes[window]
+            regularise(input_table, anchors, row, own_rate, pairs[window])
     return Tally(losses.sum() + target_losses.sum(), pairs.sum())
 
 
@@ -154,18 +154,18 @@ def _update_pairs(
     smoothing: float,
     anchors: Anchors | None,
 ) -> Tally:
-    """The step for repeated tokens: one pair at a time, which take the negatives in turn."""
+    """Updates a panel of repeated tokens pair by pair. The pairs cycle through the negatives."""
     tally, negatives = Tally(), itertools.cycle(panel.negatives)
     signs = np.array([1.0] + [-1.0] * negatives_per_pair)
     for rows, targets in zip(panel.inputs, panel.targets, strict=True):
         for target in targets:
             outputs = [target, *itertools.islice(negatives, negatives_per_pair)]
             mean, change = input_table[rows].mean(axis=0), 0.0
-            losses, descents = negative_sampling(output_table[outputs] @ mean, signs, smoothing)
-            capped = min(rate, MAX_RATE_TIMES_LOAD / np.abs(descents).sum())
-            for output, descent in zip(outputs, descents, strict=True):
-                change += descent * output_table[output]
-                output_table[output] += capped * descent * mean
+            losses, coefficients = negative_sampling(output_table[outputs] @ mean, signs, smoothing)
+            capped = min(rate, MAX_RATE_TIMES_LOAD / np.abs(coefficients).sum())
+            for output, coefficient in zip(outputs, coefficients, strict=True):
+                change += coefficient * output_table[output]
+                output_table[output] += capped * coefficient * mean
             for row in rows:
                 input_table[row] += capped * change
                 regularise(input_table, anchors, row, capped, 1)
@@ -173,11 +173,11 @@ def _update_pairs(
     return tally
 
 
-def _with_pieces(words: Ids, pieces: WordSubwords) -> Ids:
-    starts, rows = pieces
+def _with_subwords(words: Ids, subwords: WordSubwords) -> Ids:
+    starts, rows = subwords
     own = ([word, *(len(starts) - 1 + rows[starts[word] : starts[word + 1]])] for word in words)
     return np.concatenate(list(own))
 
 
-def _row_sums(rows: Ids, pulls: Reals) -> Reals:
-    return np.asarray(np.bincount(rows % PULL_COUNTERS, pulls)[rows % PULL_COUNTERS] + 1e-30)
+def _row_sums(rows: Ids, loads: Reals) -> Reals:
+    return np.asarray(np.bincount(rows % LOAD_COUNTERS, loads)[rows % LOAD_COUNTERS] + 1e-30)

@@ -11,16 +11,16 @@ from mindvec.kernels.sampling import Sampling
 Reals = NDArray[np.float64]
 
 GROUP_ROWS = 6
-"""The fused step takes a sample's outputs this many at a time."""
+"""The kernels score and update a window's output rows this many at a time."""
 
 MOST_REPEATS = 2
 """If more contexts than this repeat one of the two before them, each is scored on its own."""
 
 MAX_RATE_TIMES_LOAD = 0.75
-"""In one batch, a row's rate times its sum of |dloss/dscore| is at most this.
+"""The cap on a row's rate times its load, which is its sum of |dloss/dscore| in one batch.
 
 All gradients of a batch are taken at one point. A frequent row gets thousands, and at the full rate
-their sum would overshoot and diverge. This keeps a row's step shorter than the rows
+their sum would overshoot and diverge. The cap keeps a row's update shorter than the rows
 that it was scored against, and tightens by itself when the scores go wrong.
 """
 
@@ -29,7 +29,7 @@ _GOLDEN_GAMMA = 0x9E3779B97F4A7C15
 
 
 def random_bits(key: int, index: int) -> int:
-    """The index-th output of SplitMix64 from the state `key`."""
+    """Returns the index-th output of SplitMix64 from the state `key`."""
     bits = (key + (index + 1) * _GOLDEN_GAMMA) & _MASK
     bits = ((bits ^ bits >> 30) * 0xBF58476D1CE4E5B9) & _MASK
     bits = ((bits ^ bits >> 27) * 0x94D049BB133111EB) & _MASK
@@ -41,7 +41,7 @@ def epoch_key(seed: int, epoch: int) -> int:
 
 
 def draw_samples(sampling: Sampling, ids: Ids, epoch: int) -> Samples:
-    """An epoch's samples from a whole corpus of ids, with no blocks and an undivided noise."""
+    """Returns an epoch's windows for a whole corpus of ids, without blocks or noise parts."""
     key = epoch_key(sampling.seed, epoch)
     lines: list[list[tuple[int, int]]] = [[]]
     for position, word in enumerate(ids.tolist()):
@@ -74,18 +74,18 @@ def draw_samples(sampling: Sampling, ids: Ids, epoch: int) -> Samples:
 
 
 def negative_sampling(scores: Reals, signs: Reals, smoothing: float = 0) -> tuple[Reals, Reals]:
-    """The loss, and minus its derivative by the score.
+    """Returns the loss and its negative gradient with respect to the score.
 
-    It is the cross-entropy of sigmoid(sign * score), whose target is 1 - smoothing.
+    The loss is the cross-entropy of sigmoid(sign * score), whose target is 1 - smoothing.
     """
     right, wrong = np.logaddexp(0, -signs * scores), np.logaddexp(0, signs * scores)
     return (1 - smoothing) * right + smoothing * wrong, signs * (np.exp(-wrong) - smoothing)
 
 
 def regularise(table: Reals, anchors: Anchors | None, row: int, rate: float, pairs: int) -> None:
-    """L2-SP for some pairs of a row, after their gradient step.
+    """Applies L2-SP to a row for `pairs` pairs, after their gradient update.
 
-    The step is implicit: it takes the penalty's gradient where it ends, and so never overshoots.
+    The update is implicit: it takes the penalty's gradient at its end, and so never overshoots.
     """
     if anchors and pairs and anchors.strengths[row]:
         strength = float(anchors.strengths[row]) * pairs
@@ -101,7 +101,7 @@ def update(
     smoothing: float = 0,
     anchors: Anchors | None = None,
 ) -> Tally:
-    """The fused step with negatives for each window: descent on each sample in turn, in place.
+    """Updates the tables in place, one window after another, each with its own negatives.
 
     A group's scores are all taken first. Then its contexts move one after another, as in the
     original word2vec, and last its outputs.
@@ -117,13 +117,13 @@ def update(
                 group = outputs[first : first + GROUP_ROWS]
                 rows = output_table[group]
                 signs = np.where(group == center, 1.0, -1.0)
-                losses, descents = negative_sampling(
+                losses, coefficients = negative_sampling(
                     input_table[together] @ rows.T, signs, smoothing
                 )
                 tally += Tally(loss=losses.sum())
-                for context, steps in zip(together, rate * descents, strict=True):
-                    np.add.at(output_table, group, np.outer(steps, input_table[context]))
-                    input_table[context] += steps @ rows
+                for context, scales in zip(together, rate * coefficients, strict=True):
+                    np.add.at(output_table, group, np.outer(scales, input_table[context]))
+                    input_table[context] += scales @ rows
             for context in together:
                 regularise(input_table, anchors, context, rate, 1)
     return tally
@@ -132,13 +132,13 @@ def update(
 def batch_gradients(
     input_table: Reals, output_table: Reals, samples: Samples, smoothing: float = 0
 ) -> tuple[Tally, tuple[Reals, Reals]]:
-    """A batch's summed loss, and its gradient by each table."""
-    contexts, outputs, signs = _scores_of(samples)
+    """Returns a batch's summed loss, and its gradient with respect to each table."""
+    contexts, outputs, signs = _scored_pairs(samples)
     scores = (input_table[contexts] * output_table[outputs]).sum(axis=1)
-    losses, descents = negative_sampling(scores, signs, smoothing)
+    losses, coefficients = negative_sampling(scores, signs, smoothing)
     gradients = np.zeros_like(input_table), np.zeros_like(output_table)
-    np.add.at(gradients[0], contexts, -descents[:, None] * output_table[outputs])
-    np.add.at(gradients[1], outputs, -descents[:, None] * input_table[contexts])
+    np.add.at(gradients[0], contexts, -coefficients[:, None] * output_table[outputs])
+    np.add.at(gradients[1], outputs, -coefficients[:, None] * input_table[contexts])
     return Tally(losses.sum(), (signs > 0).sum()), gradients
 
 
@@ -150,29 +150,29 @@ def batch_update(
     smoothing: float = 0,
     anchors: Anchors | None = None,
 ) -> Tally:
-    """The graph engine's step: one step of descent on a whole batch, in place."""
+    """Takes the graph back end's step: one update of the tables for a whole batch, in place."""
     tally, gradients = batch_gradients(input_table, output_table, samples, smoothing)
-    contexts, outputs, signs = _scores_of(samples)
-    _, descents = negative_sampling(
+    contexts, outputs, signs = _scored_pairs(samples)
+    _, coefficients = negative_sampling(
         (input_table[contexts] * output_table[outputs]).sum(axis=1), signs, smoothing
     )
     tables = input_table, output_table
     for table, gradient, words in zip(tables, gradients, (contexts, outputs), strict=True):
-        pulls = np.bincount(words, np.abs(descents), len(table))
-        rates = np.minimum(rate, MAX_RATE_TIMES_LOAD / np.maximum(pulls, 1e-6))
+        loads = np.bincount(words, np.abs(coefficients), len(table))
+        rates = np.minimum(rate, MAX_RATE_TIMES_LOAD / np.maximum(loads, 1e-6))
         table -= rates[:, None] * gradient
         for row, pairs in enumerate(np.bincount(words[signs > 0]) if table is input_table else []):
             regularise(table, anchors, row, rates[row], pairs)
     return tally
 
 
-def _scores_of(samples: Samples) -> tuple[Ids, Ids, Reals]:
-    """The context, the output word and the sign of every score that counts."""
+def _scored_pairs(samples: Samples) -> tuple[Ids, Ids, Reals]:
+    """Returns the context, the output word and the sign of every score that counts."""
     outputs = np.column_stack([samples.centers, samples.negatives])
     counted = outputs != samples.centers[:, None]
     counted[:, 0] = True
-    sample, slot, column = np.nonzero((samples.contexts != NO_WORD)[:, :, None] & counted[:, None])
-    return samples.contexts[sample, slot], outputs[sample, column], np.where(column == 0, 1.0, -1.0)
+    window, slot, column = np.nonzero((samples.contexts != NO_WORD)[:, :, None] & counted[:, None])
+    return samples.contexts[window, slot], outputs[window, column], np.where(column == 0, 1.0, -1.0)
 
 
 def _lower(bits: int) -> int:
