@@ -11,7 +11,7 @@ from mindvec.files import user_path
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
-    """`command` is the module of mindvec.cli, and the function in it, that does the work."""
+    """Parses the command line. `command` names the mindvec.cli module and function to run."""
     parser = Parser(prog="mindvec", description="word2vec on MindSpore")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
@@ -30,7 +30,7 @@ def _add_settings(parser: Parser, *names: str) -> None:
 
 
 def _add_launch(parser: Parser) -> None:
-    parser.path("rank_table_file", "Ascend's rank table")
+    parser.path("rank_table_file", "rank table of the Ascend devices")
     _add_settings(parser)
 
 
@@ -41,18 +41,18 @@ def _add_check(parser: Parser) -> None:
 def _add_export(parser: Parser) -> None:
     source = "a vector file, a checkpoint, or a run folder for its newest checkpoint"
     parser.add_argument("source", nargs="?", type=user_path, help=source)
-    parser.path("checkpoint_path", "the same, as a flag")
+    parser.path("checkpoint_path", "the source, given as a flag")
     parser.path("vectors", "a vector file, or a run folder for its vectors.txt")
-    parser.path("output", "what to write (vectors.txt or the like, in w2v_emb_save_dir)")
-    parser.path("w2v_emb_save_dir", "(the current folder)", default=Path())
+    parser.path("output", "file to write (vectors.txt or similar, in --w2v_emb_save_dir)")
+    parser.path("w2v_emb_save_dir", "folder to write into (the current one)", default=Path())
     formats = "text", "binary", "glove", "npy", "projector", "mindir"
-    parser.flag("format", "(by the suffix .bin, .npy or .mindir, and else text)", choices=formats)
-    parser.flag("table", "of a checkpoint (input)", choices=("input", "output", "sum"))
-    parser.switch("center_vectors", "of a checkpoint (as in its settings)", None)
-    parser.number("limit", "take only the first N words")
-    parser.path("vocabulary", "your own words, one a line or as JSON, in the order of the rows")
-    parser.flag("padding", "a word whose row is zeros", metavar="WORD")
-    parser.flag("unknown", "a word whose row is the mean vector", metavar="WORD")
+    parser.flag("format", "output format (by suffix .bin, .npy, .mindir, or text)", choices=formats)
+    parser.flag("table", "checkpoint table to export (input)", choices=("input", "output", "sum"))
+    parser.switch("center_vectors", "subtract a checkpoint's mean vector (as in its run)", None)
+    parser.number("limit", "export only the first N words")
+    parser.path("vocabulary", "file of the words to export, in row order: one per line, or JSON")
+    parser.flag("padding", "word that gets a row of zeros", metavar="WORD")
+    parser.flag("unknown", "word that gets the mean vector as its row", metavar="WORD")
 
 
 def _add_eval(parser: Parser) -> None:
@@ -61,15 +61,15 @@ def _add_eval(parser: Parser) -> None:
     parser.path("checkpoint_path", "a checkpoint, in place of --vectors")
     parser.path("eval_data_dir", "a file of analogies or rated pairs, or a folder of them")
     parser.flag("heldout", "text in which to predict each next token", metavar="PATH")
-    parser.number("recall_at", "guesses at each next token", 10)
-    parser.flag("tokenizer", "of the held-out text or the probe's data (the run's)", metavar="X")
-    parser.flag("text_field", "of the held-out text, or of the probe's data (text)", metavar="X")
-    parser.flag("encoding", "of either (utf-8)", default="utf-8", metavar="X")
-    parser.path("probe", "labelled data on which to train a head: CSV, JSON Lines or CoNLL")
+    parser.number("recall_at", "number of guesses for each next token", 10)
+    parser.flag("tokenizer", "tokenizer for held-out or probe text (the run's)", metavar="X")
+    parser.flag("text_field", "field that holds the held-out or probe text (text)", metavar="X")
+    parser.flag("encoding", "held-out or probe text encoding (utf-8)", default="utf-8", metavar="X")
+    parser.path("probe", "labelled data on which to train a linear model: CSV, JSON Lines or CoNLL")
     kinds = "classification", "multilabel", "regression", "tagging"
-    parser.flag("probe_kind", "(by the labels)", choices=kinds)
-    parser.flag("label_field", "of the probe's data (label)", default="label", metavar="X")
-    parser.flag("l2sp", "the probe tunes the vectors under this strength (frozen)", metavar="X")
+    parser.flag("probe_kind", "task of the probe (inferred from the labels)", choices=kinds)
+    parser.flag("label_field", "the probe's label field (label)", default="label", metavar="X")
+    parser.flag("l2sp", "let the probe tune the vectors at this L2-SP strength (off)", metavar="X")
     parser.number("restrict_vocab", "use only the first N words", 300_000)
     parser.switch("json", "print one JSON object")
 
@@ -79,34 +79,32 @@ def _add_query(parser: Parser) -> None:
     parser.add_argument("words", nargs="*", metavar="WORD", help=words)
     parser.path("vectors", "a vector file or a run folder (output)")
     parser.path("checkpoint_path", "a checkpoint, in place of --vectors")
-    parser.flag("analogy", "A is to B as C is to what?", nargs=3, metavar=("A", "B", "C"))
-    parser.number("topn", "answers to each question", 10)
+    parser.flag("analogy", "solve: A is to B as C is to what?", nargs=3, metavar=("A", "B", "C"))
+    parser.number("topn", "number of answers to each question", 10)
     parser.number("limit", "read only the first N words")
 
 
 def _add_align(parser: Parser) -> None:
-    parser.add_argument("vectors", type=user_path, help="the vector file or run folder to turn")
-    parser.add_argument("reference", type=user_path, help="the one to turn it onto")
-    parser.path("output", "where to write the turned vectors")
-    parser.number(
-        "anchors", "how many of the most frequent shared words to fit and list from", 10_000
-    )
-    parser.number("topn", "words to list", 20)
+    parser.add_argument("vectors", type=user_path, help="the vector file or run folder to rotate")
+    parser.add_argument("reference", type=user_path, help="the vectors to rotate it onto")
+    parser.path("output", "where to write the rotated vectors")
+    parser.number("anchors", "fit and list only the N most frequent shared words", 10_000)
+    parser.number("topn", "number of most changed words to list", 20)
 
 
 def _add_report(parser: Parser) -> None:
     parser.add_argument(
         "source", nargs="?", type=user_path, help="a run folder or a vector file (output)"
     )
-    parser.path("vectors", "the same, as a flag")
-    parser.path("output", "the page (report.html, in the run folder or else here)")
-    parser.number("limit", "words that the page can search", 20_000)
+    parser.path("vectors", "the source, given as a flag")
+    parser.path("output", "page to write (report.html, in the run folder or else the current one)")
+    parser.number("limit", "number of words that the page can search", 20_000)
 
 
 def _add_fetch(parser: Parser) -> None:
-    parser.add_argument("names", nargs="*", metavar="NAME", help="text8 or eval (both)")
-    parser.path("output_dir", "where they go (data)", default=Path("data"))
-    parser.flag("mirror", "a web folder that holds the same files", metavar="URL")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="download text8 or eval (both)")
+    parser.path("output_dir", "folder to download into (data)", default=Path("data"))
+    parser.flag("mirror", "download the same files from this web folder instead", metavar="URL")
 
 
 _COMMANDS: dict[str, tuple[str, Callable[[Parser], None], str]] = {
@@ -117,7 +115,7 @@ _COMMANDS: dict[str, tuple[str, Callable[[Parser], None], str]] = {
     "export": ("vector_files", _add_export, "write vectors in another tool's format"),
     "eval": ("scoring", _add_eval, "score vectors on test sets, held-out text or labelled data"),
     "query": ("querying", _add_query, "print neighbours and analogies"),
-    "align": ("vector_files", _add_align, "turn one run onto another, and list what moved"),
+    "align": ("vector_files", _add_align, "rotate one run onto another, and list changed words"),
     "report": ("vector_files", _add_report, "write an HTML page about a run"),
     "fetch": ("fetching", _add_fetch, "download text8 and the standard test sets"),
 }

@@ -1,4 +1,4 @@
-"""`mindvec eval`."""
+"""The command `mindvec eval`."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 Result = dict[str, Any]
 
-_BASELINES = {"recall": "the most frequent", "cross_entropy": "word counts alone"}
+_BASELINES = {"recall": "most frequent words", "cross_entropy": "unigram baseline"}
 
 
 def evaluate(arguments: Namespace) -> None:
@@ -76,14 +76,14 @@ def _cross_entropy(checkpoint: Checkpoint, text: HeldOut) -> list[list[Result]]:
 
     config, outputs = checkpoint.config, checkpoint.arrays["output_table"]
     if LOSSES[config.loss].is_ranking:
-        notice(f"No cross-entropy, because loss {config.loss} learns no probabilities")
+        notice(f"No cross-entropy is reported, because loss {config.loss} learns no probabilities")
         return []
     model = Predictor(config, checkpoint.vocabulary, checkpoint.inputs, outputs, checkpoint.pieces)
     return [[score_cross_entropy(model, text)]]
 
 
 def _rows(group: list[Result]) -> Iterator[tuple[str, str, str, str, str]]:
-    """One test set's. Sections are shown only if there is nothing to compare."""
+    """Yields the table rows of one test set. Sections are left out of a comparison."""
     first = group[0]
     kind = f"recall@{first['k']}" if "k" in first else first["kind"]
     kind += f" ({first['metric']})" if "metric" in first else ""

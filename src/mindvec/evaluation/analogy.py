@@ -17,7 +17,7 @@ _SUMS_IN_CACHE = 1 << 16
 
 
 def score_analogies(lexicon: Lexicon, sections: Sections) -> tuple[Score, dict[str, Score]]:
-    """The accuracy over all questions, and in each section."""
+    """Returns the accuracy over all questions, and the accuracy in each section."""
     known = [
         [rows for q in questions if (rows := lexicon.rows(q))] for questions in sections.values()
     ]
@@ -37,17 +37,17 @@ def are_correct(lexicon: Lexicon, questions: Rows) -> NDArray[np.bool_]:
     asked, expected = questions[:, :3], questions[:, 3]
     answers = np.zeros(len(questions), np.int64)
     for first in range(0, len(questions), _QUESTIONS_AT_ONCE):
-        piece = slice(first, first + _QUESTIONS_AT_ONCE)
-        answers[piece] = _answers(lexicon, asked[piece])
+        chunk = slice(first, first + _QUESTIONS_AT_ONCE)
+        answers[chunk] = _answers(lexicon, asked[chunk])
     return np.asarray(
         (lexicon.first_row[answers] == expected) & (asked != expected[:, None]).all(axis=1)
     )
 
 
 def _answers(lexicon: Lexicon, asked: Rows) -> Rows:
-    """(b - a + c) . x is b.x - a.x + c.x, and questions share their words.
+    """Returns each question's answer x, by (b - a + c) . x = b.x - a.x + c.x.
 
-    The standard 19,544 have 905, so this needs a twentieth of the products of the plain way.
+    The standard 19,544 questions share 905 words, so this needs a twentieth of the products.
     """
     words, places = np.unique(asked, return_inverse=True)
     a, b, c = places.reshape(asked.shape).T
@@ -57,17 +57,17 @@ def _answers(lexicon: Lexicon, asked: Rows) -> Rows:
     height = _SUMS_IN_CACHE // width + 1
     for first in range(0, len(lexicon), width):
         added = own @ lexicon.unit(slice(first, first + width)).T
-        taken = -added
-        # A question's own word is no answer, in any letter case.
+        subtracted = -added
+        # A question's own words cannot be its answer, in any letter case.
         is_own = words[:, None] == lexicon.first_row[first : first + width]
-        added[is_own] = taken[is_own] = -np.inf
+        added[is_own] = subtracted[is_own] = -np.inf
         for top in range(0, len(asked), height):
-            some = slice(top, top + height)
-            sums = added[b[some]]
-            sums += taken[a[some]]
-            sums += added[c[some]]
+            chunk = slice(top, top + height)
+            sums = added[b[chunk]]
+            sums += subtracted[a[chunk]]
+            sums += added[c[chunk]]
             nearest = sums.argmax(axis=1)
             largest = sums[np.arange(len(sums)), nearest]
-            np.copyto(answers[some], first + nearest, where=largest > best[some])
-            np.maximum(best[some], largest, out=best[some])
+            np.copyto(answers[chunk], first + nearest, where=largest > best[chunk])
+            np.maximum(best[chunk], largest, out=best[chunk])
     return answers

@@ -25,20 +25,20 @@ class Predictor(NamedTuple):
     vocabulary: Vocabulary
     inputs: Floats
     outputs: Floats
-    pieces: WordSubwords | None
+    subwords: WordSubwords | None
 
     def sizes(self, words: Ids) -> Ids:
-        """Of how many rows each word's input is the mean. For padding it is 0."""
-        starts = self.pieces.starts if self.pieces else None
-        subwords = 0 if starts is None else starts[words + 1] - starts[words]
-        return np.asarray((1 + subwords) * (words != NO_WORD))
+        """Returns how many rows each word's input averages, and 0 for padding."""
+        starts = self.subwords.starts if self.subwords else None
+        subword_counts = 0 if starts is None else starts[words + 1] - starts[words]
+        return np.asarray((1 + subword_counts) * (words != NO_WORD))
 
 
 def score_cross_entropy(model: Predictor, text: HeldOut) -> dict[str, Any]:
-    """The mean of -log p(target | input), over pairs that are drawn as in training.
+    """Scores the mean of -log p(target | input), over pairs that are drawn as in training.
 
     Negative sampling learns a word's odds against the noise, so its log noise probability is added
-    to its score. The baseline knows only how often each word is a target.
+    to its score. The unigram baseline knows only how often each word is a target.
     """
     config, counts = model.config, model.vocabulary.seen_counts
     seen = Vocabulary(model.vocabulary.words[: len(counts)], counts)
@@ -56,33 +56,33 @@ def score_cross_entropy(model: Predictor, text: HeldOut) -> dict[str, Any]:
     sources, targets = centers[:, None], contexts
     if config.model == "cbow":
         sources, targets = targets, sources
-    samples, slots = np.nonzero(targets != NO_WORD)
-    if not len(samples):
+    windows, slots = np.nonzero(targets != NO_WORD)
+    if not len(windows):
         return result | _in_units(None, covered, total)
 
     priors = np.zeros(len(counts), np.float32)
     if config.loss == "negative_sampling":
         priors += np.log(np.maximum(noise_probabilities(counts, config.ns_exponent), 1e-300))
     bags, places = np.unique(sources, axis=0, return_inverse=True)
-    nats = _summed_nats(model, priors, bags, places.reshape(-1)[samples], targets[samples, slots])
+    nats = _summed_nats(model, priors, bags, places.reshape(-1)[windows], targets[windows, slots])
     kept = counts * (sampling.keep + 1.0)
-    unigram = float(-np.log(kept / kept.sum())[targets[samples, slots]].mean())
-    baseline = {"baseline": _in_units(unigram, covered, total), "pairs": len(samples)}
-    return result | _in_units(nats / len(samples), covered, total) | baseline
+    unigram = float(-np.log(kept / kept.sum())[targets[windows, slots]].mean())
+    baseline = {"baseline": _in_units(unigram, covered, total), "pairs": len(windows)}
+    return result | _in_units(nats / len(windows), covered, total) | baseline
 
 
 def _summed_nats(model: Predictor, priors: Floats, bags: Ids, asked: Any, targets: Ids) -> float:
-    """`asked` says which bag of input words predicts each target."""
+    """Returns the summed -log p of the targets. `asked` holds each target's row in `bags`."""
     order = np.argsort(asked, kind="stable")
     asked, targets, nats = asked[order], targets[order], 0.0
-    step = max(1, _LOGITS_AT_ONCE // len(priors))
-    for first in range(0, len(bags), step):
-        words = bags[first : first + step]
+    height = max(1, _LOGITS_AT_ONCE // len(priors))
+    for first in range(0, len(bags), height):
+        words = bags[first : first + height]
         shares = model.sizes(words)
         shares = (shares / shares.sum(axis=1, keepdims=True)).astype(np.float32)
         inputs = np.einsum("bs,bsd->bd", shares, model.inputs[words])
         logits = inputs @ model.outputs[: len(priors)].T + priors
-        own = slice(*np.searchsorted(asked, [first, first + step]))
+        own = slice(*np.searchsorted(asked, [first, first + height]))
         rows = asked[own] - first
         nats += (logsumexp(logits, axis=1)[rows] - logits[rows, targets[own]]).sum(dtype=float)
     return float(nats)

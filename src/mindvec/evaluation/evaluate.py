@@ -21,7 +21,7 @@ TestSets = dict[Path, Sections | Pairs]
 
 
 def read_test_sets(path: Path) -> TestSets:
-    """In a folder, a file that is no test set, such as a README, is skipped with a warning."""
+    """Reads a file or a folder. A folder's other files, such as a README, only get a warning."""
     if not path.is_dir():
         return {path: read_test_set(path)}
     found: TestSets = {}
@@ -36,7 +36,7 @@ def read_test_sets(path: Path) -> TestSets:
 
 
 def evaluate(lexicon: Lexicon, test_sets: TestSets) -> list[dict[str, Any]]:
-    """Each file's `kind`, `score`, `interval`, `covered` and `total`, and any `sections`."""
+    """Returns each file's `kind`, `score`, `interval`, `covered`, `total` and any `sections`."""
     folder = os.path.commonpath([path.parent for path in test_sets] or [Path()])
     return [
         {"file": str(path), "name": os.path.relpath(path, folder or "."), **_score(lexicon, items)}
@@ -47,7 +47,7 @@ def evaluate(lexicon: Lexicon, test_sets: TestSets) -> list[dict[str, Any]]:
 def compare(
     compared: Sequence[WordVectors], test_sets: TestSets, restrict_vocab: int
 ) -> list[list[dict[str, Any]]]:
-    """For each file, the result of each set of vectors on the items that all of them cover."""
+    """Returns, for each file, the result of each set of vectors on the items that all cover."""
     lexicons = [Lexicon(vectors, restrict_vocab) for vectors in compared]
     for lexicon in lexicons if len(lexicons) > 1 else []:
         lexicon.cover_only_shared(lexicons)

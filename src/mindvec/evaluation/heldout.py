@@ -26,13 +26,13 @@ Numbers = NDArray[np.int64]
 class HeldOut:
     name: str
     words: list[str]
-    ids: Ids  # places in `words`, with NO_WORD after each line
+    ids: Ids  # indices into `words`, with NO_WORD after each line
 
     @classmethod
     def read(cls, source: Source, phrases: Phrases | None = None) -> HeldOut:
-        counter, pieces = TokenCounter(), [np.zeros(0, np.int32)]
-        pieces += [counter.add(piece).copy() for piece in source.pieces()]
-        ids = np.concatenate(list(phrases.join_ids(pieces, counter)) if phrases else pieces)
+        counter, chunks = TokenCounter(), [np.zeros(0, np.int32)]
+        chunks += [counter.add(chunk).copy() for chunk in source.pieces()]
+        ids = np.concatenate(list(phrases.join_ids(chunks, counter)) if phrases else chunks)
         words = counter.spellings(np.arange(len(counter.counts()), dtype=np.int32))
         text = cls(source.name, words, ids)
         if not len(text.transitions[1]):
@@ -41,7 +41,7 @@ class HeldOut:
 
     @cached_property
     def transitions(self) -> tuple[Numbers, Numbers]:
-        """Each distinct pair of a token and another that follows it on its line, and its count."""
+        """The distinct pairs of a token and a different next token on its line, with counts."""
         first, second, size = self.ids[:-1].astype(np.int64), self.ids[1:], len(self.words) or 1
         counted = (first != NO_WORD) & (second != NO_WORD) & (first != second)
         codes, counts = np.unique((first * size + second)[counted], return_counts=True)
@@ -51,7 +51,7 @@ class HeldOut:
 def score_recall(
     compared: Sequence[WordVectors], text: HeldOut, k: int, restrict_vocab: int
 ) -> list[dict[str, Any]]:
-    """For each set of vectors, how often the next token is among a token's k nearest neighbours.
+    """Scores each set of vectors by how often a token's k nearest neighbours hold the next token.
 
     The baseline always guesses the first k rows, which by convention are the most frequent words.
     """

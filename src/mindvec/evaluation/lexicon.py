@@ -26,7 +26,7 @@ class Lexicon:
         return len(self._matrix)
 
     def rows(self, words: list[str]) -> list[int] | None:
-        """The words' rows, or None if one is unknown."""
+        """Returns the words' rows, or None if any word is unknown."""
         rows = [self._rows.get(word.upper(), -1) for word in words]
         return None if -1 in rows else rows
 
@@ -34,5 +34,5 @@ class Lexicon:
         return unit_rows(self._matrix[rows])
 
     def cover_only_shared(self, others: Sequence[Lexicon]) -> None:
-        """Forgets the words that another lacks. They can still be wrong answers."""
+        """Stops covering the words that another lexicon lacks. They can still be wrong answers."""
         self._rows = {w: row for w, row in self._rows.items() if all(w in o._rows for o in others)}

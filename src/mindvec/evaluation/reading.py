@@ -17,7 +17,7 @@ _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _RATING_NAME = re.compile(r"score|rating|sim(ilarity|lex_?999)?|relatedness|human.*", re.IGNORECASE)
 _WORD_NAME = re.compile(r"(w|word|item|term)[ _]?[12ab]", re.IGNORECASE)
 _NO_RATING = {"na", "n/a", "nan", "null", "none", "?", "-"}
-_MOST_TITLE_ROWS = 4
+_MAX_TITLE_ROWS = 4
 _FORMS = "four words for an analogy, or two words and a rating"
 
 
@@ -56,7 +56,7 @@ def read_test_set(path: Path) -> Sections | Pairs:
     rows = _by_header(rows)
     if delimiter == "," and _has_decimal_commas(rows):
         raise InputError(f"{path} may have decimal commas. Use points, or add a header row")
-    if 2 * sum(row.is_pair for row in rows) >= max(len(rows) - _MOST_TITLE_ROWS, 1):
+    if 2 * sum(row.is_pair for row in rows) >= max(len(rows) - _MAX_TITLE_ROWS, 1):
         return _pairs(rows, path)
     if 2 * sum(any(map(_NUMBER.fullmatch, row.fields[3:])) for row in rows) >= len(rows):
         raise InputError(
@@ -66,7 +66,7 @@ def read_test_set(path: Path) -> Sections | Pairs:
 
 
 def _delimiter(lines: list[str]) -> str | None:
-    """The first of tab, semicolon and comma that gives most lines three fields; else whitespace."""
+    """Returns the first of tab, semicolon and comma that gives most lines three fields, or None."""
     for delimiter in "\t;,":
         if 2 * sum(line.count(delimiter) >= 2 for line in lines) >= len(lines):
             return delimiter
@@ -83,8 +83,8 @@ def _split(line: str, delimiter: str | None) -> list[str]:
 
 
 def _by_header(rows: list[Row]) -> list[Row]:
-    """If a header names the words' and the rating's columns among others, just those three."""
-    for at, header in enumerate(rows[: _MOST_TITLE_ROWS + 1]):
+    """Keeps only the two word columns and the rating column, if a header names them."""
+    for at, header in enumerate(rows[: _MAX_TITLE_ROWS + 1]):
         words, ratings = (
             [k for k, field in enumerate(header.fields) if name.fullmatch(field)]
             for name in (_WORD_NAME, _RATING_NAME)
@@ -110,7 +110,7 @@ def _pairs(rows: list[Row], path: Path) -> Pairs:
     headers = [row for row in rows[:first] if len(row.fields) == len(rows[first].fields)]
     unrated = [row for row in headers[:1] if row.fields[2].lower() in _NO_RATING]
     below_header = rows.index(headers[0]) + 1 if headers else first
-    for row in unrated + rows[min(below_header, _MOST_TITLE_ROWS) :]:
+    for row in unrated + rows[min(below_header, _MAX_TITLE_ROWS) :]:
         if not (row.is_pair and all(row.fields[:2])):
             raise InputError(f"{path}, line {row.line}: expected two words and a rating")
     _skip(rows[:first], path)
@@ -123,7 +123,7 @@ def _pairs(rows: list[Row], path: Path) -> Pairs:
 def _sections(rows: list[Row], path: Path) -> Sections:
     sections: Sections = {}
     name = "questions"
-    top = enumerate(rows[: _MOST_TITLE_ROWS + 1])
+    top = enumerate(rows[: _MAX_TITLE_ROWS + 1])
     first = next((at for at, row in top if row.starts_section or row.is_question), 0)
     _skip(rows[:first], path)
     for row in rows[first:]:

@@ -12,14 +12,14 @@ _Z = 1.96
 class Score:
     """A score over the `covered` items, out of `total`, whose words all have vectors."""
 
-    score: float | None  # None where it is undefined
+    score: float | None  # None if the score is undefined
     covered: int
     total: int
     interval: tuple[float, float] | None = None  # for another sample of such items
 
     @classmethod
     def of_share(cls, right: int, covered: int, total: int) -> Score:
-        """With Wilson's interval."""
+        """Returns the share of right answers, with Wilson's interval."""
         if not covered:
             return cls(None, 0, total)
         middle = right + _Z**2 / 2
@@ -29,9 +29,9 @@ class Score:
 
     @classmethod
     def of_correlation(cls, spearman: float, covered: int, total: int) -> Score:
-        """By Fisher's transform, with Bonett and Wright's variance for rank correlations.
+        """Returns a rank correlation, with Fisher's interval and Bonett and Wright's variance.
 
-        That says nothing of three pairs or fewer, or of a perfect correlation.
+        Three pairs or fewer, or a perfect correlation, get no interval.
         """
         if covered <= 3 or abs(spearman) > 1 - 1e-12:
             return cls(spearman, covered, total)

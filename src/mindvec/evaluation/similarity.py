@@ -24,6 +24,6 @@ def score_similarity(lexicon: Lexicon, pairs: Pairs) -> Score:
 
 
 def _ranks(values: ArrayLike) -> NDArray[np.float64]:
-    """Equal values share the mean of their ranks. scipy.stats takes half a second to import."""
+    """Returns ranks, averaged over ties. scipy.stats would take half a second to import."""
     _, groups, sizes = np.unique(values, return_inverse=True, return_counts=True)
     return np.asarray((np.cumsum(sizes) - (sizes - 1) / 2)[groups])

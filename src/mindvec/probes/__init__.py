@@ -1,1 +1,1 @@
-"""Downstream probes: a light head on the vectors, scored on labelled data that it has not seen."""
+"""Downstream probes: a linear model (the head) on the vectors, scored on unseen labelled data."""

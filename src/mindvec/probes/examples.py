@@ -16,8 +16,8 @@ from mindvec.probes.labels import label_lists
 from mindvec.probes.tagged import read_tagged
 from mindvec.progress import notice
 
-FEWEST_EXAMPLES = 10
-MOST_CLASSES = 2000
+MIN_EXAMPLES = 10
+MAX_CLASSES = 2000
 
 _RECORD_SUFFIXES = {".csv", ".tsv", ".jsonl", ".ndjson", ".json"}
 
@@ -35,7 +35,7 @@ class Examples:
 def read_examples(
     path: Path, kind: str | None, text_field: str, label_field: str, encoding: str
 ) -> Examples:
-    """The kind follows from the file's suffix and its labels, unless it is given."""
+    """Reads a labelled file. Unless `kind` is given, it follows from the suffix and the labels."""
 
     def lines() -> Iterator[str]:
         return lines_of(read_chunks(path, encoding, "Name its encoding with --encoding"))
@@ -53,8 +53,8 @@ def read_examples(
         if not all(isinstance(token, str) for text in texts for token in text[:]):
             raise InputError(f"{path}: {text_field!r} must be text or a list of tokens")
 
-    if len({tuple(text) for text in texts}) < FEWEST_EXAMPLES:
-        raise InputError(f"a probe needs {FEWEST_EXAMPLES} different texts, and {path} has fewer")
+    if len({tuple(text) for text in texts}) < MIN_EXAMPLES:
+        raise InputError(f"a probe needs {MIN_EXAMPLES} different texts, and {path} has fewer")
     classes = sorted({name for own in names for name in own})
     if len(classes) < 2 - (kind == "multilabel"):
         raise InputError(f"every label of {path} is the same, so there is nothing to learn")
@@ -66,11 +66,10 @@ def read_examples(
         return Examples(
             path, kind, texts, [], list(((values - np.mean(values)) / spread).astype("f4"))
         )
-    if len(classes) > MOST_CLASSES or (kind == "classification" and len(classes) == len(names)):
+    if len(classes) > MAX_CLASSES or (kind == "classification" and len(classes) == len(names)):
         raise InputError(
             f"{path} has {len(classes):,} different labels, and a probe takes up to "
-            f"{MOST_CLASSES:,} that recur. "
-            "Check --label_field and --probe_kind"
+            f"{MAX_CLASSES:,} labels that recur. Check --label_field and --probe_kind"
         )
     notice(f"{path}: {kind}, with {len(classes):,} labels such as {classes[:8]}")
     places = {name: place for place, name in enumerate(classes)}

@@ -12,13 +12,13 @@ from mindvec.model.objectives import log_sum_exp
 IGNORED = -1
 """The class of a padded token."""
 
-# Weights on features of unit variance have this penalty, beside the loss summed over all items.
+# The L2 penalty on the weights of standardised features, added to the loss summed over all items.
 _WEIGHT_PENALTY = 30.0
-_BATCH, _EPOCHS, _FEWEST_STEPS, _MOST_STEPS, _RATE = 128, 10, 200, 5000, 0.02
+_BATCH, _EPOCHS, _MIN_STEPS, _MAX_STEPS, _RATE = 128, 10, 200, 5000, 0.02
 
 
 class CrossEntropy(nn.Cell):
-    """Every loss here takes outputs [items, classes] and labels, and gives a sum and a count."""
+    """Softmax cross-entropy. Each loss maps [items, classes] and labels to a sum and a count."""
 
     def construct(self, outputs: ms.Tensor, labels: ms.Tensor) -> tuple[ms.Tensor, ms.Tensor]:
         classes = ms.Tensor(np.arange(outputs.shape[1], dtype=np.float32))
@@ -27,7 +27,7 @@ class CrossEntropy(nn.Cell):
 
 
 class BinaryCrossEntropy(nn.Cell):
-    """Summed over an item's labels."""
+    """Binary cross-entropy on logits, summed over an item's labels."""
 
     def construct(self, outputs: ms.Tensor, labels: ms.Tensor) -> tuple[ms.Tensor, ms.Tensor]:
         losses = ops.Softplus()(outputs) - labels * outputs
@@ -36,9 +36,8 @@ class BinaryCrossEntropy(nn.Cell):
 
 class SquaredError(nn.Cell):
     def construct(self, outputs: ms.Tensor, labels: ms.Tensor) -> tuple[ms.Tensor, ms.Tensor]:
-        return ops.ReduceSum()(ops.square(outputs - labels)), ms.Tensor(
-            outputs.shape[0], ms.float32
-        )
+        losses = ops.square(outputs - labels)
+        return ops.ReduceSum()(losses), ms.Tensor(outputs.shape[0], ms.float32)
 
 
 LOSSES: dict[str, type[nn.Cell]] = {
@@ -50,9 +49,9 @@ LOSSES: dict[str, type[nn.Cell]] = {
 
 
 class Head(nn.Cell):
-    """`ids` is [texts, length], with 0 for padding and unknown words; row 0 of the table is unused.
+    """A linear model. `ids` is [texts, length], with 0 for padding and for unknown words.
 
-    A text is the mean of its rows. For tagging, a token is its row between those of its neighbours.
+    A text's features are its mean row. For tagging, a token's are its row and its neighbours' rows.
     """
 
     def __init__(self, table: Floats, classes: int, is_tagging: bool, is_tuned: bool) -> None:
@@ -77,7 +76,7 @@ class Head(nn.Cell):
 
 
 class Fitter(nn.Cell):
-    """Adam on the head. It is compiled once, and every `fit` starts it afresh."""
+    """Trains the head with Adam. The cell is compiled once, and every `fit` resets it."""
 
     def __init__(self, table: Floats, kind: str, classes: int, l2sp: float | None) -> None:
         super().__init__()
@@ -108,7 +107,7 @@ class Fitter(nn.Cell):
         return rate
 
     def fit(self, table: Floats, ids: Ids, labels: Floats, features: Floats) -> None:
-        """`features` are a sample of the head's inputs, by which they are standardised."""
+        """Trains a new head. Its inputs are standardised by the mean and spread of `features`."""
         for parameter, values in self._blank:
             is_table = parameter is self.start or parameter is self.head.table
             parameter.set_data(ms.Tensor((table if is_table else values).copy()))
@@ -116,22 +115,15 @@ class Fitter(nn.Cell):
         scale = 1 / np.maximum(spread, 1e-3 * spread.max() + 1e-20)
         self._standard = ms.Tensor(features.mean(axis=0)), ms.Tensor(scale)
         items = (labels != IGNORED).sum() if self.head.is_tagging else len(ids)
-        steps = min(max(_EPOCHS * len(ids) // _BATCH, _FEWEST_STEPS), _MOST_STEPS)
-        generator, constants = (
-            np.random.default_rng(0),
-            (*self._standard, ms.Tensor(np.float32(items))),
-        )
+        steps = min(max(_EPOCHS * len(ids) // _BATCH, _MIN_STEPS), _MAX_STEPS)
+        generator = np.random.default_rng(0)
+        constants = *self._standard, ms.Tensor(np.float32(items))
         for step in range(steps):
             batch, rate = generator.integers(len(ids), size=_BATCH), _RATE * (1 - step / steps)
-            self(
-                ms.Tensor(np.float32(rate)),
-                ms.Tensor(ids[batch]),
-                ms.Tensor(labels[batch]),
-                *constants,
-            )
+            self(*map(ms.Tensor, (np.float32(rate), ids[batch], labels[batch])), *constants)
 
     def predict(self, ids: Ids) -> Floats:
-        """[texts, classes], or for tagging [texts * length, classes]."""
+        """Returns the outputs: [texts, classes], or for tagging [texts * length, classes]."""
         padded = np.pad(ids, [(0, -len(ids) % _BATCH), (0, 0)]).reshape(-1, _BATCH, ids.shape[1])
         outputs = [self.head(ms.Tensor(batch), *self._standard).asnumpy() for batch in padded]
         return np.concatenate(outputs)[: ids.size if self.head.is_tagging else len(ids)]

@@ -1,4 +1,4 @@
-"""What kind of task the labels of some records set, and each record's labels."""
+"""Parses the labels of records, and infers the kind of task from them."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from mindvec.corpus.records import Value
 from mindvec.errors import InputError
 from mindvec.progress import notice
 
-# Whole numbers are taken for classes, as stars are, if there are no more distinct ones than this.
-_MOST_NUMBERED_CLASSES = 20
+# Whole numbers, such as star ratings, count as classes if at most this many are distinct.
+_MAX_NUMBERED_CLASSES = 20
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _MEANT_AS_NUMBER = re.compile(r"[-+$€£]?\d([\d.,]|[\s']\d{3})*\s*%?")
 _SEPARATOR = re.compile(r"[|;,]")
@@ -22,7 +22,7 @@ _INDICATORS = {"0": False, "0.0": False, "1": True, "1.0": True}
 def label_lists(
     values: dict[int, Value], kind: str | None, path: Path
 ) -> tuple[str, dict[int, list[str]]]:
-    """The kind, unless it is given, and the labels of each record by its line."""
+    """Returns the given or inferred kind, and each record's labels by its line number."""
     for number, value in values.items():
         if not all(isinstance(part, str) for part in value):
             raise InputError(f"{path}, line {number}: a label must be text, a number or a list")
@@ -38,8 +38,8 @@ def label_lists(
     for number, cell in cells.items():
         if kind == "regression" and cell and not _NUMBER.fullmatch(cell):
             raise InputError(
-                f"{path}, line {number}: the label {cell!r} is no number. Make it a plain one or "
-                "empty, or give --probe_kind classification"
+                f"{path}, line {number}: the label {cell!r} is not a number. Write a plain number "
+                "or leave it empty, or give --probe_kind classification"
             )
     if blank := [number for number, cell in cells.items() if not cell]:
         notice(f"Warning: skipped {len(blank):,} record(s) without a label, from line {blank[0]}")
@@ -57,18 +57,18 @@ def _kind_of(cells: set[str], path: Path) -> str:
                 "--probe_kind regression or multilabel"
             )
         values = set(map(float, cells))
-        is_classes = len(values) <= _MOST_NUMBERED_CLASSES and all(v.is_integer() for v in values)
+        is_classes = len(values) <= _MAX_NUMBERED_CLASSES and all(v.is_integer() for v in values)
         return "classification" if is_classes else "regression"
     # "Arts, crafts" is one label, unless its parts turn up in others too.
     uses = Counter(part for cell in cells for part in set(_parts(cell)))
     is_numeric = [bool(_MEANT_AS_NUMBER.fullmatch(cell)) for cell in cells]
     if sum(is_numeric) > len(cells) / 2 and not any("|" in cell or ";" in cell for cell in cells):
-        return "regression"  # which names the label that is no plain number
+        return "regression"  # whose error then names the label that is not a plain number
     return "multilabel" if max(uses.values(), default=0) > 1 else "classification"
 
 
 def _without_indicators(lists: dict[int, list[str]]) -> dict[int, list[str]]:
-    """Lists of 0 and 1 that are equally long mark their labels by place."""
+    """Turns equally long lists of 0 and 1 into lists of the positions that hold a 1."""
     sizes = set(map(len, lists.values()))
     if (
         len(sizes) != 1

@@ -1,4 +1,4 @@
-"""Scores vectors, and random ones beside them, by the same head on the same folds."""
+"""Scores vectors, and random vectors as a baseline, with the same head on the same folds."""
 
 from __future__ import annotations
 
@@ -26,12 +26,12 @@ METRICS = {
 }
 
 _FOLDS = 5
-_ENOUGH_HELD_OUT = 1000  # texts, after which the other folds are left out
+_ENOUGH_HELD_OUT = 1000  # once this many texts are scored, the remaining folds are skipped
 _LONGEST_TUNED_TEXT, _LONGEST_SENTENCE = 256, 64
 
 
 class _Data(NamedTuple):
-    table: Floats  # of the words in the data, after a row of zeros
+    table: Floats  # a row of zeros, and then the vectors of the words in the data
     tokens: list[list[int]]  # rows of that table
     labels: Floats
     groups: NDArray[np.int64]  # equal for copies of one text, and for the parts of one sentence
@@ -39,7 +39,7 @@ class _Data(NamedTuple):
 
 
 def score_probe(vectors: WordVectors, examples: Examples, l2sp: float | None) -> dict[str, Any]:
-    """With `l2sp` the vectors are tuned under that strength, and else they are frozen."""
+    """Scores a head on the vectors, which are tuned with strength `l2sp`, or frozen without it."""
     ms.set_context(mode=ms.GRAPH_MODE)
     data = _look_up(vectors, examples)
     random = np.random.default_rng(0).normal(0, data.table[1:].std(), data.table.shape)
@@ -94,7 +94,7 @@ def _score(kind: str, outputs: Floats, labels: Floats, total: int) -> Score:
 def _inputs(
     tokens: list[list[int]], table: Floats, is_tagging: bool, is_tuned: bool
 ) -> tuple[Ids, Floats, Floats]:
-    """The head's ids and table, and each text's mean. Frozen, a text is one row: that mean."""
+    """Returns the head's ids and table, and the texts' means. A frozen table holds the means."""
     sizes = np.array(list(map(len, tokens)))
     shares = np.repeat(1 / np.maximum(sizes, 1), sizes).astype(np.float32)
     flat = np.fromiter((row for text in tokens for row in text), np.int32)
@@ -111,7 +111,7 @@ def _inputs(
 
 
 def _look_up(vectors: WordVectors, examples: Examples) -> _Data:
-    """A token that has no vector is also tried in lower case."""
+    """Finds each token's vector. A token that has no vector is also tried in lower case."""
     is_tagging = examples.kind == "tagging"
     texts = [list(text) if is_tagging else vectors.tokenize(text) for text in examples.texts]
     spellings = {

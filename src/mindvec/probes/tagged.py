@@ -14,9 +14,9 @@ _CONLLU_COLUMNS = 10
 
 
 def read_tagged(lines: Iterable[str], path: Path) -> tuple[list[list[str]], list[list[str]]]:
-    """The sentences' tokens and tags: the first column, after any that numbers them, and the last.
+    """Returns the sentences' tokens (the first column after any numbering) and tags (the last).
 
-    Of CoNLL-U it takes the universal tag.
+    For CoNLL-U, the tag is the universal part-of-speech tag.
     """
     numbered = [(number, _cells(line)) for number, line in enumerate(lines, 1)]
     plain = (cells for _, cells in numbered if cells and cells[0][0] != "#" and not _is_mark(cells))
@@ -54,7 +54,7 @@ def _is_mark(cells: Row) -> bool:
 
 
 def _is_comment(cells: Row, width: int) -> bool:
-    """Before a sentence. A hashtag with its tag is none."""
+    """Returns whether a line before a sentence is a comment, and not a hashtag with its tag."""
     return bool(cells) and cells[0][0] == "#" and (len(cells) != width or "=" in cells)
 
 
@@ -62,6 +62,6 @@ def _checked(number: int, cells: Row, width: int, path: Path) -> Row:
     if len(cells) != width or width < 2:
         raise InputError(
             f"{path}, line {number}, has {len(cells)} column(s). For tagging, every line needs "
-            "the same, from a token to its tag. Name other data .csv or .jsonl"
+            "the same columns, from a token to its tag. Give other data the suffix .csv or .jsonl"
         )
     return cells

@@ -1,1 +1,1 @@
-"""One HTML page about a run or a vector file. It holds all that it needs, and works offline."""
+"""One HTML page about a run or a vector file. The page is self-contained, and works offline."""

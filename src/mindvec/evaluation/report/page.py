@@ -25,7 +25,7 @@ _SUMMARY = "{raw_words:,} words in {train_seconds:.1f} s, with the {engine} engi
 def report_page(source: Path, searched_words: int) -> str:
     vectors = load(source, searched_words)
     unit = unit_rows(vectors.matrix)
-    # A byte for each value moves a cosine by about 0.001.
+    # Rounding each value to a byte moves a cosine by about 0.001.
     largest = np.abs(unit).max(axis=1, keepdims=True)
     rounded = np.rint(127 * unit / np.where(largest > 0, largest, 1)).astype(np.int8)
     data = {
@@ -33,21 +33,21 @@ def report_page(source: Path, searched_words: int) -> str:
         "words": vectors.words,
         "dimensions": unit.shape[1],
         "vectors": base64.b64encode(rounded.tobytes()).decode(),
-        "map": _places(unit[:_MAPPED_WORDS]).tolist(),
+        "map": _map_coordinates(unit[:_MAPPED_WORDS]).tolist(),
         "run": _run(source),
     }
     parts = importlib.resources.files("mindvec.evaluation.report")
     html, style, script = (
         (parts / f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
     )
-    # With no "<" in it, no word can end its script element or open another.
+    # With "<" escaped in the data, no word can end its script element or open another.
     return Template(html).substitute(
         style=style, script=script, data=json.dumps(data).replace("<", "\\u003c")
     )
 
 
-def _places(unit: Floats) -> np.typing.NDArray[np.float64]:
-    """t-SNE, scaled to the unit square."""
+def _map_coordinates(unit: Floats) -> np.typing.NDArray[np.float64]:
+    """Returns the words' t-SNE coordinates, scaled to the unit square."""
     if len(unit) < 2:
         return np.full((len(unit), 2), 0.5)
     layout = TSNE(perplexity=min(12, len(unit) / 3), metric="cosine", init="random", random_state=0)
@@ -57,7 +57,7 @@ def _places(unit: Floats) -> np.typing.NDArray[np.float64]:
 
 
 def _run(source: Path) -> dict[str, Any] | None:
-    """What metrics.json says, as a sentence and as series over the epochs."""
+    """Returns the run's metrics.json as a summary sentence and as series over the epochs."""
     folder = run_folder_of(source)
     if not folder or not (path := folder / "metrics.json").exists():
         return None
@@ -78,4 +78,4 @@ def _run(source: Path) -> dict[str, Any] | None:
             },
         }
     except (ValueError, LookupError, TypeError) as error:
-        raise InputError(f"{path} is not a run's metrics ({error!r})") from None
+        raise InputError(f"{path} does not hold a run's metrics ({error!r})") from None
