@@ -59,11 +59,12 @@ def test_the_head_finds_what_the_vectors_hold(vectors, cli, tmp_path, kind):
 
 
 def test_tuning_learns_what_the_vectors_lack_unless_they_are_held(cli, write):
+    """With 5,000 records one fold is scored, which takes fewer steps than five small folds."""
     words = [f"w{i}" for i in range(40)]
     mindvec.export(
         mindvec.WordVectors(words, np.random.default_rng(0).normal(size=(40, 2))), "v.txt"
     )
-    records = ({"text": [f"w{i % 40}", f"id{i}"], "label": i % 2 == 0} for i in range(400))
+    records = ({"text": [f"w{i % 40}", f"id{i}"], "label": i % 2 == 0} for i in range(5000))
     data = write("".join(json.dumps(record) + "\n" for record in records), "data.jsonl")
     results = (cli("eval", "--vectors=v.txt", "--probe", data, f"--l2sp={s}") for s in (0.01, 1e6))
     free, held = (float(result.out.splitlines()[1].split()[3]) for result in results)
