@@ -1,4 +1,4 @@
-"""A whole update step of every build of the kernel, against the numpy reference."""
+"""The update of windows with their own negatives, in every build, against the numpy reference."""
 
 import functools
 import platform
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from foreign_builds import CSRC, FOREIGN, build_driver
+from foreign_builds import FOREIGN, driver
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -20,9 +20,7 @@ def update(request, tmp_path_factory):
     if request.param not in FOREIGN:
         index = cpu.instruction_sets().index(request.param)
         return functools.partial(cpu.update, instruction_set=index)
-    run_driver = build_driver(
-        request.param, ["update_driver.cc", CSRC / "cpu/update.cc"], tmp_path_factory
-    )
+    run_driver = driver(request.param, "update_driver", tmp_path_factory)
 
     def run(inputs, outputs, samples, rate):
         sizes = np.array([*inputs.shape, *samples.contexts.shape, samples.negatives.shape[1]])
@@ -102,7 +100,7 @@ def test_extreme_scores_stay_finite(update, score):
     assert assert_matches_reference(update, tables, samples).loss == pytest.approx(abs(score))
 
 
-def test_the_loss_of_many_samples_does_not_overflow(update):
+def test_the_loss_of_many_windows_does_not_overflow(update):
     tables, samples = random_case(8, count=500)
     samples.contexts[:] = 1
     assert_matches_reference(update, 0 * tables, samples)
