@@ -1,0 +1,92 @@
+"""The pure function from settings and facts to a RunSpec."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from resolving import resolved
+
+from mindvec import Config, InputError
+from mindvec.config_file import Choice, settings_as_yaml
+from mindvec.spec.facts import CorpusFacts, Device, Facts
+
+CORPUS = CorpusFacts(words=50_000, blocks=540, windows=4_000_000)
+
+
+def saved(spec, path):
+    path.write_text(settings_as_yaml(spec.settings(), spec.given, spec.record))
+    return path
+
+
+def test_the_config_stays_as_given_and_every_choice_has_a_reason():
+    config = Config(subwords=True)
+    spec = resolved(config, Facts(cores=8, corpus=CORPUS))
+    assert (config.model_fields_set, config.lr) == ({"subwords"}, None)
+    changed = {name for name, value in spec.settings().items() if value != getattr(config, name)}
+    assert changed == {"lr", "end_lr", "threads", "batch_size", "engine", "device_target"}
+    assert changed <= set(spec.reasons)
+    assert (spec.backend, spec.number_format, spec.warnings) == ("cpu", "int16", ())
+
+
+@pytest.mark.parametrize(
+    ("settings", "warning"),
+    [
+        ({"fixed_point": True, "engine": "graph"}, "trains only in floats"),
+        ({"fixed_point": True, "shared_negatives": False}, "needs shared negatives"),
+        ({"fixed_point": True, "decay_step": 9}, "does not take decay_step"),
+        ({"shared_negatives": False, "model": "cbow"}, "does not take model cbow"),
+        ({"shared_negatives": True, "loss": "hinge"}, "has no such mode"),
+        ({"threads": 4, "deterministic": True, "engine": "graph"}, "threads is 1, and not 4"),
+    ],
+)
+def test_a_wish_that_cannot_be_met_gets_a_warning(settings, warning):
+    (found,) = resolved(**settings).warnings
+    assert warning in found
+
+
+def test_saved_choices_hold_on_another_machine_until_a_training_setting_changes(tmp_path):
+    first = resolved(facts=Facts(cores=3), deterministic=True)
+    path, larger = saved(first, tmp_path / "config.yaml"), Facts(cores=64)
+    config = Config.from_yaml(path, output_dir="elsewhere")
+    assert (config.lr, config.threads, config.model_fields_set) == (0.05, 3, {"deterministic", "output_dir"})
+    assert resolved(config, larger).reasons == first.reasons
+    assert resolved(config, larger, print_interval=5).threads == 3
+    assert resolved(config, larger, window_size=2).threads == 64
+    path.write_text(path.read_text().replace("\nchosen:", "\nsubwords: true\nchosen:"))
+    assert resolved(Config.from_yaml(path)).lr == 0.04
+
+
+def test_racing_threads_follow_the_machine_and_a_saved_device_is_only_preferred(tmp_path):
+    with_gpu = Facts(cores=3, find_device=lambda b, _: Device(problem=None if b.name == "cuda" else "none"))
+    on_gpu, on_cpu = resolved(facts=with_gpu), resolved()
+    again = resolved(Config.from_yaml(saved(on_gpu, tmp_path / "gpu.yaml")), Facts(cores=8))
+    assert (on_gpu.backend, again.backend, again.threads) == ("cuda", "cpu", 8)
+    assert (again.shared_negatives, again.fixed_point) == (True, True)
+    assert resolved(Config.from_yaml(saved(on_cpu, tmp_path / "cpu.yaml")), with_gpu).backend == "cpu"
+
+
+@pytest.mark.parametrize(("ranks", "shares"), [(4, True), (5, False)])
+def test_many_ranks_share_negatives_only_if_asked(ranks, shares):
+    assert resolved(facts=Facts(ranks=ranks)).shared_negatives is shares
+    assert resolved(facts=Facts(ranks=ranks), shared_negatives=True).shared_negatives
+
+
+def test_a_rank_takes_the_choices_of_rank_0_but_its_own_threads():
+    first = resolved(facts=Facts(cores=2, ranks=4, corpus=CORPUS))
+    other = resolved(facts=Facts(cores=16, ranks=8, corpus=CORPUS, decided=first.record.choices))
+    assert (other.shared_negatives, other.rounds_per_epoch, other.threads) == (True, first.rounds_per_epoch, 16)
+    assert resolved(facts=Facts(decided={"lr": Choice(0.3, "")}), lr=0.02).lr == 0.02
+
+
+@given(st.integers(1, 10**5), st.integers(2, 64), st.integers(1, 10**6), st.sampled_from(["fused", "graph"]))
+def test_no_batch_size_makes_merges_rare(blocks, ranks, batch_size, engine):
+    facts = Facts(cores=4, ranks=ranks, corpus=CorpusFacts(1000, blocks, 8000 * blocks))
+    rounds = resolved(facts=facts, engine=engine, batch_size=batch_size).rounds_per_epoch
+    assert rounds >= min(3, blocks // ranks)
+    assert engine == "graph" or rounds == resolved(facts=facts).rounds_per_epoch
+
+
+def test_the_size_of_pre_trained_vectors_is_taken_unless_another_was_given():
+    facts = Facts(pre_trained_size=50)
+    assert resolved(facts=facts, pre_trained="v.txt").emb_size == 50
+    with pytest.raises(InputError, match="has 50 dimensions"):
+        resolved(facts=facts, pre_trained="v.txt", emb_size=128)
