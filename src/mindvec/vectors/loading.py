@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-from functools import partial
 from pathlib import Path
 
 from mindvec.config import Config
@@ -16,7 +15,7 @@ from mindvec.progress import notice
 from mindvec.vectors import npy_format, unseen_words
 from mindvec.vectors.binary_format import is_binary, read_binary_vectors
 from mindvec.vectors.text_format import read_text_vectors
-from mindvec.vectors.unseen_words import SubwordRows, UnseenWords
+from mindvec.vectors.unseen_words import UnseenWords
 from mindvec.vectors.word_vectors import WordVectors
 
 _OTHER_KINDS = {
@@ -79,7 +78,7 @@ def _read_phrases(path: Path) -> Phrases:
 
 def _unseen_words(path: Path) -> UnseenWords | None:
     if path.exists():
-        return UnseenWords(partial(SubwordRows.read, path.absolute()))
+        return UnseenWords.open(path)
     notice(f"Warning: {path} is missing, so unseen words have no vectors")
     return None
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import io
+import os
+import threading
+import weakref
 import zipfile
 from collections.abc import Callable
-from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +20,9 @@ from mindvec.kernels.layout import Floats
 
 FILE_NAME = "subwords.npz"
 SUBWORDS_VERSION = 1
+
+# By process id, because a forked child would wait forever for a lock that its parent held.
+_fetch_locks: dict[int, threading.Lock] = {}
 
 
 class SubwordRows(NamedTuple):
@@ -29,9 +35,10 @@ class SubwordRows(NamedTuple):
             np.savez(file, version=SUBWORDS_VERSION, **self._asdict())
 
     @classmethod
-    def read(cls, path: Path) -> SubwordRows:
+    def read(cls, path: Path, file: Any = None) -> SubwordRows:
+        """Reads the archive at `path`, from `file` if it is open already."""
         try:
-            with np.load(path, allow_pickle=False) as stored:
+            with np.load(file or path, allow_pickle=False) as stored:
                 if stored["version"] > SUBWORDS_VERSION:
                     raise ValueError("its format version needs a newer mindvec")
                 return cls(*(stored[name] for name in cls._fields))
@@ -40,20 +47,72 @@ class SubwordRows(NamedTuple):
 
 
 class UnseenWords:
-    """The rows are several times the vectors' size, so they are fetched on first use."""
+    """The subword rows are several times the vectors' size, so they are fetched on first use."""
+
+    _fetched: tuple[SubwordRows, SubwordIndex] | None = None
 
     def __init__(self, fetch: Callable[[], SubwordRows]) -> None:
         self._fetch = fetch
 
-    @cached_property
+    @classmethod
+    def open(cls, path: Path) -> UnseenWords:
+        """Opens the archive now, so that a file that later takes its name is never read."""
+        try:
+            descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        except OSError as error:
+            raise InputError(f"cannot read the subwords in {path}: {error.strerror}") from None
+        status = os.fstat(descriptor)
+
+        def fetch() -> SubwordRows:
+            return SubwordRows.read(path, _SharedFileReader(descriptor, status))
+
+        weakref.finalize(fetch, os.close, descriptor)
+        return cls(fetch)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_fetched": self._rows_and_index()}
+
+    @property
     def stored(self) -> SubwordRows:
-        return self._fetch()
+        return self._rows_and_index()[0]
 
     def vector(self, word: str) -> Floats | None:
-        """The mean of the word's n-grams that were trained, or None if none was."""
-        rows = self._index.pieces([word]).rows
-        return self.stored.rows[rows].mean(axis=0) - self.stored.offset if len(rows) else None
+        """Returns the mean of the word's trained n-grams, or None if it has none."""
+        stored, index = self._rows_and_index()
+        rows = index.pieces([word]).rows
+        return stored.rows[rows].mean(axis=0) - stored.offset if len(rows) else None
 
-    @cached_property
-    def _index(self) -> SubwordIndex:
-        return SubwordIndex(self.stored.hashes)
+    def _rows_and_index(self) -> tuple[SubwordRows, SubwordIndex]:
+        if self._fetched is None:
+            with _fetch_locks.setdefault(os.getpid(), threading.Lock()):
+                if self._fetched is None:
+                    stored = self._fetch()
+                    self._fetched = stored, SubwordIndex(stored.hashes)
+                    del self._fetch  # closes any file
+        return self._fetched
+
+
+class _SharedFileReader(io.RawIOBase):
+    """Reads an open file without moving the descriptor's position, which forked processes share."""
+
+    def __init__(self, descriptor: int, status: os.stat_result) -> None:
+        self._descriptor, self._status, self._position = descriptor, status, 0
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = (0, self._position, self._status.st_size)[whence] + offset
+        return self._position
+
+    def read(self, size: int = -1) -> bytes:
+        data = os.pread(
+            self._descriptor, self._status.st_size if size < 0 else size, self._position
+        )
+        now = os.fstat(self._descriptor)
+        if (now.st_size, now.st_mtime_ns) != (self._status.st_size, self._status.st_mtime_ns):
+            raise ValueError(
+                "the file was overwritten after the vectors were loaded. Load them again"
+            )
+        self._position += len(data)
+        return data
