@@ -43,7 +43,11 @@ def align(
         )
     own, target = unit_rows(vectors[shared]), unit_rows(reference[shared])
     left, _, right = np.linalg.svd(own.T.astype(np.float64) @ target)  # orthogonal Procrustes
-    turn = (left @ right).astype(np.float32)
-    cosines = np.einsum("wd,wd->w", own @ turn, target)
+    rotation = (left @ right).astype(np.float32)
+    cosines = np.einsum("wd,wd->w", own @ rotation, target)
     moved = [(shared[at], float(cosines[at])) for at in np.argsort(cosines, kind="stable")]
-    return Alignment(WordVectors(vectors.words, vectors.matrix @ turn, vectors.tokenizer), moved)
+    matrix, unseen = vectors.matrix @ rotation, vectors.unseen and vectors.unseen.rotated(rotation)
+    rotated = WordVectors(
+        vectors.words, matrix, vectors.tokenizer, phrases=vectors.phrases, unseen=unseen
+    )
+    return Alignment(rotated, moved)

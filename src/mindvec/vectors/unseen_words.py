@@ -82,6 +82,15 @@ class UnseenWords:
         rows = index.pieces([word]).rows
         return stored.rows[rows].mean(axis=0) - stored.offset if len(rows) else None
 
+    def rotated(self, rotation: Floats) -> UnseenWords:
+        """Returns the same subwords with every vector multiplied by `rotation`."""
+
+        def fetch() -> SubwordRows:
+            hashes, rows, offset = self.stored
+            return SubwordRows(hashes, rows @ rotation, offset @ rotation)
+
+        return UnseenWords(fetch)
+
     def _rows_and_index(self) -> tuple[SubwordRows, SubwordIndex]:
         if self._fetched is None:
             with _fetch_locks.setdefault(os.getpid(), threading.Lock()):

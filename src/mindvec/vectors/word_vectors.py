@@ -69,7 +69,7 @@ class WordVectors:
         return word in self._rows
 
     def __getitem__(self, words: str | Sequence[str]) -> Floats:
-        """A word's vector, or a matrix for a list of words."""
+        """Returns a copy of a word's vector, or a matrix for a list of words."""
         if not isinstance(words, list | tuple | np.ndarray):
             return self._vector(words)  # type: ignore[arg-type]
         if self.unseen:
@@ -156,7 +156,7 @@ class WordVectors:
     def _vector(self, word: str) -> Floats:
         is_unseen = isinstance(word, str) and word not in self
         composed = self.unseen.vector(word) if self.unseen and is_unseen else None
-        return np.asarray(self.matrix[self.index(word)]) if composed is None else composed
+        return np.array(self.matrix[self.index(word)]) if composed is None else composed
 
     def _vectors(self, queries: list[Query]) -> Floats:
         found = [query if np.ndim(query) else self._vector(query) for query in queries]  # type: ignore[arg-type]
