@@ -5,11 +5,12 @@ from __future__ import annotations
 import codecs
 import contextlib
 import fcntl
+import glob
 import io
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -17,7 +18,7 @@ from mindvec import compression
 from mindvec.errors import InputError, WriteError
 
 STANDARD_INPUT = Path("/dev/stdin")
-_PARTIAL = ".partial-"
+_PARTIAL, _WRITER_LOCK, _REPLACED = ".partial-", ".mindvec-writer", ".before-export-"
 CHUNK_BYTES = 1 << 20
 
 
@@ -114,14 +115,79 @@ def make_folder(folder: Path) -> None:
 @contextlib.contextmanager
 def publishing(path: Path) -> Iterator[Path]:
     """Gives a place to write a file or folder, which becomes `path` once it is safely on disk."""
-    prefix = f"{_PARTIAL}{path.name[:16]}"
-    with writing(path), tempfile.TemporaryDirectory(prefix=prefix, dir=path.parent) as staging:
-        draft = Path(staging, path.name)
+    with _staging_folder(path) as staging:
+        draft = staging / path.name
         yield draft
         for part in [*draft.rglob("*"), draft]:
             _sync(part)
         draft.replace(path)
         _sync(path.parent)
+
+
+@contextlib.contextmanager
+def publishing_together(*paths: Path) -> Iterator[list[Path]]:
+    """Like `publishing`, for files of one folder that are only right as a set.
+
+    Old and new files never stand side by side, and the first path exists only in a whole set.
+    """
+    folder = paths[0].parent
+    with _staging_folder(paths[0]) as staging, _descriptor_of(folder) as descriptor:
+        drafts = [staging / path.name for path in paths]
+        yield drafts
+        for draft, path in zip(drafts, paths, strict=True):
+            if path.is_dir():
+                raise InputError(f"cannot write the file {path}, because a folder has its name")
+            _sync(draft)
+        with contextlib.suppress(OSError):  # some network file systems have no locks
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        _replace_set(paths, drafts)
+        # A killed export leaves the files that it was replacing, which are now out of date.
+        for replaced in list(folder.glob(f"*{_REPLACED}*/{glob.escape(paths[0].name)}")):
+            shutil.rmtree(replaced.parent, ignore_errors=True)
+
+
+def _replace_set(paths: Sequence[Path], drafts: Sequence[Path]) -> None:
+    """The old files wait in a visible folder, where the user finds them if the process is killed."""
+    folder = paths[0].parent
+    aside = Path(tempfile.mkdtemp(prefix=paths[0].name[:48] + _REPLACED, dir=folder))
+    moves = [(path, aside / path.name) for path in paths if os.path.lexists(path)]
+    moves += reversed(list(zip(drafts, paths, strict=True)))
+    begun = []
+    try:
+        for source, target in moves:
+            begun.append((source, target))
+            source.replace(target)
+            _sync(folder)
+    except BaseException:
+        for source, target in reversed(begun):
+            if not os.path.lexists(source):
+                target.replace(source)
+        aside.rmdir()
+        raise
+    shutil.rmtree(aside, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def _staging_folder(path: Path) -> Iterator[Path]:
+    """Gives a hidden folder beside `path`, which is locked for as long as its writer lives."""
+    with writing(path), contextlib.ExitStack() as stack:
+        _remove_abandoned_staging(path.parent)
+        staging = Path(tempfile.mkdtemp(prefix=_PARTIAL + path.name[:16], dir=path.parent))
+        stack.callback(shutil.rmtree, staging, ignore_errors=True)
+        lock = staging / f"{_WRITER_LOCK}.new"  # other writers must not see it before it is held
+        with contextlib.suppress(OSError):  # some network file systems have no locks
+            stack.enter_context(locked(lock, lambda: None))
+            lock.rename(staging / _WRITER_LOCK)
+        yield staging
+
+
+def _remove_abandoned_staging(folder: Path) -> None:
+    with contextlib.suppress(OSError):  # another writer may be removing the same folders
+        for lock in list(folder.glob(f"{_PARTIAL}*/{_WRITER_LOCK}")):
+            with contextlib.suppress(OSError):  # its writer is alive, or is another user
+                with lock.open("r+") as file:
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                shutil.rmtree(lock.parent)
 
 
 @contextlib.contextmanager
@@ -149,7 +215,7 @@ def remove_unfinished_writes(folder: Path, *starts: str) -> None:
     """What killed writers left of the files whose names start so. None may be under way."""
     for start in starts:
         for leftover in folder.glob(f"{_PARTIAL}{start}*"):
-            shutil.rmtree(leftover)
+            shutil.rmtree(leftover, ignore_errors=True)
 
 
 @contextlib.contextmanager
@@ -165,8 +231,14 @@ def locked(lock_file: Path, when_busy: Callable[[], object]) -> Iterator[None]:
 
 
 def _sync(path: Path) -> None:
+    with _descriptor_of(path) as descriptor:
+        os.fsync(descriptor)
+
+
+@contextlib.contextmanager
+def _descriptor_of(path: Path) -> Iterator[int]:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        yield descriptor
     finally:
         os.close(descriptor)

@@ -10,8 +10,7 @@ import mindspore as ms
 from mindspore import nn, ops
 
 from mindvec.errors import InputError
-from mindvec.files import publishing
-from mindvec.vectors.npy_format import write_word_list
+from mindvec.vectors.npy_format import publishing_with_words
 from mindvec.vectors.rows import require_finite
 from mindvec.vectors.word_vectors import WordVectors
 
@@ -38,8 +37,10 @@ def write_mindir_vectors(vectors: WordVectors, path: Path) -> None:
         )
     require_finite(vectors, path)
     # ms.export refuses a path with a space or a character beyond ASCII.
-    with publishing(path) as draft, tempfile.TemporaryDirectory() as folder:
+    with (
+        publishing_with_words(path, vectors.words, "mindir") as draft,
+        tempfile.TemporaryDirectory() as folder,
+    ):
         ids = ms.Tensor(shape=None, dtype=ms.int32)  # of any shape
         ms.export(Lookup(vectors), ids, file_name=f"{folder}/lookup", file_format="MINDIR")
         shutil.copyfile(f"{folder}/lookup.mindir", draft)
-        write_word_list(vectors.words, path, "mindir")

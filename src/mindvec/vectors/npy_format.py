@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from mindvec.errors import InputError
-from mindvec.files import opened, publishing, publishing_bytes
+from mindvec.files import opened, publishing_together
 from mindvec.vectors.rows import require_finite, require_keys, without_repeats
 from mindvec.vectors.word_vectors import WordVectors
 
@@ -20,19 +22,22 @@ _MOST_BYTES_CHECKED = 1 << 26
 
 def write_npy_vectors(vectors: WordVectors, path: Path) -> None:
     require_finite(vectors, path)
-    with publishing(path) as draft, draft.open("wb") as file:
+    with publishing_with_words(path, vectors.words, "npy") as draft, draft.open("wb") as file:
         np.save(file, vectors.matrix, allow_pickle=False)
-        write_word_list(vectors.words, path, "npy")
 
 
-def write_word_list(words: list[str], beside: Path, format_name: str) -> None:
+@contextlib.contextmanager
+def publishing_with_words(path: Path, words: list[str], format_name: str) -> Iterator[Path]:
+    """Gives a place to write the matrix, which is then published together with its word list."""
     require_keys(words, "", format_name)
     text = "".join(f"{word}\n" for word in words)
-    with publishing_bytes(word_list_of(beside)) as file:
-        file.write(text.encode("utf-8-sig" if text.startswith("\ufeff") else "utf-8"))
+    with publishing_together(path, word_list_of(path)) as (draft, word_list):
+        word_list.write_bytes(text.encode("utf-8-sig" if text.startswith("\ufeff") else "utf-8"))
+        yield draft
 
 
 def read_npy_vectors(path: Path, limit: int | None = None) -> WordVectors:
+    inode = path.stat().st_ino
     try:
         matrix = np.load(path, mmap_mode="c", allow_pickle=False)
     except (ValueError, OSError, EOFError):
@@ -42,6 +47,8 @@ def read_npy_vectors(path: Path, limit: int | None = None) -> WordVectors:
     listed = word_list_of(path)
     with opened(listed) as (file, _):
         data = file.read()
+    if not path.exists() or path.stat().st_ino != inode:
+        raise InputError(f"{path} was replaced while it was read. Load it again")
     try:
         words = re.split(r"\r\n?|\n", data.decode("utf-8-sig").rstrip("\r\n"))
     except UnicodeDecodeError as error:

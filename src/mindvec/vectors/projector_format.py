@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from mindvec.files import make_folder, publishing_bytes, write_text
+from mindvec.files import make_folder, publishing_together
 from mindvec.vectors.rows import finite_pieces, require_keys
 from mindvec.vectors.text_format import printed_rows
 from mindvec.vectors.word_vectors import WordVectors
@@ -23,9 +23,9 @@ def write_projector_vectors(vectors: WordVectors, folder: Path) -> None:
     # The projector skips a blank line, which would shift every later label.
     require_keys([word if word.strip() else "" for word in vectors], "\\t", "projector")
     make_folder(folder)
-    values, labels, config = (folder / name for name in FILE_NAMES)
-    with publishing_bytes(values) as file:
-        for _, matrix in finite_pieces(vectors, folder):
-            file.write(b"\n".join(printed_rows(matrix, b"\t")) + b"\n")
-    write_text(labels, "\n".join(vectors.words) + "\n")  # one column has no header
-    write_text(config, _CONFIG)
+    with publishing_together(*(folder / name for name in FILE_NAMES)) as (values, labels, config):
+        with values.open("wb") as file:
+            for _, matrix in finite_pieces(vectors, folder):
+                file.write(b"\n".join(printed_rows(matrix, b"\t")) + b"\n")
+        labels.write_text("\n".join(vectors.words) + "\n", "utf-8")  # one column has no header
+        config.write_text(_CONFIG)
