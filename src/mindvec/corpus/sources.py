@@ -32,6 +32,9 @@ class Source(Protocol):
     def fingerprint(self) -> str | None:
         """Changes whenever the tokens do. None if the text can be read only once."""
 
+    def stamp(self) -> object:
+        """Returns a cheap value that differs after any write to the text."""
+
     def pieces(self) -> Iterator[bytes]:
         """No token spans two."""
 
@@ -91,6 +94,10 @@ class FileSource:
                     digest.update(data)
         return digest.hexdigest()
 
+    def stamp(self) -> object:
+        found = (path.stat() for path in self.paths if not self.is_stream and path.exists())
+        return [(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in found]
+
     def pieces(self) -> Iterator[bytes]:
         remedy = "Name its encoding with --encoding, such as utf-16, gbk or latin-1"
         with Progress("reading", self._size or None, "bytes") as progress:
@@ -143,6 +150,9 @@ class SentenceSource:
         self._sentences = sentences
 
     def fingerprint(self) -> None:
+        return None
+
+    def stamp(self) -> None:
         return None
 
     def pieces(self) -> Iterator[bytes]:

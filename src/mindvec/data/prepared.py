@@ -104,6 +104,7 @@ def prepare(
         known = any(records.glob("blocks-*")) and fingerprint.result()
         return folder_for(known) if known and folder_for(known).exists() else None
 
+    stamp = source.stamp()
     with ThreadPoolExecutor(1) as helper:
         fingerprint = helper.submit(source.fingerprint)
         if not (folder := found()):
@@ -113,6 +114,9 @@ def prepare(
                     text = ScannedText(source, min_count, spool, limits)
                     check_size(len(text.vocabulary))
                     folder = folder_for(fingerprint.result() or text.fingerprint)
+                    if source.stamp() != stamp:  # the fingerprint may be of other text
+                        notice(f"Warning: {source.name} changed while it was read")
+                        folder = folder_for(text.fingerprint)
                     if not folder.exists():
                         _write(text, folder)
                         return PreparedCorpus(folder, text.vocabulary)
