@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import codecs
+import collections
 import contextlib
 import fcntl
 import glob
 import io
+import json
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from mindvec import compression
 from mindvec.errors import InputError, WriteError
@@ -20,6 +23,12 @@ from mindvec.errors import InputError, WriteError
 STANDARD_INPUT = Path("/dev/stdin")
 _PARTIAL, _WRITER_LOCK, _REPLACED = ".partial-", ".mindvec-writer", ".before-export-"
 CHUNK_BYTES = 1 << 20
+
+# Limits on what must be in memory at once: one line or record, and a file that is read whole.
+MOST_LINE_CHARACTERS, MOST_FILE_CHARACTERS = 1 << 27, 1 << 28
+
+# Symbolic links multiply: 30 folders, each with two links to the next, make a billion paths.
+_MOST_PATHS_PER_FOLDER, _MOST_FOLDER_LEVELS = 1000, 200
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
@@ -43,13 +52,14 @@ def read_chunks(
     encoding: str = "utf-8",
     remedy: str = "Save it as UTF-8",
     on_bytes: Callable[[int], object] = lambda count: None,
+    limits_lines: bool = True,
 ) -> Iterator[str]:
     """A plain or compressed text file in pieces, with line feeds only and no byte-order mark.
 
     `on_bytes` is told how many more bytes of the file on disk have been read.
     """
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
-    line, position = 1, 0
+    line, line_length, position = 1, 0, 0
     try:
         with opened(path) as (file, raw):
             while True:
@@ -61,6 +71,14 @@ def read_chunks(
                     line += text.count("\n", 0, text.index("\0"))
                     remedy += ", or remove its NUL characters"
                     raise UnicodeError
+                first_end, last_end = text.find("\n"), text.rfind("\n")
+                line_length += len(text) if first_end < 0 else first_end
+                if limits_lines and line_length > MOST_LINE_CHARACTERS:
+                    raise InputError(
+                        f"{path}, line {line}, is longer than the limit of "
+                        f"{MOST_LINE_CHARACTERS:,} characters"
+                    )
+                line_length = line_length if last_end < 0 else len(text) - last_end - 1
                 count = raw.tell() - position if raw.seekable() else len(data)
                 on_bytes(count)
                 position += count
@@ -74,8 +92,28 @@ def read_chunks(
         raise InputError(f"{path}, line {line}, is not {encoding} text. {remedy}") from None
 
 
-def read_text(path: Path) -> str:
-    return "".join(read_chunks(path))
+def read_text(path: Path, most_characters: int = MOST_FILE_CHARACTERS) -> str:
+    chunks, length = [], 0
+    for chunk in read_chunks(path, limits_lines=False):
+        if (length := length + len(chunk)) > most_characters:
+            raise InputError(f"{path} is longer than the limit of {most_characters:,} characters")
+        chunks.append(chunk)
+    return "".join(chunks)
+
+
+def read_json(path: Path, most_characters: int = MOST_FILE_CHARACTERS) -> Any:
+    text = read_text(path, most_characters)
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise InputError(f"{path} is not JSON: {error}") from None
+    except RecursionError:
+        raise nested_too_deeply(str(path)) from None
+
+
+def nested_too_deeply(place: str) -> InputError:
+    levels = sys.getrecursionlimit()
+    return InputError(f"{place} is nested too deeply: the limit is about {levels:,} levels")
 
 
 def read_lines(path: Path) -> Iterator[str]:
@@ -95,13 +133,29 @@ def lines_of(chunks: Iterable[str]) -> Iterator[str]:
         yield last
 
 
-def files_under(folder: Path) -> list[Path]:
-    """The files of a folder and its subfolders in a fixed order, without the hidden ones."""
-    found = []
-    for path in sorted(folder.iterdir()):
-        if not path.name.startswith("."):
-            found += files_under(path) if path.is_dir() else [path]
-    return found
+def files_under(folder: Path, skips_unreadable: bool = False) -> list[Path]:
+    """Lists the files of a folder and its subfolders in a fixed order, without the hidden ones."""
+    visits: collections.Counter[tuple[int, int]] = collections.Counter()
+
+    def walk(here: Path, above: dict[tuple[int, int], Path]) -> Iterator[Path]:
+        identity = (status := here.stat()).st_dev, status.st_ino
+        visits[identity] += 1
+        if identity in above:
+            raise InputError(
+                f"{here} leads back to {above[identity]}, so the folder has no end. Remove the "
+                "loop of symbolic links: the limit is one visit to a folder along a path"
+            )
+        if visits[identity] > _MOST_PATHS_PER_FOLDER or len(above) > _MOST_FOLDER_LEVELS:
+            raise InputError(
+                f"{folder} exceeds the limit of {_MOST_FOLDER_LEVELS} levels of subfolders, or of "
+                f"{_MOST_PATHS_PER_FOLDER:,} paths through symbolic links to one, at {here}"
+            )
+        with contextlib.suppress(*[OSError] if skips_unreadable else []):
+            for path in sorted(here.iterdir()):
+                if not path.name.startswith("."):
+                    yield from walk(path, above | {identity: here}) if path.is_dir() else [path]
+
+    return list(walk(folder, {}))
 
 
 def make_folder(folder: Path) -> None:

@@ -42,7 +42,15 @@ def _matches(pattern: Path) -> list[Path]:
     if known == pattern:
         return [pattern]
     escaped = Path(glob.escape(str(known)), pattern.relative_to(known))
-    return list(map(Path, glob.glob(str(escaped), recursive=True)))  # noqa: PTH207
+    for start in reversed([escaped, *escaped.parents]):
+        if start.name == "**":  # glob would follow a loop of links, which files_under refuses
+            for folder in filter(Path.is_dir, _glob(start.parent)):
+                files_under(folder, skips_unreadable=True)
+    return _glob(escaped)
+
+
+def _glob(pattern: Path) -> list[Path]:
+    return list(map(Path, glob.glob(str(pattern), recursive=True)))  # noqa: PTH207
 
 
 def _without_results(paths: list[Path], folder: Path) -> list[Path]:

@@ -12,6 +12,7 @@ import warnings
 from collections.abc import Iterator
 
 from mindvec.errors import InputError
+from mindvec.files import MOST_LINE_CHARACTERS
 from mindvec.progress import notice
 
 Lines = Iterator[tuple[int, str]]
@@ -37,9 +38,16 @@ def read_column(
             notice(f"{name}, line {number}: skipped as a title: {line[:80]!r}")
     column, header_line = _columns_named(field, header)[0], top[at][0]
     csv.field_size_limit(2**31 - 1)  # by default a document of 131,072 characters is too long
-    body = (f"{line}\n" for _, line in itertools.chain(top[at + 1 :], lines))
-    rows = csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=True)
-    number = header_line + 1
+    number, row_length = header_line + 1, 0
+
+    def body() -> Iterator[str]:
+        nonlocal row_length
+        for _, line in itertools.chain(top[at + 1 :], lines):
+            if (row_length := row_length + len(line) + 1) > MOST_LINE_CHARACTERS + 1:
+                raise csv.Error(f"the row exceeds the limit of {MOST_LINE_CHARACTERS:,} characters")
+            yield f"{line}\n"
+
+    rows = csv.reader(body(), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         for row in rows:
             if any(cell.strip() for cell in row[len(header) :]):
@@ -48,7 +56,7 @@ def read_column(
                 raise csv.Error("a quote seems to swallow the rows after it")
             if row and row != header:  # files that were joined repeat it
                 yield number, _text_or_list(row[column]) if column < len(row) else None
-            number = header_line + rows.line_num + 1
+            number, row_length = header_line + rows.line_num + 1, 0
     except (csv.Error, SyntaxError) as error:
         unquoted = f". If the file has no quoting, train on `cut -f {column + 1}` of it"
         reason = str(error).replace(_NO_DELIMITER, "\\n").replace("\t", "\\t")

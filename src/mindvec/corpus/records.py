@@ -11,6 +11,7 @@ from typing import Any
 
 from mindvec.corpus.csv_records import read_column
 from mindvec.errors import InputError
+from mindvec.files import nested_too_deeply
 from mindvec.progress import notice
 
 Value = str | list[Any]
@@ -57,7 +58,9 @@ def _json_lines(
     for count, (number, line) in enumerate(line for line in lines if line[1].strip()):
         try:
             record = _JSON.decode(line)
-        except (ValueError, RecursionError):
+        except RecursionError:
+            raise nested_too_deeply(f"{name}, line {number},") from None
+        except ValueError:
             record = None
         if not isinstance(record, dict):
             raise InputError(f"{name}, line {number}, is not one whole JSON object")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+import reprlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
@@ -102,7 +103,9 @@ class FileSource:
         remedy = "Name its encoding with --encoding, such as utf-16, gbk or latin-1"
         with Progress("reading", self._size or None, "bytes") as progress:
             for path in self.paths:
-                chunks = read_chunks(path, self._encoding, remedy, progress.advance)
+                chunks = read_chunks(
+                    path, self._encoding, remedy, progress.advance, limits_lines=bool(self._field)
+                )
                 if self._field:
                     yield from _in_pieces(self._records(chunks, self._field, path))
                 else:
@@ -207,6 +210,6 @@ def _join_tokens(sentence: Sequence[Any], place: str) -> bytes:
         t for t in tokens if not isinstance(t, str) or t.split() != [t] or _UNWRITABLE.search(t)
     )
     raise InputError(
-        f"{place} has the token {bad!r}. Tokens must be strings, not empty, and free of "
-        "whitespace; write new_york for example"
+        f"{place} has the token {reprlib.repr(bad)}. Tokens must be strings, not empty, and "
+        "free of whitespace; write new_york for example"
     )

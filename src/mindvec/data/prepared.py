@@ -143,7 +143,7 @@ def reading_manifest(folder: Path, version: int, verify: bool = True) -> Iterato
             if _crc32(folder / name) != checksum:
                 raise ValueError(f"{name} is damaged")
         yield manifest
-    except (OSError, ValueError, LookupError, TypeError) as error:
+    except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
         raise InputError(
             f"cannot use the prepared data in {folder} ({error}). Delete that folder, and it is "
             "prepared again"

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 
 import pydantic
 
 from mindvec.errors import InputError
-from mindvec.files import read_text
+from mindvec.files import read_json
+
+_MOST_CHARACTERS = 1 << 24  # enough for 100,000 devices
 
 
 class Card(pydantic.BaseModel):
@@ -28,9 +29,7 @@ class _Table(pydantic.BaseModel):
 def read_rank_table(path: Path) -> list[Server]:
     """The servers in the order of their ranks, each with its cards in that order too."""
     try:
-        servers = _Table.model_validate(json.loads(read_text(path))).server_list
-    except json.JSONDecodeError as error:
-        raise InputError(f"the rank table {path} is not JSON: {error}") from None
+        servers = _Table.model_validate(read_json(path, _MOST_CHARACTERS)).server_list
     except pydantic.ValidationError as error:
         problem = error.errors()[0]
         place = ".".join(map(str, problem["loc"])) or "the top level"

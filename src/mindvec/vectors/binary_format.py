@@ -13,6 +13,7 @@ from mindvec.vectors.word_vectors import WordVectors
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x1f]")
 _NUMBER = re.compile(rb"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _LONGEST_KEY = 1 << 22
+_MOST_DIMENSIONS = 1 << 20
 
 
 def write_binary_vectors(vectors: WordVectors, path: Path) -> None:
@@ -45,16 +46,21 @@ def read_binary_vectors(path: Path, limit: int | None = None) -> WordVectors:
         header = HEADER.match(data)
         if not header or not int(header[1]) or not int(header[2]):
             raise InputError(f"{path} should start with its numbers of rows and dimensions")
+        if int(header[2]) > _MOST_DIMENSIONS:
+            raise InputError(
+                f"{path} claims {int(header[2]):,} dimensions, and the limit is {_MOST_DIMENSIONS:,}"
+            )
         expected, row_bytes, at = int(header[1]), 4 * int(header[2]), header.end()
         # The C tool cuts long words in mid-character, and no editor can mend such a file.
         rows = RowCollector(path, int(header[2]), escapes_bytes=True)
         wanted = min(expected, limit or expected)
+        read_size = max(CHUNK_BYTES, row_bytes)  # so that a long row is not copied again and again
         while len(rows) < wanted:
             space = data.find(b" ", at, at + _LONGEST_KEY)
             if 0 <= space < len(data) - row_bytes:
                 key, at = data[at:space].removeprefix(b"\n"), space + 1 + row_bytes
                 rows.add([key], data[space + 1 : at])
-            elif (space >= 0 or len(data) - at < _LONGEST_KEY) and (more := file.read(CHUNK_BYTES)):
+            elif (space >= 0 or len(data) - at < _LONGEST_KEY) and (more := file.read(read_size)):
                 data, at = data[at:] + more, 0
             else:
                 raise InputError(

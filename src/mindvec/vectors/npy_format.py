@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from mindvec.errors import InputError
-from mindvec.files import opened, publishing_together
+from mindvec.files import CHUNK_BYTES, MOST_LINE_CHARACTERS, opened, publishing_together
 from mindvec.vectors.rows import require_finite, require_keys, without_repeats
 from mindvec.vectors.word_vectors import WordVectors
 
@@ -18,6 +18,7 @@ MAGIC = b"\x93NUMPY"
 
 # Checking a larger matrix would read what mapping is meant to leave on disk.
 _MOST_BYTES_CHECKED = 1 << 26
+_MOST_BYTES_PER_WORD = 1 << 10  # on average, beyond one line of the greatest length
 
 
 def write_npy_vectors(vectors: WordVectors, path: Path) -> None:
@@ -44,9 +45,13 @@ def read_npy_vectors(path: Path, limit: int | None = None) -> WordVectors:
         raise InputError(f"{path} is cut short or compressed, or holds no plain numbers") from None
     if matrix.ndim != 2 or matrix.dtype.kind not in "fiu" or not matrix.size:
         raise InputError(f"{path} should be a matrix of numbers, not {matrix.dtype} {matrix.shape}")
-    listed = word_list_of(path)
+    listed, data = word_list_of(path), bytearray()
+    most_bytes = MOST_LINE_CHARACTERS + _MOST_BYTES_PER_WORD * len(matrix)
     with opened(listed) as (file, _):
-        data = file.read()
+        while chunk := file.read(CHUNK_BYTES):
+            data += chunk
+            if len(data) > most_bytes:
+                raise InputError(f"{listed} is longer than the limit of {most_bytes:,} bytes")
     if not path.exists() or path.stat().st_ino != inode:
         raise InputError(f"{path} was replaced while it was read. Load it again")
     try:

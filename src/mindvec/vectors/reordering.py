@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from mindvec.errors import InputError
-from mindvec.files import read_text
+from mindvec.files import read_json, read_text
 from mindvec.progress import notice
 from mindvec.vectors.word_vectors import WordVectors
 
@@ -20,16 +19,12 @@ Vocabulary = Sequence[str] | Mapping[str, int]
 
 def read_vocabulary(path: Path) -> Vocabulary:
     """A word on each line, perhaps with a tab and its count or id. Or a JSON list or object."""
-    text = read_text(path)
     if ".json" in map(str.lower, path.suffixes):
-        try:
-            found = json.loads(text)
-        except ValueError as error:
-            raise InputError(f"{path} is not JSON: {error}") from None
+        found = read_json(path)
         if not isinstance(found, list | dict):
             raise InputError(f"{path} must hold a list of words, or an object of words and ids")
         return found
-    return _from_lines(text.rstrip("\n \t").split("\n"), path)
+    return _from_lines(read_text(path).rstrip("\n \t").split("\n"), path)
 
 
 def _from_lines(lines: list[str], path: Path) -> list[str]:

@@ -13,7 +13,7 @@ from mindvec.kernels.layout import Floats
 from mindvec.progress import notice
 from mindvec.vectors.word_vectors import WordVectors
 
-HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s*([0-9]{1,18})[ \t]+([0-9]{1,9})[ \t\r]*(?:\n|$)")
+HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s*([0-9]{1,18})[ \t]+([0-9]{1,40})[ \t\r]*(?:\n|$)")
 """`rows dimensions`, in both word2vec formats."""
 
 _VALUES_AT_ONCE = 1 << 18
