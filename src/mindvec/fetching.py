@@ -11,6 +11,7 @@ import pooch
 
 from mindvec.errors import InputError, MindvecError
 from mindvec.files import make_folder, publishing_bytes
+from mindvec.progress import notice
 
 _GENSIM = "https://raw.githubusercontent.com/piskvorky/gensim/4.4.0/gensim/test/test_data"
 
@@ -51,6 +52,9 @@ def _download(name: str, folder: Path, mirror: str | None) -> Path:
     url = f"{(mirror or home).rstrip('/')}/{name}"
     make_folder(folder)
     _refuse_to_replace(folder / name, checksum)
+    pooch.get_logger().setLevel("WARNING")  # its own notice would print the path unescaped
+    if not (folder / name).exists():
+        notice(f"Downloading {url} to {folder / name}")
     try:
         pooch.retrieve(url, f"sha256:{checksum}", name, folder, progressbar=sys.stderr.isatty())
     except (OSError, ValueError) as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import sys
 import time
 from datetime import timedelta
@@ -10,13 +11,19 @@ from typing import Any
 
 _SECONDS_BETWEEN_LINES = 5.0
 _open_bars: list[Any] = []
+_CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def shown(text: object) -> str:
+    """Returns a word, path or message with escapes for the characters that a terminal obeys."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
 def notice(message: str) -> None:
     for bar in _open_bars:
         bar.clear()
     with contextlib.suppress(OSError):  # a closed terminal must not end a run
-        print(message, file=sys.stderr, flush=True)
+        print(shown(message), file=sys.stderr, flush=True)
     for bar in _open_bars:
         bar.refresh()
 

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from mindvec.cli.arguments import parse
 from mindvec.errors import InputError, MindvecError
+from mindvec.progress import shown
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -33,7 +34,7 @@ def _run(argv: Sequence[str] | None) -> int:
     except BrokenPipeError:  # such as `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (MindvecError, OSError, MemoryError) as error:
-        print(f"mindvec: error: {str(error) or 'out of memory'}", file=sys.stderr)
+        print(f"mindvec: error: {shown(error) or 'out of memory'}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
         print("mindvec: interrupted", file=sys.stderr)

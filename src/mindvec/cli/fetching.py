@@ -6,6 +6,7 @@ from argparse import Namespace
 
 from mindvec.errors import InputError
 from mindvec.fetching import fetch_test_sets, fetch_text8
+from mindvec.progress import shown
 
 
 def fetch(arguments: Namespace) -> None:
@@ -13,4 +14,4 @@ def fetch(arguments: Namespace) -> None:
     if unknown := [name for name in arguments.names if name not in fetchers]:
         raise InputError(f"there is {' and '.join(fetchers)} to fetch, but no {unknown[0]!r}")
     for name in arguments.names or fetchers:
-        print(fetchers[name](arguments.output_dir, arguments.mirror))
+        print(shown(fetchers[name](arguments.output_dir, arguments.mirror)))

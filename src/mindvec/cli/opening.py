@@ -1,16 +1,13 @@
-"""The vectors that a command is asked about, and showing their words."""
+"""The vectors that a command is asked about."""
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 
 from mindvec.errors import InputError
 from mindvec.runs.run_folder import open_checkpoint
 from mindvec.vectors.loading import load
 from mindvec.vectors.word_vectors import WordVectors
-
-_CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
 def open_vectors(
@@ -31,8 +28,3 @@ def first_rows(vectors: WordVectors, limit: int | None) -> WordVectors:
         phrases=vectors.phrases,
         unseen=vectors.unseen,
     )
-
-
-def shown(word: str) -> str:
-    """With escapes for what a terminal would obey."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], word)

@@ -8,9 +8,9 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mindvec.cli.opening import open_vectors, shown
+from mindvec.cli.opening import open_vectors
 from mindvec.errors import InputError
-from mindvec.progress import notice
+from mindvec.progress import notice, shown
 from mindvec.vectors.word_vectors import UnknownWordError, WordVectors
 
 

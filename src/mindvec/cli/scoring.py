@@ -7,7 +7,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from mindvec.cli.opening import open_vectors, shown
+from mindvec.cli.opening import open_vectors
 from mindvec.config import Config
 from mindvec.corpus.sources import open_source
 from mindvec.errors import InputError
@@ -15,7 +15,7 @@ from mindvec.evaluation.evaluate import compare, read_test_sets
 from mindvec.evaluation.heldout import HeldOut, score_recall
 from mindvec.objectives import LOSSES
 from mindvec.probes.examples import read_examples
-from mindvec.progress import notice
+from mindvec.progress import notice, shown
 from mindvec.runs.run_folder import open_checkpoint
 
 if TYPE_CHECKING:

@@ -6,8 +6,9 @@ from argparse import Namespace
 from pathlib import Path
 
 from mindvec import exporting, files
-from mindvec.cli.opening import first_rows, shown
+from mindvec.cli.opening import first_rows
 from mindvec.errors import InputError
+from mindvec.progress import shown
 from mindvec.runs.run_folder import newest_checkpoint, open_checkpoint
 from mindvec.vectors import alignment
 from mindvec.vectors.loading import load, vector_file_of
@@ -32,7 +33,7 @@ def export(arguments: Namespace) -> None:
         vectors = load(source, arguments.limit)
     special = {"padding": arguments.padding, "unknown": arguments.unknown}
     exporting.export(vectors, output, chosen, vocabulary=vocabulary, **special)
-    print(output)
+    print(shown(output))
 
 
 def align(arguments: Namespace) -> None:
@@ -58,7 +59,7 @@ def report(arguments: Namespace) -> None:
     page = report_page(source, arguments.limit)
     files.make_folder(output.parent)
     files.write_text(output, page)
-    print(output)
+    print(shown(output))
 
 
 def _is_from_checkpoint(source: Path, arguments: Namespace) -> bool:

@@ -45,7 +45,7 @@ def read_text_vectors(path: Path, limit: int | None = None) -> WordVectors:
         pieces = _whole_lines(file, path)
         first, line, expected, dimensions = _top(next(pieces, b""), path)
         rows = RowCollector(path, dimensions)
-        columns = min(dimensions, _LONGEST_LINE)  # fits a C int, and no line holds more values
+        columns = min(dimensions, _LONGEST_LINE)  # no line holds more, and C could overflow
         for text in itertools.chain([first], pieces):
             keys, matrix, lines_taken = parse_rows(text, columns, most_rows - len(rows))
             rows.add(keys, matrix.reshape(-1).data)
