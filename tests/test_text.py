@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from reading_back import lines_of
 
 from mindvec import InputError, files
-from mindvec.corpus import scan, sources
+from mindvec.corpus import scan, token_lines
 from mindvec.corpus.scan import ScannedText
 from mindvec.corpus.sources import open_source
 from mindvec.corpus.word_choice import WordLimits
@@ -113,7 +113,7 @@ def test_a_cut_archive_and_an_endless_token_are_refused(write):
     with pytest.raises(InputError, match=r"cannot read .*a\.gz"):
         lines_of(write(gzip.compress(CLEAN.encode())[:-12], "a.gz"))
     with pytest.raises(InputError, match="token of more than"):
-        lines_of(write("a b " + "x" * (sources.MAX_TOKEN_CHARACTERS + 1)))
+        lines_of(write("a b " + "x" * (token_lines.MAX_TOKEN_CHARACTERS + 1)))
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from reading_back import lines_of
 
 from mindvec import InputError, files
-from mindvec.corpus import sources, tokenizers
+from mindvec.corpus import token_lines, tokenizers
 
 CHINESE = "今天的天气很好，我们一起去公园散步。\n这本书的内容非常有趣\n"
 
@@ -52,7 +52,7 @@ def test_jieba_keeps_other_alphabets_whole(write):
 
 def test_chinese_on_one_endless_line_is_cut_at_its_punctuation(write, monkeypatch):
     monkeypatch.setattr(files, "CHUNK_BYTES", 50)
-    monkeypatch.setattr(sources, "MAX_TOKEN_CHARACTERS", 50)
+    monkeypatch.setattr(token_lines, "MAX_TOKEN_CHARACTERS", 50)
     assert lines_of(write("公园散步。" * 99), tokenizer="jieba") == [["公园", "散步"] * 99]
 
 
