@@ -147,7 +147,7 @@ def test_the_tables_of_a_checkpoint(cli, corpus, tmp_path):
         (["--format=mindir", "--output=o"], "", "ends in .mindir"),
         (["--vocabulary=w.txt"], "the\n\n007", "line 2, is blank"),
         (["--vocabulary=w.txt"], "the\nthe", "'the' more than once"),
-        (["--vocabulary=w.txt"], "the 9\n007 2", "Part them with a tab"),
+        (["--vocabulary=w.txt"], "the 9\n007 2", "Separate them with a tab"),
         (["--vocabulary=w.txt"], "x\ny", "no word of the vocabulary"),
         (["--vocabulary=w.txt"], "the\nnew york", "cannot hold the word 'new york'"),
         (["--vocabulary=w.txt", "--format=projector", "--padding= "], "the", "cannot hold"),

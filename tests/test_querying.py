@@ -112,14 +112,14 @@ def test_words_stay_words(cli, write):
     ]
 
 
-def test_alignment_undoes_a_turn_and_finds_the_words_that_moved(both, cli, tmp_path):
+def test_alignment_undoes_a_rotation_and_finds_the_words_that_moved(both, cli, tmp_path):
     reference, _ = both
     matrix = reference.matrix.copy()
     matrix[[7, 70]] *= -1
-    turned = matrix @ ortho_group.rvs(8, random_state=0)
-    mindvec.export(WordVectors(reference.words[2000::-1], turned[2000::-1]), "turned.txt")
+    rotated = matrix @ ortho_group.rvs(8, random_state=0)
+    mindvec.export(WordVectors(reference.words[2000::-1], rotated[2000::-1]), "rotated.txt")
     mindvec.export(reference, "reference.npy")
-    result = cli("align", "turned.txt", "reference.npy", "--topn=3", "--output=back.bin")
+    result = cli("align", "rotated.txt", "reference.npy", "--topn=3", "--output=back.bin")
     (first, _), (second, _), (_, cosine) = map(str.split, result.out.splitlines())
     assert ({first, second}, cosine) == ({"w7", "w70"}, "1.000")
     np.testing.assert_allclose(mindvec.load("back.bin")["w3"], reference["w3"], atol=0.01)

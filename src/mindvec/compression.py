@@ -1,4 +1,4 @@
-"""gzip, bzip2 and xz. A file is known by its first bytes, since a pipe has no name."""
+"""gzip, bzip2 and xz. The format is detected from the first bytes, since a pipe has no name."""
 
 from __future__ import annotations
 
@@ -29,14 +29,14 @@ def decompressed(file: io.BufferedReader) -> Any:
 
 
 def open_for_writing(path: Path) -> Any:
-    """Compressed if the name says so."""
+    """Opens a binary file for writing, compressed if its suffix says so."""
     return WRITERS.get(path.suffix.lower(), open)(path, "wb")
 
 
 class _Streams(io.RawIOBase):
-    """Compressed streams, end to end, as parallel compressors and Wikipedia's dumps have them.
+    """Reads concatenated compressed streams, as in Wikipedia dumps and from parallel compressors.
 
-    bz2.open and lzma.open take damage early in a later stream for the file's end, without a word.
+    bz2.open and lzma.open silently treat damage early in a later stream as the end of the file.
     """
 
     def __init__(self, file: io.BufferedReader, new_decompressor: Callable[[], Any]) -> None:

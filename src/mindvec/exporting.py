@@ -1,4 +1,4 @@
-"""Writes vectors in the format of whatever is to load them."""
+"""Exports vectors in the formats that other tools load."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ def export(
     padding: str | None = None,
     unknown: str | None = None,
 ) -> None:
-    """`format` is one of FORMATS. By default the path's suffix decides, and else it is text.
+    """Writes the vectors in one of FORMATS: by default that of the path's suffix, or else text.
 
     With a `vocabulary`, the rows are its words in its order. `padding` and `unknown` name a row of
     zeros and a row with the mean vector.
@@ -63,7 +63,7 @@ def export(
 
 
 def format_for(path: Path, format: str | None) -> str:
-    """Also refuses a path that cannot take the format."""
+    """Returns the format to write, and refuses a path that does not suit that format."""
     is_compressed = path.suffix.lower() in compression.WRITERS
     suffix = (path.with_suffix("") if is_compressed else path).suffix.lower()
     format = format or _BY_SUFFIX.get(suffix, "text")
@@ -77,7 +77,7 @@ def format_for(path: Path, format: str | None) -> str:
 
 
 def files_of(path: Path, format: str) -> list[Path]:
-    """All that an export to the path writes."""
+    """Lists the files that an export to the path writes."""
     if format == "projector":
         return [path / name for name in FILE_NAMES]
     return [path, word_list_of(path)] if format in ("npy", "mindir") else [path]

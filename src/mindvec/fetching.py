@@ -15,7 +15,7 @@ from mindvec.progress import notice
 
 _GENSIM = "https://raw.githubusercontent.com/piskvorky/gensim/4.4.0/gensim/test/test_data"
 
-# For each file: where it lies, and its SHA-256.
+# For each file: the URL of its folder, and its SHA-256.
 FILES = {
     "text8.zip": (
         "https://mattmahoney.net/dc",
@@ -40,16 +40,16 @@ def fetch_text8(folder: Path, mirror: str | None) -> Path:
 
 
 def fetch_test_sets(folder: Path, mirror: str | None) -> Path:
-    for name, (home, _) in FILES.items():
-        if home == _GENSIM:
+    for name, (base_url, _) in FILES.items():
+        if base_url == _GENSIM:
             _download(name, folder / "eval_data", mirror)
     return folder / "eval_data"
 
 
 def _download(name: str, folder: Path, mirror: str | None) -> Path:
-    """A file that is there and whole is kept. A download takes its place only once checked."""
-    home, checksum = FILES[name]
-    url = f"{(mirror or home).rstrip('/')}/{name}"
+    """Downloads a file unless it is already there. It gets its name once its checksum matches."""
+    base_url, checksum = FILES[name]
+    url = f"{(mirror or base_url).rstrip('/')}/{name}"
     make_folder(folder)
     _refuse_to_replace(folder / name, checksum)
     pooch.get_logger().setLevel("WARNING")  # its own notice would print the path unescaped

@@ -1,4 +1,4 @@
-"""Reading users' text, and writing so that nothing half-written is ever taken for whole."""
+"""Reads users' text files, and writes files atomically so that none is seen half-written."""
 
 from __future__ import annotations
 
@@ -37,9 +37,9 @@ def user_path(path: str | os.PathLike[str]) -> Path:
 
 @contextlib.contextmanager
 def opened(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-    """A plain or compressed file's content, and the file itself. Failures name it."""
+    """Gives a file's decompressed content, and the raw file. A read error names the path."""
     try:
-        # Not by its name, which would not open a socket, and would start a file from its top.
+        # Opening standard input by name would fail on a socket, and would rewind a file.
         is_input = path == STANDARD_INPUT
         with open(0 if is_input else path, "rb", closefd=not is_input) as raw:
             yield compression.decompressed(raw), raw
@@ -54,7 +54,7 @@ def read_chunks(
     on_bytes: Callable[[int], object] = lambda count: None,
     limits_lines: bool = True,
 ) -> Iterator[str]:
-    """A plain or compressed text file in pieces, with line feeds only and no byte-order mark.
+    """Yields a plain or compressed text file in chunks, with LF line ends and no byte-order mark.
 
     `on_bytes` is told how many more bytes of the file on disk have been read.
     """
@@ -121,15 +121,15 @@ def read_lines(path: Path) -> Iterator[str]:
 
 
 def lines_of(chunks: Iterable[str]) -> Iterator[str]:
-    """The lines, without their ends."""
-    begun: list[str] = []
+    """Yields the lines of the chunks, without their line feeds."""
+    unfinished: list[str] = []
     for chunk in chunks:
         *lines, rest = chunk.split("\n")
         if lines:
-            lines[0], begun = "".join([*begun, lines[0]]), []
-        begun.append(rest)
+            lines[0], unfinished = "".join([*unfinished, lines[0]]), []
+        unfinished.append(rest)
         yield from lines
-    if last := "".join(begun):
+    if last := "".join(unfinished):
         yield last
 
 
@@ -201,7 +201,7 @@ def publishing_together(*paths: Path) -> Iterator[list[Path]]:
 
 
 def _replace_set(paths: Sequence[Path], drafts: Sequence[Path]) -> None:
-    """The old files wait in a visible folder, where the user finds them if the process is killed."""
+    """Moves the old files to a visible folder first, so that they outlive a killed process."""
     folder = paths[0].parent
     aside = Path(tempfile.mkdtemp(prefix=paths[0].name[:48] + _REPLACED, dir=folder))
     moves = [(path, aside / path.name) for path in paths if os.path.lexists(path)]
@@ -246,14 +246,14 @@ def _remove_abandoned_staging(folder: Path) -> None:
 
 @contextlib.contextmanager
 def publishing_bytes(path: Path) -> Iterator[IO[bytes]]:
-    """The same for an open file, which is compressed if its name says so."""
+    """Like `publishing`, but gives an open file, which is compressed if its suffix says so."""
     with publishing(path) as draft, compression.open_for_writing(draft) as file:
         yield file
 
 
 @contextlib.contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """Names the path in a failure, since that of a full disk names none."""
+    """Adds the path to a write error, because the error of a full disk names no file."""
     try:
         yield
     except OSError as error:
@@ -265,10 +265,10 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
-def remove_unfinished_writes(folder: Path, *starts: str) -> None:
-    """What killed writers left of the files whose names start so. None may be under way."""
-    for start in starts:
-        for leftover in folder.glob(f"{_PARTIAL}{start}*"):
+def remove_unfinished_writes(folder: Path, *prefixes: str) -> None:
+    """Removes the drafts of files with these name prefixes. No such write may be in progress."""
+    for prefix in prefixes:
+        for leftover in folder.glob(f"{_PARTIAL}{prefix}*"):
             shutil.rmtree(leftover, ignore_errors=True)
 
 

@@ -29,7 +29,7 @@ def notice(message: str) -> None:
 
 
 class Progress:
-    """Work done out of a total (None if that is unknown), with its speed and the time left."""
+    """Shows the work done out of a total (None if unknown), with the speed and the time left."""
 
     def __init__(self, task: str, total: int | None, unit: str, done: int = 0) -> None:
         self._task, self._total, self._unit = task, total, unit
@@ -62,7 +62,7 @@ class Progress:
         self.show(self._done + amount)
 
     def show(self, done: int, details: str = "", print_line: bool | None = None) -> None:
-        """Off a terminal, `print_line` says whether a line is due; None leaves it to the clock."""
+        """Without a terminal, `print_line` forces or skips a line. None prints every 5 seconds."""
         self._done, now = done, time.monotonic()
         if print_line is None:
             print_line = now - self._printed >= _SECONDS_BETWEEN_LINES

@@ -1,4 +1,4 @@
-"""The vectors that a command is asked about."""
+"""Opens the vectors that a command's arguments name."""
 
 from __future__ import annotations
 

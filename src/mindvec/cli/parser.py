@@ -1,4 +1,4 @@
-"""argparse as mindvec uses it."""
+"""An argument parser with mindvec's kinds of flags and its one-line errors."""
 
 from __future__ import annotations
 
@@ -24,8 +24,8 @@ class Parser(argparse.ArgumentParser):
         self.flag(name, meaning, type=user_path, metavar="PATH", **options)
 
     def number(self, name: str, meaning: str, default: int | None = None) -> None:
-        shown = meaning if default is None else f"{meaning} ({default})"
-        self.flag(name, shown, type=_positive, default=default, metavar="N")
+        help_line = meaning if default is None else f"{meaning} ({default})"
+        self.flag(name, help_line, type=_positive, default=default, metavar="N")
 
     def switch(self, name: str, meaning: str, default: bool | None = False) -> None:
         self.flag(

@@ -51,16 +51,16 @@ def _lines() -> Iterator[str]:
 
 
 def _questions(parts: list[str], vectors: WordVectors) -> list[Question]:
-    """One for each word, or one for a sum. What has a vector is always taken as a word."""
+    """Parses a question per word, or one for a sum. An argument in the vocabulary is a word."""
     if all(part in vectors for part in parts):
         return [Question(word, [word], []) for word in parts]
     tokens = [token for part in parts for token in ([part] if part in vectors else part.split())]
     words, signs = tokens[::2], ["+", *tokens[1::2]]
     if len(words) == len(signs) > 1 and set(signs) <= {"+", "-"}:
-        added, taken = (
+        positive, negative = (
             [w for w, s in zip(words, signs, strict=True) if s == sign] for sign in "+-"
         )
-        return [Question(" ".join(tokens), added, taken)]
+        return [Question(" ".join(tokens), positive, negative)]
     return [Question(word, [word], []) for word in tokens]
 
 

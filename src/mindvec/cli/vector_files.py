@@ -1,4 +1,4 @@
-"""The commands that make one file of another: export, align and report."""
+"""The commands that turn vectors into other files: export, align and report."""
 
 from __future__ import annotations
 
@@ -22,9 +22,9 @@ def export(arguments: Namespace) -> None:
         raise InputError("name one vector file, checkpoint or run folder to export")
     default_name = exporting.FORMATS[arguments.format or "text"][1]
     output = arguments.output or arguments.w2v_emb_save_dir / default_name
-    chosen = exporting.format_for(output, arguments.format)
+    format = exporting.format_for(output, arguments.format)
     source, from_checkpoint = named[0], _is_from_checkpoint(named[0], arguments)
-    _refuse_to_overwrite(output, chosen, None if from_checkpoint else source, arguments.vocabulary)
+    _refuse_to_overwrite(output, format, None if from_checkpoint else source, arguments.vocabulary)
     vocabulary = read_vocabulary(arguments.vocabulary) if arguments.vocabulary else None
     if from_checkpoint:
         table, center = arguments.table or "input", arguments.center_vectors
@@ -32,14 +32,14 @@ def export(arguments: Namespace) -> None:
     else:
         vectors = load(source, arguments.limit)
     special = {"padding": arguments.padding, "unknown": arguments.unknown}
-    exporting.export(vectors, output, chosen, vocabulary=vocabulary, **special)
+    exporting.export(vectors, output, format, vocabulary=vocabulary, **special)
     print(shown(output))
 
 
 def align(arguments: Namespace) -> None:
     if arguments.output:
-        chosen = exporting.format_for(arguments.output, None)
-        _refuse_to_overwrite(arguments.output, chosen, arguments.vectors, arguments.reference)
+        format = exporting.format_for(arguments.output, None)
+        _refuse_to_overwrite(arguments.output, format, arguments.vectors, arguments.reference)
     aligned = alignment.align(load(arguments.vectors), load(arguments.reference), arguments.anchors)
     if arguments.output:
         exporting.export(aligned.vectors, arguments.output)
@@ -63,16 +63,16 @@ def report(arguments: Namespace) -> None:
 
 
 def _is_from_checkpoint(source: Path, arguments: Namespace) -> bool:
-    has_one = source.suffix == ".ckpt" or bool(source.is_dir() and newest_checkpoint(source))
-    needs_one = arguments.table not in (None, "input") or arguments.center_vectors is not None
-    if needs_one and not (has_one or arguments.checkpoint_path):
+    has_ckpt = source.suffix == ".ckpt" or bool(source.is_dir() and newest_checkpoint(source))
+    needs_ckpt = arguments.table not in (None, "input") or arguments.center_vectors is not None
+    if needs_ckpt and not (has_ckpt or arguments.checkpoint_path):
         raise InputError(f"--table and --center_vectors need a checkpoint, and {source} has none")
-    return bool(needs_one or arguments.checkpoint_path or (has_one and not arguments.vectors))
+    return bool(needs_ckpt or arguments.checkpoint_path or (has_ckpt and not arguments.vectors))
 
 
-def _refuse_to_overwrite(output: Path, chosen: str, *inputs: Path | None) -> None:
+def _refuse_to_overwrite(output: Path, format: str, *inputs: Path | None) -> None:
     paths = [vector_file_of(path) for path in inputs if path]
     read = [*paths, *(word_list_of(path) for path in paths if path.suffix == ".npy")]
-    for path in exporting.files_of(output, chosen):
+    for path in exporting.files_of(output, format):
         if path.resolve() in map(Path.resolve, read):
             raise InputError(f"{path} is one of the inputs. Name another --output")

@@ -1,4 +1,4 @@
-"""Which files a corpus's name stands for."""
+"""Finds the files of a corpus that is named by a file, folder or glob."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from mindvec.errors import InputError
 from mindvec.files import STANDARD_INPUT, files_under
 from mindvec.progress import notice
 
-# What runs leave in their folders.
+# The files that runs write in their folders.
 _RESULT = re.compile(
     r"vectors\.txt|vocab\.tsv|config\.yaml|metrics\.json|report\.html|skipgram-\d+\.ckpt"
     r"|subwords\.npz|phrases\.tsv"
@@ -21,7 +21,7 @@ _RESULT = re.compile(
 
 
 def find_files(pattern: str, results: Sequence[Path]) -> list[Path]:
-    """In a fixed order. Files in the `results` folders are no part of a corpus around them."""
+    """Lists the corpus's files in a fixed order, without those in the `results` folders."""
     if pattern == "-" and not Path(pattern).exists():
         return [STANDARD_INPUT]
     if not (matches := _matches(Path(pattern))):
@@ -37,11 +37,11 @@ def find_files(pattern: str, results: Sequence[Path]) -> list[Path]:
 
 
 def _matches(pattern: Path) -> list[Path]:
-    """As much of it as exists is a name and no glob, whatever brackets it holds."""
-    known = next(path for path in (pattern, *pattern.parents) if path.exists())
-    if known == pattern:
+    """Expands a glob. The leading part that exists is taken literally, even with brackets."""
+    existing = next(path for path in (pattern, *pattern.parents) if path.exists())
+    if existing == pattern:
         return [pattern]
-    escaped = Path(glob.escape(str(known)), pattern.relative_to(known))
+    escaped = Path(glob.escape(str(existing)), pattern.relative_to(existing))
     for start in reversed([escaped, *escaped.parents]):
         if start.name == "**":  # glob would follow a loop of links, which files_under refuses
             for folder in filter(Path.is_dir, _glob(start.parent)):
@@ -54,7 +54,7 @@ def _glob(pattern: Path) -> list[Path]:
 
 
 def _without_results(paths: list[Path], folder: Path) -> list[Path]:
-    """If all of the text is in the folder, only the results themselves are left out."""
+    """Drops the paths in a results folder, or only the result files if all the text is there."""
     outside = [path for path in paths if not path.resolve().is_relative_to(folder)]
     inside = sorted(set(paths) - set(outside))
     others = [p for p in inside if not _RESULT.fullmatch(str(p.resolve().relative_to(folder)))]

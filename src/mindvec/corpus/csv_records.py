@@ -1,4 +1,4 @@
-"""One column of a CSV file."""
+"""Reads one column of a CSV file."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _MEANT_AS_LIST = re.compile(r"""\s*\[(['"])[^\s'"]+\1[, ].*\]\s*""", re.DOTALL)
 def read_column(
     lines: Lines, field: str, name: str, flag: str
 ) -> Iterator[tuple[int, str | list[str] | None]]:
-    """Each row's line number and value. It is None if the row is too short to have one."""
+    """Yields each row's line number and value. The value is None if the row is too short."""
     top = list(itertools.islice(lines, _MOST_ROWS_ABOVE_HEADER + 1))
     at, delimiter, header = _find_header([line for _, line in top], field, name, flag)
     for number, line in top[:at]:
@@ -54,7 +54,7 @@ def read_column(
                 raise csv.Error(f"it has {len(row)} fields, and the header {len(header)}")
             if delimiter == "\t" and any(_holds_rows(cell, len(header)) for cell in row):
                 raise csv.Error("a quote seems to swallow the rows after it")
-            if row and row != header:  # files that were joined repeat it
+            if row and row != header:  # concatenated files repeat the header
                 yield number, _text_or_list(row[column]) if column < len(row) else None
             number, row_length = header_line + rows.line_num + 1, 0
     except (csv.Error, SyntaxError) as error:
@@ -62,7 +62,7 @@ def read_column(
         reason = str(error).replace(_NO_DELIMITER, "\\n").replace("\t", "\\t")
         raise InputError(
             f"{name}, line {number}, is not valid CSV: {reason}. A field that holds the delimiter "
-            "or starts with a quote must stand in quotes, with its own quotes doubled"
+            "or starts with a quote must be quoted, with its own quotes doubled"
             + (unquoted if delimiter == "\t" else "")
         ) from None
     except _BadList as error:
@@ -74,12 +74,12 @@ class _BadList(Exception):
 
 
 def _holds_rows(cell: str, columns: int) -> bool:
-    """Many files with tabs have no quoting, and their text may start with a quote."""
+    """Detects rows swallowed by a leading quote, which happens in TSV files with no quoting."""
     return "\n" in cell and 0 < cell.count("\t") == cell.count("\n") * (columns - 1)
 
 
 def _find_header(top: list[str], field: str, name: str, flag: str) -> tuple[int, str, list[str]]:
-    """The row that names the field: its place, its delimiter and its cells."""
+    """Returns the index, delimiter and cells of the row that names the field."""
     found = [
         (at, delimiter, _cells(line, delimiter))
         for at, line in enumerate(top)
@@ -124,7 +124,7 @@ def _text_or_list(cell: str) -> str | list[str]:
 
 
 def _token(item: str) -> str:
-    """A number keeps its spelling."""
+    """Returns a list item without its quotes. A number keeps its spelling."""
     if item[0] not in "'\"":
         return item
     if "\\" not in item:

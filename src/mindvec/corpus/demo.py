@@ -15,7 +15,7 @@ _SKIPPED_FOLDERS = {"site-packages", "dist-packages", "test", "tests", "idle_tes
 
 
 def demo_text() -> str:
-    """Lower-case words, one paragraph a line. A paragraph that is repeated stands once."""
+    """Returns lower-case words, one paragraph per line, without repeated paragraphs."""
     paragraphs = (
         _WORD.findall(paragraph)
         for path in _source_files()

@@ -18,7 +18,7 @@ from mindvec.progress import Progress
 
 
 class FileSource:
-    """A file, a folder, a glob or `-`. A line is a sentence, and so is the rest of a file."""
+    """A file, a folder, a glob or `-`. A sentence ends with its line or its file."""
 
     def __init__(
         self,
@@ -63,7 +63,7 @@ class FileSource:
                     path, self._encoding, remedy, progress.advance, limits_lines=bool(self._field)
                 )
                 if self._field:
-                    yield from in_chunks(self._records(chunks, self._field, path))
+                    yield from in_chunks(self._field_tokens(chunks, self._field, path))
                 else:
                     yield from map(str.encode, self._tokenized(chunks, str(path)))
 
@@ -73,20 +73,22 @@ class FileSource:
             return f"{tables[0]} is read as plain text. To train on one field, set --text_field"
         return hint_for(sample)
 
-    def _records(self, chunks: Iterable[str], field: str, path: Path) -> Iterator[bytes]:
+    def _field_tokens(self, chunks: Iterable[str], field: str, path: Path) -> Iterator[bytes]:
         for number, value in read_field(lines_of(chunks), field, str(path)):
             place = f"{path}, line {number},"
             if isinstance(value, list):
                 yield join_tokens(value, place)
                 continue
             if found := UNWRITABLE.search(value):
-                raise InputError(f"{place} holds {found[0]!a}, which is no character of text")
+                raise InputError(
+                    f"{place} holds {found[0]!a}, which is not a valid character in text"
+                )
             value = value.replace("\r", "\n").replace("\ufeff", "")
             parts = (value[at : at + CHUNK_BYTES] for at in range(0, len(value), CHUNK_BYTES))
             yield from map(str.encode, self._tokenized(parts, place))
 
     def _tokenized(self, chunks: Iterable[str], place: str) -> Iterator[str]:
-        """Cuts only between tokens."""
+        """Tokenizes the chunks, moving each chunk boundary to between two tokens."""
         rest, other_ends = "", "" if self._tokenizer == "whitespace" else CLAUSE_ENDS
         for chunk in chunks:
             if rest and not rest[-1].isspace():

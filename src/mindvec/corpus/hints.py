@@ -1,4 +1,4 @@
-"""Signs, in a sample of a corpus's tokens, that it was read with the wrong settings."""
+"""Detects from a sample of tokens that a corpus was read with the wrong settings."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ _OTHER_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u3
 _PUNCTUATED = re.compile(r"""[("\u201c\u00ab\u00bf]\w.*|.*\w[.,;:!?)"\u201d\u00bb\u0964\u060c]+""")
 _JSON_RECORD = re.compile(r'\s*\{\s*"')
 
-# Few words of Chinese have over four characters, or of Thai or Japanese over twelve.
+# Few Chinese words have over four characters, and few Thai or Japanese words over twelve.
 _LONGEST_HAN_WORD, _LONGEST_OTHER_WORD = 5, 12
 
 # In ordinary prose about one token in seven has punctuation attached.

@@ -25,9 +25,9 @@ class IterableSource:
     def pieces(self) -> Iterator[bytes]:
         lines = (join_tokens(s, f"sentence {n}") for n, s in enumerate(self._sentences, 1))
         with Progress("reading", None, "bytes") as progress:
-            for piece in in_chunks(lines):
-                progress.advance(len(piece))
-                yield piece
+            for chunk in in_chunks(lines):
+                progress.advance(len(chunk))
+                yield chunk
 
     def hint(self, sample: str) -> None:
         return None

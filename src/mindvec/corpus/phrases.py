@@ -15,10 +15,10 @@ from mindvec.kernels.layout import NO_WORD, Ids
 FILE_NAME = "phrases.tsv"
 _HEADER = "first\tsecond\tscore\tcount\n"
 
-# Beyond this many distinct pairs, the rarest are forgotten and start their count again.
+# Beyond this many distinct pairs, the rarest pairs are dropped and their counts restart.
 _MOST_PAIRS = 30_000_000
 
-# Two rare words that happen to meet look like a perfect phrase, so this is taken off every count.
+# Subtracted from each pair's count: rare words that co-occur by chance look like a perfect phrase.
 _DISCOUNT = 3
 
 Numbers = NDArray[np.int64]
@@ -26,7 +26,7 @@ Numbers = NDArray[np.int64]
 
 @dataclass(frozen=True, eq=False)
 class Phrases:
-    """The best first."""
+    """Token pairs with their scores and counts, the highest score first."""
 
     pairs: list[tuple[str, str]]
     scores: list[float]
@@ -39,7 +39,7 @@ class Phrases:
 
     @classmethod
     def from_tsv(cls, text: str) -> Phrases:
-        """Raises ValueError if it is anything else."""
+        """Parses the text of phrases.tsv, and raises ValueError for any other text."""
         fields = text.split()  # no word holds whitespace
         if fields[:4] != _HEADER.split() or len(fields) % 4:
             raise ValueError(f"its columns are not {', '.join(_HEADER.split())}")
@@ -56,7 +56,7 @@ class Phrases:
         )
 
     def join(self, tokens: Sequence[str]) -> list[str]:
-        """From the left. A token is part of at most one phrase."""
+        """Joins the phrases from left to right. A token is part of at most one phrase."""
         joined: list[str] = []
         is_free = False
         for token in tokens:
@@ -68,28 +68,32 @@ class Phrases:
         return joined
 
     def join_ids(self, stream: Iterable[Ids], counter: TokenCounter) -> Iterator[Ids]:
-        """The same on ids. The counter learns the phrases as tokens, so its counts go wrong."""
+        """Like `join`, on ids. Adds the phrases to the counter, which then needs a recount."""
         parts = counter.find([word for pair in self.pairs for word in pair]).reshape(-1, 2)
         seen = np.flatnonzero((parts != NO_WORD).all(axis=1))
         seen = seen[np.argsort(_codes(*parts[seen].T))]
         codes = np.append(_codes(*parts[seen].T), np.iinfo(np.int64).max)
         new_ids = counter.add(" ".join("_".join(self.pairs[at]) for at in seen).encode())
-        is_part = np.zeros((2, len(counter.counts()) + 1), bool)  # the last place is NO_WORD's
+        is_part = np.zeros((2, len(counter.counts()) + 1), bool)  # the last column is NO_WORD's
         is_part[0, parts[seen, 0]] = is_part[1, parts[seen, 1]] = True
 
         rest = np.zeros(0, np.int32)
         for more in stream:
             ids = np.concatenate([rest, more])
-            places = np.flatnonzero(is_part[0, ids[:-1]] & is_part[1, ids[1:]])
-            found = np.searchsorted(codes, wanted := _codes(ids[places], ids[places + 1]))
-            places, found = places[codes[found] == wanted], found[codes[found] == wanted]
-            run_starts = np.maximum.accumulate(places * (np.diff(places, prepend=-2) > 1))
-            is_taken = (places - run_starts) % 2 == 0  # of pairs that overlap, every other one
-            places = places[is_taken]
-            ids[places] = new_ids[found[is_taken]]
-            end = len(ids) if len(places) and places[-1] == len(ids) - 2 else max(len(ids) - 1, 0)
+            positions = np.flatnonzero(is_part[0, ids[:-1]] & is_part[1, ids[1:]])
+            found = np.searchsorted(codes, wanted := _codes(ids[positions], ids[positions + 1]))
+            positions, found = positions[codes[found] == wanted], found[codes[found] == wanted]
+            run_starts = np.maximum.accumulate(positions * (np.diff(positions, prepend=-2) > 1))
+            is_taken = (positions - run_starts) % 2 == 0  # of pairs that overlap, every other one
+            positions = positions[is_taken]
+            ids[positions] = new_ids[found[is_taken]]
+            end = (
+                len(ids)
+                if len(positions) and positions[-1] == len(ids) - 2
+                else max(len(ids) - 1, 0)
+            )
             rest = ids[end:]
-            yield np.delete(ids[:end], places + 1)
+            yield np.delete(ids[:end], positions + 1)
         yield rest
 
     @cached_property
@@ -100,17 +104,17 @@ class Phrases:
 def find_phrases(
     stream: Iterable[Ids], counter: TokenCounter, min_count: int, threshold: float
 ) -> Phrases:
-    """The pairs whose normalised pointwise mutual information reaches the threshold.
+    """Finds the pairs whose normalised pointwise mutual information reaches the threshold.
 
-    That is log(p(a, b) / (p(a) p(b))) / -log p(a, b): 0 by chance, and 1 for words never apart.
+    NPMI = log(p(a, b) / (p(a) p(b))) / -log p(a, b): 0 by chance, and 1 for words never apart.
     """
     word_counts = counter.counts()
-    least, total = max(min_count, _DISCOUNT + 1), word_counts.sum()
-    codes, counts = _count_pairs(stream, np.append(word_counts >= least, False))
-    codes, counts = codes[counts >= least], counts[counts >= least]
+    lowest, total = max(min_count, _DISCOUNT + 1), word_counts.sum()
+    codes, counts = _count_pairs(stream, np.append(word_counts >= lowest, False))
+    codes, counts = codes[counts >= lowest], counts[counts >= lowest]
     first, second = codes >> 32, codes & 0xFFFFFFFF
-    together = np.log((counts - _DISCOUNT) / total)
-    scores = np.log(word_counts[first] / total * word_counts[second] / total) / together - 1
+    log_joint = np.log((counts - _DISCOUNT) / total)
+    scores = np.log(word_counts[first] / total * word_counts[second] / total) / log_joint - 1
     chosen = np.flatnonzero((scores >= threshold) & (first != second))
     pairs = zip(*(counter.spellings(ids[chosen]) for ids in (first, second)), strict=True)
     rows = sorted(zip((-scores[chosen]).tolist(), pairs, counts[chosen].tolist(), strict=True))
@@ -118,7 +122,7 @@ def find_phrases(
 
 
 def _count_pairs(stream: Iterable[Ids], is_common: NDArray[np.bool_]) -> tuple[Numbers, Numbers]:
-    """Pairs wait until there are enough to be worth a merge with those counted so far."""
+    """Counts adjacent pairs of common words. New pairs are merged into the counts in batches."""
     codes = counts = np.zeros(0, np.int64)
     last, pending, waiting = np.zeros(0, np.int32), [codes], 0
     for more in stream:
@@ -133,8 +137,8 @@ def _count_pairs(stream: Iterable[Ids], is_common: NDArray[np.bool_]) -> tuple[N
 
 def _merged(codes: Numbers, counts: Numbers, pending: list[Numbers]) -> tuple[Numbers, Numbers]:
     new_codes, new_counts = np.unique(np.concatenate(pending), return_counts=True)
-    codes, places = np.unique(np.concatenate([codes, new_codes]), return_inverse=True)
-    counts = np.bincount(places, np.concatenate([counts, new_counts])).astype(np.int64)
+    codes, positions = np.unique(np.concatenate([codes, new_codes]), return_inverse=True)
+    counts = np.bincount(positions, np.concatenate([counts, new_counts])).astype(np.int64)
     is_kept = counts > (np.median(counts) if len(codes) > _MOST_PAIRS else 0)
     return codes[is_kept], counts[is_kept]
 

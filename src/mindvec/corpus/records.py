@@ -1,4 +1,4 @@
-"""One field of every record of a JSON Lines or CSV file."""
+"""Reads one field of every record of a JSON Lines or CSV file."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def read_field(
     flag: str = "--text_field",
     keeps_booleans: bool = False,
 ) -> Iterator[tuple[int, Value]]:
-    """Each record's line number and value: text, or a list of tokens. `flag` named the field."""
+    """Yields each record's line number and its text or token list. Errors point to `flag`."""
     numbered = itertools.dropwhile(lambda line: not line[1].strip(), enumerate(lines, 1))
     for first in numbered:
         if re.match(r'\s*\[\s*([{["]|$)', first[1]):
@@ -54,7 +54,7 @@ def read_field(
 def _json_lines(
     lines: Iterable[tuple[int, str]], field: str, name: str, flag: str, keeps_booleans: bool
 ) -> Iterator[tuple[int, Value | None]]:
-    others: dict[str, object] | None = {}  # until the field is found
+    others: dict[str, object] | None = {}  # the fields seen so far, or None once `field` is found
     for count, (number, line) in enumerate(line for line in lines if line[1].strip()):
         try:
             record = _JSON.decode(line)

@@ -1,7 +1,7 @@
-"""The one pass over the text.
+"""Counts and encodes a corpus in a single pass over its text.
 
 Which words reach min_count is known only at the end, so tokens are first spooled to disk under
-provisional ids. Renumbering those is far cheaper than reading the text again.
+provisional ids. Renumbering the ids is far cheaper than reading the text again.
 """
 
 from __future__ import annotations
@@ -59,21 +59,21 @@ class ScannedText:
         if hint:
             notice(f"Hint: {hint}")
 
-    def _count(self, pieces: Iterable[bytes], counter: TokenCounter) -> tuple[str, str]:
-        """A hash of the tokens, and the first of them. One piece is counted as the next is read."""
+    def _count(self, chunks: Iterable[bytes], counter: TokenCounter) -> tuple[str, str]:
+        """Returns the tokens' hash and a sample. One chunk is counted while the next is read."""
         digest, sample = hashlib.sha256(), b""
-        with ThreadPoolExecutor(1) as helper:
-            counted = helper.submit(counter.add, b"")
-            for piece in pieces:
-                before, counted = counted, helper.submit(counter.add, piece)
-                digest.update(piece)
-                sample += piece[: _SAMPLE_BYTES - len(sample)]
+        with ThreadPoolExecutor(1) as pool:
+            counted = pool.submit(counter.add, b"")
+            for chunk in chunks:
+                before, counted = counted, pool.submit(counter.add, chunk)
+                digest.update(chunk)
+                sample += chunk[: _SAMPLE_BYTES - len(sample)]
                 self._spool.write(before.result().data)
             self._spool.write(counted.result().data)
         return digest.hexdigest(), sample.decode(errors="ignore")
 
     def _join(self, phrases: Phrases, counter: TokenCounter) -> NDArray[np.int64]:
-        """Rewrites the spool in place, behind its own reading. Returns the new counts."""
+        """Joins the phrases in the spool, in place, and returns the new counts."""
         counts, size = np.zeros(len(counter.counts()) + len(phrases.pairs), np.int64), 0
         for ids in phrases.join_ids(self._spooled(), counter):
             self._spool.seek(size)
@@ -83,14 +83,14 @@ class ScannedText:
         return counter.recount(counts)
 
     def _spooled(self) -> Iterator[Ids]:
-        for place in itertools.count(0, CHUNK_BYTES):
-            self._spool.seek(place)
+        for offset in itertools.count(0, CHUNK_BYTES):
+            self._spool.seek(offset)
             if not (data := self._spool.read(CHUNK_BYTES)):
                 return
             yield np.frombuffer(data, np.int32)
 
     def ids(self) -> Iterator[Ids]:
-        """The kept words' ids, with one NO_WORD after each line that keeps any."""
+        """Yields the kept words' ids, with one NO_WORD after each line that keeps a word."""
         return self._renumbered(self._final_ids)
 
     def _renumbered(self, new_ids: Ids) -> Iterator[Ids]:
@@ -120,7 +120,7 @@ class ScannedText:
                 "each line, with spaces between its words"
             )
         if np.count_nonzero(counts >= min_count) > len(self.vocabulary):
-            return f"no line of {name} has two of the words that max_vocab keeps. Raise it"
+            return f"no line of {name} has two of the words that max_vocab keeps. Raise --max_vocab"
         reaching = {0: "no word", 1: "only one word"}.get(
             len(self.vocabulary), "no pair of words on one line"
         )

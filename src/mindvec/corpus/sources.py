@@ -1,4 +1,4 @@
-"""Where text comes from. A source gives tokens parted by whitespace, as UTF-8 in pieces."""
+"""Corpus sources. A source yields whitespace-separated tokens, in chunks of UTF-8."""
 
 from __future__ import annotations
 
@@ -19,16 +19,16 @@ class Source(Protocol):
     name: str
 
     def fingerprint(self) -> str | None:
-        """Changes whenever the tokens do. None if the text can be read only once."""
+        """Returns a hash that changes with the tokens, or None if the text can be read once."""
 
     def stamp(self) -> object:
         """Returns a cheap value that differs after any write to the text."""
 
     def pieces(self) -> Iterator[bytes]:
-        """No token spans two."""
+        """Yields the text in chunks. No token spans two chunks."""
 
     def hint(self, sample: str) -> str | None:
-        """Advice, if the first tokens look wrongly read."""
+        """Returns advice if the sample of tokens suggests wrong reading settings."""
 
 
 def open_source(

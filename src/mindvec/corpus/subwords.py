@@ -12,9 +12,9 @@ from mindvec.kernels.layout import Floats, WordSubwords
 Hashes = NDArray[np.uint64]
 
 LENGTHS = range(3, 7)
-"""Of an n-gram, which may hold the marks before and after its word."""
+"""The lengths of n-grams, counting the boundary marks before and after a word."""
 
-# A longer word is taken as this many of its first and last characters, half of each.
+# A longer word is cut to this many characters: half from its start and half from its end.
 _LONGEST_WORD = 20
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _WORDS_AT_ONCE = 1 << 12
@@ -23,17 +23,17 @@ _WORDS_AT_ONCE = 1 << 12
 def choose_subwords(
     words: Sequence[str], counts: NDArray[np.int64], most: int
 ) -> tuple[Hashes, WordSubwords]:
-    """The hashes of the n-grams that get a row, the most frequent first, and each word's rows."""
+    """Returns the hashes of the `most` most frequent n-grams, and each word's subword rows."""
     owners, hashes = _ngrams(words)
-    distinct, places = np.unique(hashes, return_inverse=True)
-    chosen = np.argsort(-np.bincount(places, counts[owners]), kind="stable")[:most]
+    distinct, positions = np.unique(hashes, return_inverse=True)
+    chosen = np.argsort(-np.bincount(positions, counts[owners]), kind="stable")[:most]
     rows = np.full(len(distinct), -1)
     rows[chosen] = np.arange(len(chosen))
-    return distinct[chosen], _pieces(owners, rows[places], len(words))
+    return distinct[chosen], _rows_by_word(owners, rows[positions], len(words))
 
 
 class SubwordIndex:
-    """Finds the rows of any word, given the hash of each row."""
+    """Finds the subword rows of any word, given the hash of each row."""
 
     def __init__(self, hashes: Hashes) -> None:
         self._rows = np.argsort(hashes)
@@ -41,19 +41,19 @@ class SubwordIndex:
 
     def pieces(self, words: Sequence[str]) -> WordSubwords:
         owners, hashes = _ngrams(words)
-        places = np.searchsorted(self._sorted, hashes) % len(self._sorted)
-        rows = np.where(self._sorted[places] == hashes, self._rows[places], -1)
-        return _pieces(owners, rows, len(words))
+        positions = np.searchsorted(self._sorted, hashes) % len(self._sorted)
+        rows = np.where(self._sorted[positions] == hashes, self._rows[positions], -1)
+        return _rows_by_word(owners, rows, len(words))
 
 
-def compose(word_rows: Floats, subword_rows: Floats, pieces: WordSubwords) -> Floats:
-    """Each word's vector: the mean of its own row and its pieces'."""
+def compose(word_rows: Floats, subword_rows: Floats, subwords: WordSubwords) -> Floats:
+    """Returns each word's vector: the mean of its own row and its subword rows."""
     from scipy.sparse import csr_array
 
     means = np.empty(word_rows.shape, np.float32)
     for first in range(0, len(means), _WORDS_AT_ONCE):
-        starts = pieces.starts[first : first + _WORDS_AT_ONCE + 1]
-        rows = subword_rows[pieces.rows[starts[0] : starts[-1]]]
+        starts = subwords.starts[first : first + _WORDS_AT_ONCE + 1]
+        rows = subword_rows[subwords.rows[starts[0] : starts[-1]]]
         ones = np.ones(len(rows), np.float32), np.arange(len(rows)), starts - starts[0]
         sums = csr_array(ones, (len(starts) - 1, len(rows))) @ rows
         part = slice(first, first + _WORDS_AT_ONCE)
@@ -62,7 +62,7 @@ def compose(word_rows: Floats, subword_rows: Floats, pieces: WordSubwords) -> Fl
 
 
 def _ngrams(words: Sequence[str]) -> tuple[NDArray[np.int64], Hashes]:
-    """Every n-gram's word and hash. Its characters are the digits of a number modulo 2^64."""
+    """Returns each n-gram's word index and its polynomial hash modulo 2^64."""
     half = _LONGEST_WORD // 2
     marked = [f"\t{w if len(w) <= _LONGEST_WORD else w[:half] + w[-half:]}\n" for w in words]
     text = "".join(marked).encode("utf-32-le", "surrogatepass")
@@ -78,8 +78,8 @@ def _ngrams(words: Sequence[str]) -> tuple[NDArray[np.int64], Hashes]:
     return np.concatenate(owners), np.concatenate(hashes)
 
 
-def _pieces(owners: NDArray[np.int64], rows: NDArray[np.int64], words: int) -> WordSubwords:
-    """A row of -1 is left out."""
+def _rows_by_word(owners: NDArray[np.int64], rows: NDArray[np.int64], words: int) -> WordSubwords:
+    """Groups subword rows by the word that owns them, leaving out rows of -1."""
     owners, rows = owners[rows >= 0], rows[rows >= 0]
     starts = np.append(0, np.cumsum(np.bincount(owners, minlength=words)))
     return WordSubwords(

@@ -11,20 +11,20 @@ from mindvec.errors import InputError
 from mindvec.files import CHUNK_BYTES
 
 MAX_TOKEN_CHARACTERS = CHUNK_BYTES
-"""A token cannot be longer unless it spans pieces, so only the joints need a check."""
+"""A longer token must span chunks, so only the chunk boundaries need a check."""
 
 _SPACE = re.compile(r"\s")
 UNWRITABLE = re.compile(r"[\0\ud800-\udfff]")
 
 
 def in_chunks(lines: Iterable[bytes]) -> Iterator[bytes]:
-    piece = bytearray()
+    chunk = bytearray()
     for line in lines:
-        piece += line
-        if len(piece) >= CHUNK_BYTES:
-            yield bytes(piece)
-            piece.clear()
-    yield bytes(piece)
+        chunk += line
+        if len(chunk) >= CHUNK_BYTES:
+            yield bytes(chunk)
+            chunk.clear()
+    yield bytes(chunk)
 
 
 def refuse_endless_token(text: str, other_ends: str, place: str) -> None:

@@ -1,4 +1,4 @@
-"""Tokenizers. Each rewrites text so that ASCII whitespace parts its tokens, and keeps its lines."""
+"""Tokenizers. Each separates a text's tokens with ASCII whitespace, and keeps its lines."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from mindvec.errors import InputError
 Tokenizer = Callable[[str], str]
 
 CLAUSE_ENDS = ",;!?\u3001\u3002\uff0c\uff1b\uff01\uff1f"
-"""No tokenizer but `whitespace` lets a token span one of these."""
+"""No tokenizer but `whitespace` lets a token span one of these characters."""
 
 # The kernel splits at ASCII whitespace. These are the other characters at which str.split() does.
 _WIDE_SPACE = re.compile("[\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]")
@@ -36,7 +36,7 @@ def _whitespace(text: str) -> str:
 
 
 def _words() -> Tokenizer:
-    """Runs of letters, digits and underscores, in lower case. An apostrophe may join two."""
+    """Tokens are lower-case runs of letters, digits and `_`. An apostrophe may join two runs."""
     import regex  # its \w has the combining marks and joiners that Indic and Arabic scripts need
 
     anywhere = regex.compile(r"[\p{L}\p{Nd}_]\w*(?:'\w+)*|\n")
@@ -53,7 +53,7 @@ def _words() -> Tokenizer:
 
 
 def _jieba() -> Tokenizer:
-    """jieba's segments, without punctuation."""
+    """Tokens are jieba's segments, without punctuation."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about its own use of pkg_resources
@@ -61,7 +61,7 @@ def _jieba() -> Tokenizer:
     except ImportError:
         raise InputError("tokenizer jieba is not installed. Run `pip install jieba`") from None
     segmenter: Any = jieba.Tokenizer()
-    # Left to itself it loads its dictionary from a cache in the temporary folder, which anyone
+    # By default jieba loads its dictionary from a cache in the temporary folder, which anyone
     # may have written.
     segmenter.FREQ, segmenter.total = segmenter.gen_pfdict(segmenter.get_dict_file())
     segmenter.initialized = True

@@ -1,4 +1,4 @@
-"""The words that get a vector, most frequent first. A word's id is its place in that order."""
+"""The words that get a vector, most frequent first. A word's id is its index in that order."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class Vocabulary:
 
     @property
     def seen_counts(self) -> NDArray[np.int64]:
-        """Without the words at the end that were only carried over from earlier vectors."""
+        """The counts without the trailing zeros of words that only pre-trained vectors have."""
         return self.counts[: np.count_nonzero(self.counts)]
 
     @cached_property

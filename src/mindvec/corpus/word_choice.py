@@ -1,4 +1,4 @@
-"""Which of a text's tokens get a vector."""
+"""Chooses which of a text's tokens get a vector."""
 
 from __future__ import annotations
 
@@ -20,16 +20,16 @@ from mindvec.progress import notice
 
 @dataclass(frozen=True)
 class WordLimits:
-    """What shapes the vocabulary besides min_count."""
+    """The settings that shape the vocabulary, besides min_count."""
 
     max_vocab: int | None = None
     keep_words: tuple[str, ...] = ()
     phrase_threshold: float | None = None  # None looks for no phrases
-    known_phrases: Phrases | None = None  # are joined whatever their scores here
+    known_phrases: Phrases | None = None  # joined whatever their scores in this corpus
 
     @classmethod
     def read(cls, max_vocab: int | None, keep_file: str | None, tokenizer: str) -> WordLimits:
-        """The file has a word on each line, perhaps before a tab as in vocab.tsv."""
+        """Reads `keep_file`: a word on each line, perhaps before a tab as in vocab.tsv."""
         lines = read_lines(Path(keep_file)) if keep_file else []
         text = " ".join(line.strip().partition("\t")[0] for line in lines)
         words = (tokenizer_named("words")(text) if tokenizer == "words" else text).split()
@@ -37,7 +37,7 @@ class WordLimits:
 
     @property
     def key(self) -> str:
-        """For the name of the prepared data. It is empty if there is no limit."""
+        """The limits' part of the prepared data's cache key, empty if there is no limit."""
         kept = hashlib.sha256(" ".join(self.keep_words).encode()).hexdigest()
         key = f" {self.max_vocab} {kept}" if self.max_vocab or self.keep_words else ""
         if self.known_phrases:
@@ -48,13 +48,13 @@ class WordLimits:
 def choose_words(
     counter: TokenCounter, counts: NDArray[np.int64], min_count: int, limits: WordLimits
 ) -> Ids:
-    """The counter's ids, the most frequent first.
+    """Returns the counter's ids of the chosen words, the most frequent first.
 
-    Ties go by spelling, so neither the choice nor the order depends on the order of the text. The
-    words to keep take their places in max_vocab first.
+    Ties are broken by spelling, so the result does not depend on the order of the text.
+    `keep_words` count towards max_vocab before any other word.
     """
     listed = counter.find(limits.keep_words)
-    listed[counts[listed] == 0] = NO_WORD  # it is always part of a phrase
+    listed[counts[listed] == 0] = NO_WORD  # such a word occurs only inside phrases
     if len(absent := np.flatnonzero(listed == NO_WORD)):
         notice(
             f"Warning: {len(absent):,} of keep_words, such as {limits.keep_words[absent[0]]!r}, "

@@ -71,8 +71,8 @@ def write_rows(
 class RowReader:
     """Random access to the rows, through a MindDataset.
 
-    MindDataset's own samplers cannot give a run's order of blocks, in which rows recur and pads
-    fall between them.
+    MindDataset's own samplers cannot give a run's order of blocks, which repeats rows and puts
+    padding between them.
     """
 
     def __init__(self, path: Path, columns: Sequence[str]) -> None:
@@ -99,7 +99,7 @@ class RowReader:
 
 @contextlib.contextmanager
 def _as_os_error(folder: Path) -> Iterator[None]:
-    """MindRecord reports a full disk in many lines, none of which says so."""
+    """Turns MindRecord's errors into an OSError, because they never mention a full disk."""
     try:
         yield
     except RuntimeError as error:

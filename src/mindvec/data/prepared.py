@@ -1,6 +1,6 @@
 """A prepared corpus on disk: its blocks in MindRecord, its vocabulary and a manifest.
 
-Importing this does not import MindSpore, so that bad text is refused without the wait.
+This module does not import MindSpore, so bad text is refused before that slow import.
 """
 
 from __future__ import annotations
@@ -37,14 +37,14 @@ if TYPE_CHECKING:
 RECORDS_VERSION = 1
 _BLOCKS, MANIFEST, _VOCABULARY = "blocks.mindrecord", "manifest.json", "vocab.tsv"
 
-# Reading a block from MindRecord costs a twentieth of training it, so the first ones are kept.
-_MOST_BYTES_REMEMBERED = 1 << 26
+# Reading a block from MindRecord costs a twentieth of training it, so the first ones are cached.
+_MOST_BYTES_CACHED = 1 << 26
 
 
 class PreparedCorpus:
     def __init__(self, folder: Path, just_written: Vocabulary | None = None) -> None:
         self.folder = folder
-        self._remembered: dict[int, Ids] = {}
+        self._cached: dict[int, Ids] = {}
         with reading_manifest(folder, RECORDS_VERSION, verify=not just_written) as manifest:
             self.vocabulary = just_written or Vocabulary.from_tsv(
                 _checked_text(folder / _VOCABULARY, manifest["vocabulary_sha256"])
@@ -59,21 +59,21 @@ class PreparedCorpus:
             self.halo: int = manifest["halo_tokens"]
 
     def read_blocks(self, indices: Sequence[int], pad_to: int = 0) -> Blocks:
-        """The blocks, followed by blank ones if there are fewer than `pad_to`."""
+        """Returns the blocks, padded with blank blocks if there are fewer than `pad_to`."""
         count = max(len(indices), pad_to)
         tokens = np.empty((count, self.block_tokens + 2 * self.halo), np.int32)
         for row, index in enumerate(indices):
             tokens[row] = self._block(int(index))
         tokens[len(indices) :] = NO_WORD
-        places = np.zeros(count, np.int32)
-        places[: len(indices)] = indices
-        return Blocks(tokens, places, self.halo)
+        block_indices = np.zeros(count, np.int32)
+        block_indices[: len(indices)] = indices
+        return Blocks(tokens, block_indices, self.halo)
 
     def _block(self, index: int) -> Ids:
-        if (block := self._remembered.get(index)) is None:
+        if (block := self._cached.get(index)) is None:
             block = self._rows[index][0]
-            if (index + 1) * block.nbytes <= _MOST_BYTES_REMEMBERED:
-                self._remembered[index] = block
+            if (index + 1) * block.nbytes <= _MOST_BYTES_CACHED:
+                self._cached[index] = block
         return block
 
     @cached_property
@@ -99,18 +99,18 @@ def prepare(
         key = hashlib.sha256(f"{fingerprint} {min_count}{limits.key if limits else ''}".encode())
         return records / f"blocks-{key.hexdigest()[:16]}"
 
-    def found() -> Path | None:
-        """With nothing to reuse, the text is counted while its fingerprint is taken."""
+    def reusable() -> Path | None:
+        """Returns the folder to reuse. Waits for the fingerprint only if there are candidates."""
         known = any(records.glob("blocks-*")) and fingerprint.result()
         return folder_for(known) if known and folder_for(known).exists() else None
 
     stamp = source.stamp()
-    with ThreadPoolExecutor(1) as helper:
-        fingerprint = helper.submit(source.fingerprint)
-        if not (folder := found()):
+    with ThreadPoolExecutor(1) as pool:
+        fingerprint = pool.submit(source.fingerprint)
+        if not (folder := reusable()):
             with exclusive_writer(records), _spool_in(records) as spool:
                 # Another process may have prepared it while this one waited for its turn.
-                if not (folder := found()):
+                if not (folder := reusable()):
                     text = ScannedText(source, min_count, spool, limits)
                     check_size(len(text.vocabulary))
                     folder = folder_for(fingerprint.result() or text.fingerprint)
@@ -127,14 +127,14 @@ def prepare(
 
 
 def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
-    """Comes last. It notes the MindRecord files, whose reader may crash on a damaged one."""
+    """Writes the manifest with the finished MindRecord files' CRCs: damage can crash the reader."""
     checksums = {path.name: _crc32(path) for path in sorted(folder.glob("*.mindrecord*"))}
     (folder / MANIFEST).write_text(json.dumps(manifest | {"crc32": checksums}) + "\n")
 
 
 @contextmanager
 def reading_manifest(folder: Path, version: int, verify: bool = True) -> Iterator[dict[str, Any]]:
-    """Whatever goes wrong while the manifest is in use counts as damage to the folder."""
+    """Gives the checked manifest. An error while it is in use is reported as a damaged folder."""
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["version"] != version:
@@ -163,7 +163,7 @@ def exclusive_writer(records: Path) -> Iterator[None]:
 
 @contextmanager
 def _spool_in(records: Path) -> Iterator[IO[bytes]]:
-    """Errors of a user's own generator pass through it as they are."""
+    """Gives a temporary file. Only a full disk is reworded, not a user's generator's errors."""
     try:
         with tempfile.TemporaryFile(dir=records) as spool:
             yield spool

@@ -1,4 +1,4 @@
-"""Ascend's rank table: which card of which server each rank is."""
+"""Ascend's rank table: the server and the device of each rank."""
 
 from __future__ import annotations
 
@@ -12,14 +12,14 @@ from mindvec.files import read_json
 _MOST_CHARACTERS = 1 << 24  # enough for 100,000 devices
 
 
-class Card(pydantic.BaseModel):
+class Device(pydantic.BaseModel):
     device_id: pydantic.NonNegativeInt
     rank_id: pydantic.NonNegativeInt
 
 
 class Server(pydantic.BaseModel):
     server_id: str
-    device: list[Card] = pydantic.Field(min_length=1)
+    device: list[Device] = pydantic.Field(min_length=1)
 
 
 class _Table(pydantic.BaseModel):
@@ -27,7 +27,7 @@ class _Table(pydantic.BaseModel):
 
 
 def read_rank_table(path: Path) -> list[Server]:
-    """The servers in the order of their ranks, each with its cards in that order too."""
+    """Returns the servers in rank order, each with its devices in rank order."""
     try:
         servers = _Table.model_validate(read_json(path, _MOST_CHARACTERS)).server_list
     except pydantic.ValidationError as error:
@@ -38,14 +38,14 @@ def read_rank_table(path: Path) -> list[Server]:
         ) from None
 
     for server in servers:
-        server.device.sort(key=lambda card: card.rank_id)
-        if len({card.device_id for card in server.device}) < len(server.device):
+        server.device.sort(key=lambda device: device.rank_id)
+        if len({device.device_id for device in server.device}) < len(server.device):
             raise InputError(f"the rank table {path} repeats a device_id on {server.server_id}")
     servers.sort(key=lambda server: server.device[0].rank_id)
-    ranks = [card.rank_id for server in servers for card in server.device]
+    ranks = [device.rank_id for server in servers for device in server.device]
     if ranks != list(range(len(ranks))) or len({len(server.device) for server in servers}) > 1:
         raise InputError(
             f"the rank table {path} must number its ranks from 0 without gaps or repeats, "
-            f"server by server, with equally many on each. It has {ranks}"
+            f"server by server, with equally many ranks on each. It has {ranks}"
         )
     return servers

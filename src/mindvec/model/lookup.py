@@ -1,4 +1,4 @@
-"""Vectors as a MindIR model: int32 ids in, rows out."""
+"""Exports vectors as a MindIR model that maps int32 ids to their rows."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def write_mindir_vectors(vectors: WordVectors, path: Path) -> None:
     if vectors.matrix.nbytes > _MOST_BYTES:
         raise InputError(
             f"a MindIR file holds up to {_MOST_BYTES / 1e6:,.0f} MB of vectors, not "
-            f"{vectors.matrix.nbytes / 1e6:,.0f}. Take fewer with --limit"
+            f"{vectors.matrix.nbytes / 1e6:,.0f}. Export fewer words with --limit"
         )
     require_finite(vectors, path)
     # ms.export refuses a path with a space or a character beyond ASCII.

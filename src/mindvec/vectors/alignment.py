@@ -1,4 +1,4 @@
-"""Makes two runs comparable. Each has axes of its own, so one is turned onto the other."""
+"""Makes two runs comparable. Each run has its own axes, so one is rotated onto the other."""
 
 from __future__ import annotations
 
@@ -15,14 +15,14 @@ DEFAULT_ANCHORS = 10_000
 
 
 class Alignment(NamedTuple):
-    vectors: WordVectors  # turned; their cosines with each other are as before
+    vectors: WordVectors  # rotated, which keeps their cosines with each other
     moved: Neighbours  # each anchor with the cosine between its two vectors, the lowest first
 
 
 def align(
     vectors: WordVectors, reference: WordVectors, anchors: int = DEFAULT_ANCHORS
 ) -> Alignment:
-    """Applies the orthogonal map that best fits the most frequent words that the two share.
+    """Applies the orthogonal map that best fits the most frequent words that both sets share.
 
     Rare words are left out, because they move between any two runs.
     """

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mindvec.errors import InputError
 from mindvec.files import CHUNK_BYTES, opened, publishing_bytes
-from mindvec.vectors.rows import HEADER, RowCollector, finite_pieces, require_finite, require_keys
+from mindvec.vectors.rows import HEADER, RowCollector, finite_chunks, require_finite, require_keys
 from mindvec.vectors.word_vectors import WordVectors
 
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x1f]")
@@ -17,17 +17,17 @@ _MOST_DIMENSIONS = 1 << 20
 
 
 def write_binary_vectors(vectors: WordVectors, path: Path) -> None:
-    """With a line feed after each row, as the C tool writes it."""
+    """Writes the vectors with a line feed after each row, as the C tool does."""
     require_keys(vectors.words, " ", "binary")
     with publishing_bytes(path) as file:
         file.write(b"%d %d\n" % vectors.matrix.shape)
-        for words, matrix in finite_pieces(vectors, path):
+        for words, matrix in finite_chunks(vectors, path):
             rows = zip(words, matrix.astype("<f4"), strict=True)
             file.write(b"".join(b"%s %s\n" % (word.encode(), row.tobytes()) for word, row in rows))
 
 
 def is_binary(start: bytes, path: Path) -> bool:
-    """Tells this format from the text one, whose header is the same, by a file's start."""
+    """Tells from a file's first bytes whether it is binary. The text format has the same header."""
     if not (header := HEADER.match(start)):
         return False
     body, dimensions = start[header.end() :], int(header[2])
@@ -40,7 +40,7 @@ def is_binary(start: bytes, path: Path) -> bool:
 
 
 def read_binary_vectors(path: Path, limit: int | None = None) -> WordVectors:
-    """With or without line feeds between the rows."""
+    """Reads a binary vector file, with or without line feeds between its rows."""
     with opened(path) as (file, _):
         data = file.read(CHUNK_BYTES)
         header = HEADER.match(data)
@@ -48,10 +48,10 @@ def read_binary_vectors(path: Path, limit: int | None = None) -> WordVectors:
             raise InputError(f"{path} should start with its numbers of rows and dimensions")
         if int(header[2]) > _MOST_DIMENSIONS:
             raise InputError(
-                f"{path} claims {int(header[2]):,} dimensions, and the limit is {_MOST_DIMENSIONS:,}"
+                f"{path} claims {int(header[2]):,} dimensions. The limit is {_MOST_DIMENSIONS:,}"
             )
         expected, row_bytes, at = int(header[1]), 4 * int(header[2]), header.end()
-        # The C tool cuts long words in mid-character, and no editor can mend such a file.
+        # The C tool cuts long words in mid-character, and no editor can repair such a file.
         rows = RowCollector(path, int(header[2]), escapes_bytes=True)
         wanted = min(expected, limit or expected)
         read_size = max(CHUNK_BYTES, row_bytes)  # so that a long row is not copied again and again

@@ -1,4 +1,4 @@
-"""NAME.npy, which is mapped into memory and not read, with its words in NAME.words.txt."""
+"""NAME.npy, a matrix that is memory-mapped on loading, with its words in NAME.words.txt."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from mindvec.vectors.word_vectors import WordVectors
 
 MAGIC = b"\x93NUMPY"
 
-# Checking a larger matrix would read what mapping is meant to leave on disk.
+# Checking a larger matrix would read all of it, which defeats the memory mapping.
 _MOST_BYTES_CHECKED = 1 << 26
 _MOST_BYTES_PER_WORD = 1 << 10  # on average, beyond one line of the greatest length
 
@@ -68,5 +68,5 @@ def read_npy_vectors(path: Path, limit: int | None = None) -> WordVectors:
 
 
 def word_list_of(path: Path) -> Path:
-    """v.npy has v.words.txt, and v.mindir has v.mindir.words.txt."""
+    """Returns the word list's path: v.words.txt for v.npy, v.mindir.words.txt for v.mindir."""
     return path.with_name(f"{path.name.removesuffix('.npy')}.words.txt")

@@ -18,7 +18,7 @@ Vocabulary = Sequence[str] | Mapping[str, int]
 
 
 def read_vocabulary(path: Path) -> Vocabulary:
-    """A word on each line, perhaps with a tab and its count or id. Or a JSON list or object."""
+    """Reads a JSON list or object, or a word per line, perhaps with a tab and its count or id."""
     if ".json" in map(str.lower, path.suffixes):
         found = read_json(path)
         if not isinstance(found, list | dict):
@@ -28,7 +28,7 @@ def read_vocabulary(path: Path) -> Vocabulary:
 
 
 def _from_lines(lines: list[str], path: Path) -> list[str]:
-    """Whatever would shift the ids is refused."""
+    """Returns the words in id order. Refuses blank lines and headers, which would shift the ids."""
     rows = [[field.strip(" ") for field in f"{line}\t".split("\t")] for line in lines]
     words, numbers = [row[0] for row in rows], [row[1] for row in rows]
     if "" in words:
@@ -37,7 +37,7 @@ def _from_lines(lines: list[str], path: Path) -> list[str]:
     if len(rows) > 2 and numbers[0] and not is_number[0] and all(is_number[1:]):
         raise InputError(f"{path}, line 1, looks like a header. Remove it")
     if len(rows) > 1 and all(re.search(r".[ ,;]\d+$", word) for word in words[1:]):
-        raise InputError(f"{path} has a number after each word. Part them with a tab, or remove it")
+        raise InputError(f"{path} has a number after each word. Separate them with a tab")
     if set(numbers) == set(map(str, range(len(rows)))):  # ids, and not counts
         return [word for _, word in sorted(zip(map(int, numbers), words, strict=True))]
     return words
@@ -46,9 +46,9 @@ def _from_lines(lines: list[str], path: Path) -> list[str]:
 def reordered(
     vectors: WordVectors, vocabulary: Vocabulary, padding: str | None, unknown: str | None
 ) -> WordVectors:
-    """`padding` gets zeros. A word with no vector gets that of `unknown`, or else the mean of all.
+    """Returns a row per vocabulary word. Missing words get `unknown`'s vector, or else the mean.
 
-    Either of the two that the vocabulary lacks goes in front of it.
+    `padding` gets zeros. `padding` and `unknown` are put first if the vocabulary lacks them.
     """
     listed = _in_order(vocabulary)
     special = [word for word in (padding, unknown) if word is not None]

@@ -1,4 +1,4 @@
-"""What the readers and writers of all vector formats share."""
+"""Row checks and buffers that the readers and writers of all vector formats share."""
 
 from __future__ import annotations
 
@@ -14,13 +14,13 @@ from mindvec.progress import notice
 from mindvec.vectors.word_vectors import WordVectors
 
 HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s*([0-9]{1,18})[ \t]+([0-9]{1,40})[ \t\r]*(?:\n|$)")
-"""`rows dimensions`, in both word2vec formats."""
+"""The line `rows dimensions` that starts both word2vec formats."""
 
 _VALUES_AT_ONCE = 1 << 18
 
 
 class RowCollector:
-    """Grows in place, so a file's vectors are in memory only once, whatever its header claims."""
+    """Collects a file's rows in one growing buffer, whatever size the file's header claims."""
 
     def __init__(self, path: Path, dimensions: int, escapes_bytes: bool = False) -> None:
         self._path, self._dimensions, self._escapes_bytes = path, dimensions, escapes_bytes
@@ -32,7 +32,7 @@ class RowCollector:
         return len(self._words)
 
     def add(self, keys: list[bytes], values: bytes | memoryview) -> None:
-        """`values` are little-endian float32."""
+        """Adds a row for each key. `values` are little-endian float32."""
         self._values += values
         for key in keys:
             try:
@@ -68,8 +68,8 @@ def without_repeats(vectors: WordVectors, path: Path) -> WordVectors:
     return WordVectors(list(rows), vectors.matrix[list(rows.values())])
 
 
-def finite_pieces(vectors: WordVectors, path: Path) -> Iterator[tuple[list[str], Floats]]:
-    """A few rows at a time, each checked."""
+def finite_chunks(vectors: WordVectors, path: Path) -> Iterator[tuple[list[str], Floats]]:
+    """Yields the words and rows in chunks, and refuses a row that is not finite."""
     size = _VALUES_AT_ONCE // vectors.matrix.shape[1] + 1
     for first in range(0, len(vectors), size):
         matrix = vectors.matrix[first : first + size]
@@ -82,12 +82,12 @@ def finite_pieces(vectors: WordVectors, path: Path) -> Iterator[tuple[list[str],
 
 
 def require_finite(vectors: WordVectors, path: Path) -> None:
-    for _ in finite_pieces(vectors, path):
+    for _ in finite_chunks(vectors, path):
         pass
 
 
 def require_keys(words: list[str], forbidden: str, format_name: str) -> None:
-    """No format holds an empty key, a line's end, or what UTF-8 cannot. `forbidden` adds more."""
+    """Refuses a word that is empty or has a line break, a surrogate or a `forbidden` character."""
     is_bad = re.compile(f"[{forbidden}\\n\\r\\ud800-\\udfff]").search
     if words and words[0].startswith("\ufeff") and format_name == "glove":
         bad: str | None = words[0]  # it would be read as a byte-order mark

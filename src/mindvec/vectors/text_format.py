@@ -15,7 +15,7 @@ from mindvec.errors import InputError
 from mindvec.files import CHUNK_BYTES, opened, publishing_bytes
 from mindvec.kernels.layout import Floats
 from mindvec.kernels.text_rows import parse_rows
-from mindvec.vectors.rows import HEADER, RowCollector, finite_pieces, require_keys
+from mindvec.vectors.rows import HEADER, RowCollector, finite_chunks, require_keys
 from mindvec.vectors.word_vectors import WordVectors
 
 _LONGEST_LINE = 1 << 26
@@ -26,27 +26,27 @@ def write_text_vectors(vectors: WordVectors, path: Path, header: bool = True) ->
     with publishing_bytes(path) as file:
         if header:
             file.write(b"%d %d\n" % vectors.matrix.shape)
-        for words, matrix in finite_pieces(vectors, path):
+        for words, matrix in finite_chunks(vectors, path):
             lines = zip(words, printed_rows(matrix, b" "), strict=True)
             file.write(b"".join(b"%s %s\n" % (word.encode(), row) for word, row in lines))
 
 
 def printed_rows(matrix: Floats, separator: bytes) -> list[bytes]:
-    """Each value is the shortest decimal that reads back as the same float32."""
+    """Prints each row, with the shortest decimals that read back as the same float32."""
     # orjson prints floats over ten times faster than numpy: [[1.0,2.0],[3.0,4.0]]
     printed = orjson.dumps(matrix, option=orjson.OPT_SERIALIZE_NUMPY)
     return printed[2:-2].replace(b",", separator).split(b"]%s[" % separator)
 
 
 def read_text_vectors(path: Path, limit: int | None = None) -> WordVectors:
-    """With or without the header. Of two rows for one word, the first is kept."""
+    """Reads a text vector file, with or without a header. A repeated word keeps its first row."""
     most_rows = limit or sys.maxsize
     with opened(path) as (file, _):
-        pieces = _whole_lines(file, path)
-        first, line, expected, dimensions = _top(next(pieces, b""), path)
+        chunks = _whole_lines(file, path)
+        first, line, expected, dimensions = _split_header(next(chunks, b""), path)
         rows = RowCollector(path, dimensions)
         columns = min(dimensions, _LONGEST_LINE)  # no line holds more, and C could overflow
-        for text in itertools.chain([first], pieces):
+        for text in itertools.chain([first], chunks):
             keys, matrix, lines_taken = parse_rows(text, columns, most_rows - len(rows))
             rows.add(keys, matrix.reshape(-1).data)
             line += lines_taken
@@ -56,7 +56,7 @@ def read_text_vectors(path: Path, limit: int | None = None) -> WordVectors:
                 promised = expected and f" (its header promises {expected} rows; {len(rows)} found)"
                 raise InputError(
                     f"{path}, line {line}: row {len(rows) + 1} should be a word and {dimensions} "
-                    f"finite numbers, with single spaces between{promised or ''}"
+                    f"finite numbers, separated by single spaces{promised or ''}"
                 )
     is_cut_by_limit = len(rows) == most_rows <= (expected or 0)
     if not rows or not (expected in (None, len(rows)) or is_cut_by_limit):
@@ -64,8 +64,8 @@ def read_text_vectors(path: Path, limit: int | None = None) -> WordVectors:
     return rows.vectors()
 
 
-def _top(text: bytes, path: Path) -> tuple[bytes, int, int | None, int]:
-    """The text from the first row on, that row's line, the rows promised, and the dimensions."""
+def _split_header(text: bytes, path: Path) -> tuple[bytes, int, int | None, int]:
+    """Returns the text after any header, its line number, the promised rows and the dimensions."""
     text = text.removeprefix(b"\xef\xbb\xbf")
     if not text.strip():
         raise InputError(f"{path} is empty")
@@ -77,22 +77,22 @@ def _top(text: bytes, path: Path) -> tuple[bytes, int, int | None, int]:
         first_row = next(line for line in text.split(b"\n") if line.strip())
         if re.match(rb"[^ ]+\t[-+]?\.?\d", first_row):
             raise InputError(
-                f"{path}, line 1, has a tab after its word. Only spaces part the fields"
+                f"{path}, line 1, has a tab after its word. Separate the fields with spaces"
             )
         top = text, 1, None, first_row.rstrip(b" \t\r").count(b" ")  # type: ignore[assignment]
     if not top[3]:
         raise InputError(
-            f"{path} is not a vector file: no spaces part the word and values of line 1"
+            f"{path} is not a vector file: no spaces separate the word and values of line 1"
         )
     return top
 
 
 def _whole_lines(file: IO[bytes], path: Path) -> Iterator[bytes]:
-    """Bytes and not text, because a word may hold what reading text would change."""
+    """Yields chunks of whole lines as bytes, since decoding would change a CR or BOM in a word."""
     data = file.read(CHUNK_BYTES)
-    ends_in_returns, rest = b"\r" in data and b"\n" not in data, b""
+    has_cr_line_ends, rest = b"\r" in data and b"\n" not in data, b""
     while data:
-        text = rest + (data.replace(b"\r", b"\n") if ends_in_returns else data)
+        text = rest + (data.replace(b"\r", b"\n") if has_cr_line_ends else data)
         end = text.rfind(b"\n") + 1
         if end:
             yield text[:end]

@@ -28,7 +28,7 @@ _fetch_locks: dict[int, threading.Lock] = {}
 class SubwordRows(NamedTuple):
     hashes: Hashes
     rows: Floats
-    offset: Floats  # that centering took off the words' vectors
+    offset: Floats  # the vector that centering subtracted from the word vectors
 
     def write(self, path: Path) -> None:
         with publishing_bytes(path) as file:

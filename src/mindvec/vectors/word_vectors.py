@@ -1,4 +1,4 @@
-"""WordVectors: words, their vectors, and the questions that they answer."""
+"""WordVectors: words and their vectors, with similarity queries."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ Neighbours = list[tuple[str, float]]
 
 
 class UnknownWordError(KeyError):
-    """Close spellings are looked for only if it is printed, so catching it costs nothing."""
+    """Looks for close spellings only when it is printed, so catching the error costs nothing."""
 
     def __init__(self, word: str, close_spellings: Callable[[str], list[str]]) -> None:
         super().__init__(f"{word!r} has no vector")
@@ -34,7 +34,7 @@ class UnknownWordError(KeyError):
         return f"no vector for {self._word!r}{close and f'. Close spellings: {close}'}"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return KeyError, self.args  # and not all the vectors
+        return KeyError, self.args  # so that the pickle does not hold all the vectors
 
 
 class WordVectors:
@@ -80,17 +80,17 @@ class WordVectors:
         return f"<WordVectors: {len(self):,} words, {self.matrix.shape[1]} dimensions>"
 
     def index(self, word: str) -> int:
-        """The word's row."""
+        """Returns the word's row number."""
         if word not in self._rows:
             raise UnknownWordError(word, self.close_spellings)
         return self._rows[word]
 
     def has_vector(self, word: str) -> bool:
-        """Unlike `in`, this counts a word that has only subwords."""
+        """Tells whether the word has a vector. Unlike `in`, counts one made from subwords."""
         return word in self or bool(self.unseen and self.unseen.vector(word) is not None)
 
     def tokenize(self, text: str | Sequence[str]) -> list[str]:
-        """A text's tokens as training would have seen them. A list only gets its phrases joined."""
+        """Tokenizes a text as training did. A token list only gets its phrases joined."""
         tokens = tokenizer_named(self.tokenizer)(text).split() if isinstance(text, str) else text
         return self.phrases.join(tokens) if self.phrases else list(tokens)
 
@@ -102,7 +102,7 @@ class WordVectors:
         return list(dict.fromkeys(recased + close))[:count]
 
     def similarity(self, first: Query, second: Query) -> float:
-        """Their cosine."""
+        """Returns the cosine similarity of two words or vectors."""
         one, other = unit_rows(self._vectors([first, second]))
         return float(one @ other)
 
@@ -113,22 +113,22 @@ class WordVectors:
         topn: int = 10,
         restrict_vocab: int | None = None,
     ) -> Neighbours:
-        """The words nearest by cosine to the positive unit vectors less the negative ones."""
-        added, taken = _listed(positive), _listed(negative)
-        if not added + taken:
+        """Returns the words nearest by cosine to the positive minus the negative unit vectors."""
+        added, removed = _listed(positive), _listed(negative)
+        if not added + removed:
             raise ValueError("most_similar needs at least one word")
-        query = unit_rows(self._vectors(added)).sum(0) - unit_rows(self._vectors(taken)).sum(0)
-        return self._nearest(query[None], [added + taken], topn, restrict_vocab)[0]
+        query = unit_rows(self._vectors(added)).sum(0) - unit_rows(self._vectors(removed)).sum(0)
+        return self._nearest(query[None], [added + removed], topn, restrict_vocab)[0]
 
     def neighbours(
         self, queries: Iterable[Query], topn: int = 10, restrict_vocab: int | None = None
     ) -> list[Neighbours]:
-        """`most_similar` for each word or vector, and far faster than a call for each."""
+        """Returns `most_similar` for each word or vector, far faster than one call each."""
         asked = _listed(queries)
         return self._nearest(self._vectors(asked), [[q] for q in asked], topn, restrict_vocab)
 
     def doesnt_match(self, words: Iterable[str]) -> str:
-        """The word farthest from the mean of them all. Unknown words are left out, as in gensim."""
+        """Returns the word farthest from the words' mean. Like gensim, skips unknown words."""
         known = [word for word in words if self.has_vector(word)]
         if not known or isinstance(words, str):
             raise ValueError("doesnt_match needs a list with some words that have vectors")
@@ -136,7 +136,7 @@ class WordVectors:
         return known[int((unit @ unit.sum(axis=0)).argmin())]
 
     def text_vectors(self, texts: Iterable[str | Sequence[str]]) -> Floats:
-        """For each text or list of tokens, the mean of its known words' unit vectors, or zeros."""
+        """Returns for each text or token list the mean of its words' unit vectors, or zeros."""
         if isinstance(texts, str):
             raise ValueError("text_vectors takes a list of texts. For one, give [text]")
         means = []
@@ -167,7 +167,7 @@ class WordVectors:
     def _nearest(
         self, queries: Floats, asked: list[list[Query]], topn: int, restrict_vocab: int | None
     ) -> list[Neighbours]:
-        """The words that a query was made of are not among its answers."""
+        """Returns each query's nearest words, without the words that the query was made of."""
         if topn < 0 or (restrict_vocab is not None and restrict_vocab < 1):
             raise ValueError("topn must be at least 0, and restrict_vocab at least 1")
         among, spare = slice(restrict_vocab), max(map(len, asked), default=0)
