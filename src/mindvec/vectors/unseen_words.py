@@ -22,7 +22,8 @@ FILE_NAME = "subwords.npz"
 SUBWORDS_VERSION = 1
 
 # By process id, because a forked child would wait forever for a lock that its parent held.
-_fetch_locks: dict[int, threading.Lock] = {}
+# Reentrant, because rotated subwords fetch their originals.
+_fetch_locks: dict[int, threading.RLock] = {}
 
 
 class SubwordRows(NamedTuple):
@@ -93,7 +94,7 @@ class UnseenWords:
 
     def _rows_and_index(self) -> tuple[SubwordRows, SubwordIndex]:
         if self._fetched is None:
-            with _fetch_locks.setdefault(os.getpid(), threading.Lock()):
+            with _fetch_locks.setdefault(os.getpid(), threading.RLock()):
                 if self._fetched is None:
                     stored = self._fetch()
                     self._fetched = stored, SubwordIndex(stored.hashes)
