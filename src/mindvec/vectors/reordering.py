@@ -87,5 +87,5 @@ def _in_order(vocabulary: Vocabulary) -> list[str]:
         return words
     by_id = {id_: word for word, id_ in vocabulary.items() if isinstance(id_, int | np.integer)}
     if sorted(by_id) != list(range(len(words))):
-        raise InputError(f"the vocabulary's ids must be 0 to {len(words) - 1}, each once")
+        raise InputError(f"the vocabulary's ids must be the integers 0 to {len(words) - 1}, each once")
     return [by_id[id_] for id_ in range(len(words))]
