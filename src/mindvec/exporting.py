@@ -53,9 +53,8 @@ def export(
     path = user_path(path)
     format = format_for(path, format)
     if any(option is not None for option in (vocabulary, padding, unknown)):
-        vectors = reordered(
-            vectors, vectors.words if vocabulary is None else vocabulary, padding, unknown
-        )
+        words = vectors.words if vocabulary is None else vocabulary
+        vectors = reordered(vectors, words, padding, unknown)
     if not vectors.matrix.size:
         raise InputError("there are no vectors to export")
     make_folder(path.parent)

@@ -21,10 +21,6 @@ def open_vectors(
 
 
 def first_rows(vectors: WordVectors, limit: int | None) -> WordVectors:
-    return WordVectors(
-        vectors.words[:limit],
-        vectors.matrix[:limit],
-        vectors.tokenizer,
-        phrases=vectors.phrases,
-        unseen=vectors.unseen,
-    )
+    words, matrix = vectors.words[:limit], vectors.matrix[:limit]
+    phrases, unseen = vectors.phrases, vectors.unseen
+    return WordVectors(words, matrix, vectors.tokenizer, phrases=phrases, unseen=unseen)

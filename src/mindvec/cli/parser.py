@@ -36,9 +36,8 @@ class Parser(argparse.ArgumentParser):
         if not self.flags:
             return super().parse_known_args(args, namespace)
         end = args.index("--") if "--" in args else len(args)  # words after it stay as they are
-        namespace, unknown = super().parse_known_args(
-            [*map(_underscored, args[:end]), *args[end:]], namespace
-        )
+        args = [*map(_underscored, args[:end]), *args[end:]]
+        namespace, unknown = super().parse_known_args(args, namespace)
         if unknown:
             name = unknown[0].partition("=")[0]
             self.error(f"unknown argument {name}{suggestion(name, self.flags)}")

@@ -57,9 +57,8 @@ def _questions(parts: list[str], vectors: WordVectors) -> list[Question]:
     tokens = [token for part in parts for token in ([part] if part in vectors else part.split())]
     words, signs = tokens[::2], ["+", *tokens[1::2]]
     if len(words) == len(signs) > 1 and set(signs) <= {"+", "-"}:
-        positive, negative = (
-            [w for w, s in zip(words, signs, strict=True) if s == sign] for sign in "+-"
-        )
+        signed = list(zip(words, signs, strict=True))
+        positive, negative = ([w for w, s in signed if s == sign] for sign in "+-")
         return [Question(" ".join(tokens), positive, negative)]
     return [Question(word, [word], []) for word in tokens]
 

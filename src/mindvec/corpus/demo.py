@@ -18,7 +18,8 @@ def demo_text() -> str:
     """Returns lower-case words, one paragraph per line, without repeated paragraphs."""
     paragraphs = (
         _WORD.findall(paragraph)
-        for path in _source_files()
+        for folder in _library_folders()
+        for path in _python_files(folder)
         for docstring in _DOCSTRING.findall(path.read_text(encoding="utf-8", errors="replace"))
         for paragraph in _PARAGRAPH_BREAK.split(docstring.lower())
         if ">>>" not in paragraph
@@ -26,12 +27,10 @@ def demo_text() -> str:
     return "".join(dict.fromkeys(" ".join(words) + "\n" for words in paragraphs if len(words) > 4))
 
 
-def _source_files() -> Iterator[Path]:
+def _library_folders() -> list[Path]:
     specs = [importlib.util.find_spec(name) for name in ("numpy", "scipy")]
-    roots = [Path(sysconfig.get_path("stdlib"))]
-    roots += [Path(spec.origin).parent for spec in specs if spec and spec.origin]
-    for root in roots:
-        yield from _python_files(root)
+    packages = [Path(spec.origin).parent for spec in specs if spec and spec.origin]
+    return [Path(sysconfig.get_path("stdlib")), *packages]
 
 
 def _python_files(folder: Path) -> Iterator[Path]:

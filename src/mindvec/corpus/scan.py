@@ -121,9 +121,8 @@ class ScannedText:
             )
         if np.count_nonzero(counts >= min_count) > len(self.vocabulary):
             return f"no line of {name} has two of the words that max_vocab keeps. Raise --max_vocab"
-        reaching = {0: "no word", 1: "only one word"}.get(
-            len(self.vocabulary), "no pair of words on one line"
-        )
+        subjects = "no word", "only one word", "no pair of words on one line"
+        reaching = subjects[min(len(self.vocabulary), 2)]
         return (
             f"{reaching} in {name} reaches min_count {min_count} (the highest count is "
             f"{counts.max()}). Lower --min_count or bring more text"

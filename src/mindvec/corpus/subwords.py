@@ -82,6 +82,5 @@ def _rows_by_word(owners: NDArray[np.int64], rows: NDArray[np.int64], words: int
     """Groups subword rows by the word that owns them, leaving out rows of -1."""
     owners, rows = owners[rows >= 0], rows[rows >= 0]
     starts = np.append(0, np.cumsum(np.bincount(owners, minlength=words)))
-    return WordSubwords(
-        starts.astype(np.int32), rows[np.argsort(owners, kind="stable")].astype(np.int32)
-    )
+    order = np.argsort(owners, kind="stable")
+    return WordSubwords(starts.astype(np.int32), rows[order].astype(np.int32))

@@ -29,9 +29,8 @@ def in_chunks(lines: Iterable[bytes]) -> Iterator[bytes]:
 
 def refuse_endless_token(text: str, other_ends: str, place: str) -> None:
     limit = MAX_TOKEN_CHARACTERS
-    if len(text) <= limit or _SPACE.search(text, 0, limit + 1):
-        return
-    if all(text.find(end, 0, limit + 1) < 0 for end in other_ends):
+    is_unbroken = len(text) > limit and not _SPACE.search(text, 0, limit + 1)
+    if is_unbroken and all(text.find(end, 0, limit + 1) < 0 for end in other_ends):
         raise InputError(
             f"{place} has a token of more than {limit:,} characters. Put whitespace between "
             "tokens, or choose another --tokenizer"

@@ -36,15 +36,13 @@ def write_rows(
     MindRecord packs an int32 column a number at a time.
     """
     # The header lists the pages. With the default sizes even an empty file takes 48 MiB.
-    page_bytes = _power_of_two(
-        max(2 * row_bytes, min(row_bytes * most_rows // 16, 1 << 25), 1 << 15)
-    )
+    sixteenth = row_bytes * most_rows // 16
+    page_bytes = _power_of_two(max(2 * row_bytes, min(sixteenth, 1 << 25), 1 << 15))
     rows_per_page = page_bytes // row_bytes - 1
     pages = 4 + 2 * most_rows // rows_per_page
     writer = FileWriter(str(path))
-    writer.set_header_size(
-        min(_power_of_two((1 << 14) + pages * _HEADER_BYTES_PER_PAGE), _MAX_HEADER_BYTES)
-    )
+    header_bytes = _power_of_two((1 << 14) + pages * _HEADER_BYTES_PER_PAGE)
+    writer.set_header_size(min(header_bytes, _MAX_HEADER_BYTES))
     writer.set_page_size(page_bytes)
     types = {
         n: {"type": "int32", "shape": s} if s else {"type": "bytes"} for n, s in shapes.items()

@@ -154,9 +154,8 @@ def reading_manifest(folder: Path, version: int, verify: bool = True) -> Iterato
 def exclusive_writer(records: Path) -> Iterator[None]:
     """Makes writers take turns in a records folder."""
     files.make_folder(records)
-    with files.locked(
-        records / ".lock", lambda: notice(f"Waiting for another writer in {records}")
-    ):
+    waiting = f"Waiting for another writer in {records}"
+    with files.locked(records / ".lock", lambda: notice(waiting)):
         files.remove_unfinished_writes(records, "blocks-", "samples-")
         yield
 

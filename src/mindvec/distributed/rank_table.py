@@ -33,9 +33,7 @@ def read_rank_table(path: Path) -> list[Server]:
     except pydantic.ValidationError as error:
         problem = error.errors()[0]
         place = ".".join(map(str, problem["loc"])) or "the top level"
-        raise InputError(
-            f"the rank table {path} is malformed at {place}: {problem['msg']}"
-        ) from None
+        raise InputError(f"{path} is malformed at {place}: {problem['msg']}") from None
 
     for server in servers:
         server.device.sort(key=lambda device: device.rank_id)

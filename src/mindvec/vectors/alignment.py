@@ -26,19 +26,17 @@ def align(
 
     Rare words are left out, because they move between any two runs.
     """
-    dimensions = vectors.matrix.shape[1], reference.matrix.shape[1]
-    if dimensions[0] != dimensions[1]:
-        raise InputError(
-            "cannot align vectors of {} dimensions with those of {}".format(*dimensions)
-        )
+    dimensions, wanted = vectors.matrix.shape[1], reference.matrix.shape[1]
+    if dimensions != wanted:
+        raise InputError(f"cannot align vectors of {dimensions} dimensions with those of {wanted}")
     shared = [word for word in reference if word in vectors]
     ranks = [max(vectors.index(word), reference.index(word)) for word in shared]
     shared = [shared[at] for at in np.argsort(ranks, kind="stable")[: max(anchors, 0)]]
     if not shared:
         raise InputError("the two sets of vectors have no word in common to align by")
-    if len(shared) < 2 * dimensions[0]:
+    if len(shared) < 2 * dimensions:
         notice(
-            f"Warning: {len(shared)} shared words are few for {dimensions[0]} dimensions, so the "
+            f"Warning: {len(shared)} shared words are few for {dimensions} dimensions, so the "
             "alignment will hide real movement"
         )
     own, target = unit_rows(vectors[shared]), unit_rows(reference[shared])

@@ -68,9 +68,7 @@ def read_binary_vectors(path: Path, limit: int | None = None) -> WordVectors:
                     f"{len(rows) + 1} is cut short or missing"
                 )
         if (limit is None or limit > expected) and (data[at:] + file.read(CHUNK_BYTES)).strip():
-            raise InputError(
-                f"{path} should have {expected} rows, but goes on after row {expected}"
-            )
+            raise InputError(f"{path} goes on after row {expected}, which should be its last")
     vectors = rows.vectors()
     require_finite(vectors, path)
     return vectors

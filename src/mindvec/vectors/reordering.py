@@ -62,11 +62,8 @@ def reordered(
     if not rows:
         raise InputError(f"no word of the vocabulary has a vector. It starts {listed[:3]}")
 
-    fill = (
-        vectors[unknown]
-        if unknown is not None and unknown in vectors
-        else vectors.matrix.mean(axis=0, dtype=np.float64)
-    )
+    has_unknown = unknown is not None and unknown in vectors
+    fill = vectors[str(unknown)] if has_unknown else vectors.matrix.mean(axis=0, dtype=np.float64)
     matrix = np.tile(fill.astype(np.float32), (len(words), 1))
     matrix[rows] = vectors[[words[row] for row in rows]]
     if padding is not None:
@@ -87,5 +84,5 @@ def _in_order(vocabulary: Vocabulary) -> list[str]:
         return words
     by_id = {id_: word for word, id_ in vocabulary.items() if isinstance(id_, int | np.integer)}
     if sorted(by_id) != list(range(len(words))):
-        raise InputError(f"the vocabulary's ids must be the integers 0 to {len(words) - 1}, each once")
+        raise InputError(f"vocabulary ids must be the integers 0 to {len(words) - 1}, each once")
     return [by_id[id_] for id_ in range(len(words))]

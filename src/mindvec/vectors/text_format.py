@@ -76,14 +76,10 @@ def _split_header(text: bytes, path: Path) -> tuple[bytes, int, int | None, int]
     else:
         first_row = next(line for line in text.split(b"\n") if line.strip())
         if re.match(rb"[^ ]+\t[-+]?\.?\d", first_row):
-            raise InputError(
-                f"{path}, line 1, has a tab after its word. Separate the fields with spaces"
-            )
+            raise InputError(f"{path}, line 1, has a tab after its word. Use spaces instead")
         top = text, 1, None, first_row.rstrip(b" \t\r").count(b" ")  # type: ignore[assignment]
     if not top[3]:
-        raise InputError(
-            f"{path} is not a vector file: no spaces separate the word and values of line 1"
-        )
+        raise InputError(f"{path} is not a vector file: line 1 has no space-separated values")
     return top
 
 

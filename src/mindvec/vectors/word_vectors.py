@@ -181,7 +181,5 @@ class WordVectors:
 
 
 def _listed(queries: Query | Iterable[Query]) -> list[Query]:
-    is_vector = (
-        isinstance(queries, np.ndarray) and queries.ndim == 1 and queries.dtype.kind in "fiu"
-    )
-    return [queries] if is_vector or isinstance(queries, str) else list(queries)  # type: ignore[list-item]
+    is_one = isinstance(queries, np.ndarray) and queries.ndim == 1 and queries.dtype.kind in "fiu"
+    return [queries] if is_one or isinstance(queries, str) else list(queries)  # type: ignore[list-item]
