@@ -1,24 +1,34 @@
-"""Reading users' text, and writing so that nothing half-written is ever taken for whole."""
+"""Reads users' text files, and writes files atomically so that none is seen half-written."""
 
 from __future__ import annotations
 
 import codecs
+import collections
 import contextlib
 import fcntl
+import glob
 import io
+import json
 import os
 import shutil
+import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from mindvec import compression
 from mindvec.errors import InputError, WriteError
 
 STANDARD_INPUT = Path("/dev/stdin")
-_PARTIAL = ".partial-"
+_PARTIAL, _WRITER_LOCK, _REPLACED = ".partial-", ".mindvec-writer", ".before-export-"
 CHUNK_BYTES = 1 << 20
+
+# Limits on what must be in memory at once: one line or record, and a file that is read whole.
+MOST_LINE_CHARACTERS, MOST_FILE_CHARACTERS = 1 << 27, 1 << 28
+
+# Symbolic links multiply: 30 folders, each with two links to the next, make a billion paths.
+_MOST_PATHS_PER_FOLDER, _MOST_FOLDER_LEVELS = 1000, 200
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
@@ -27,9 +37,9 @@ def user_path(path: str | os.PathLike[str]) -> Path:
 
 @contextlib.contextmanager
 def opened(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-    """A plain or compressed file's content, and the file itself. Failures name it."""
+    """Gives a file's decompressed content, and the raw file. A read error names the path."""
     try:
-        # Not by its name, which would not open a socket, and would start a file from its top.
+        # Opening standard input by name would fail on a socket, and would rewind a file.
         is_input = path == STANDARD_INPUT
         with open(0 if is_input else path, "rb", closefd=not is_input) as raw:
             yield compression.decompressed(raw), raw
@@ -42,13 +52,14 @@ def read_chunks(
     encoding: str = "utf-8",
     remedy: str = "Save it as UTF-8",
     on_bytes: Callable[[int], object] = lambda count: None,
+    limits_lines: bool = True,
 ) -> Iterator[str]:
-    """A plain or compressed text file in pieces, with line feeds only and no byte-order mark.
+    """Yields a plain or compressed text file in chunks, with LF line ends and no byte-order mark.
 
     `on_bytes` is told how many more bytes of the file on disk have been read.
     """
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
-    line, position = 1, 0
+    line, line_length, position = 1, 0, 0
     try:
         with opened(path) as (file, raw):
             while True:
@@ -60,6 +71,14 @@ def read_chunks(
                     line += text.count("\n", 0, text.index("\0"))
                     remedy += ", or remove its NUL characters"
                     raise UnicodeError
+                first_end, last_end = text.find("\n"), text.rfind("\n")
+                line_length += len(text) if first_end < 0 else first_end
+                if limits_lines and line_length > MOST_LINE_CHARACTERS:
+                    raise InputError(
+                        f"{path}, line {line}, is longer than the limit of "
+                        f"{MOST_LINE_CHARACTERS:,} characters"
+                    )
+                line_length = line_length if last_end < 0 else len(text) - last_end - 1
                 count = raw.tell() - position if raw.seekable() else len(data)
                 on_bytes(count)
                 position += count
@@ -73,8 +92,28 @@ def read_chunks(
         raise InputError(f"{path}, line {line}, is not {encoding} text. {remedy}") from None
 
 
-def read_text(path: Path, most_characters: int = 0) -> str:
-    return "".join(read_chunks(path))
+def read_text(path: Path, most_characters: int = MOST_FILE_CHARACTERS) -> str:
+    chunks, length = [], 0
+    for chunk in read_chunks(path, limits_lines=False):
+        if (length := length + len(chunk)) > most_characters:
+            raise InputError(f"{path} is longer than the limit of {most_characters:,} characters")
+        chunks.append(chunk)
+    return "".join(chunks)
+
+
+def read_json(path: Path, most_characters: int = MOST_FILE_CHARACTERS) -> Any:
+    text = read_text(path, most_characters)
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise InputError(f"{path} is not JSON: {error}") from None
+    except RecursionError:
+        raise nested_too_deeply(str(path)) from None
+
+
+def nested_too_deeply(place: str) -> InputError:
+    levels = sys.getrecursionlimit()
+    return InputError(f"{place} is nested too deeply: the limit is about {levels:,} levels")
 
 
 def read_lines(path: Path) -> Iterator[str]:
@@ -82,25 +121,41 @@ def read_lines(path: Path) -> Iterator[str]:
 
 
 def lines_of(chunks: Iterable[str]) -> Iterator[str]:
-    """The lines, without their ends."""
-    begun: list[str] = []
+    """Yields the lines of the chunks, without their line feeds."""
+    unfinished: list[str] = []
     for chunk in chunks:
         *lines, rest = chunk.split("\n")
         if lines:
-            lines[0], begun = "".join([*begun, lines[0]]), []
-        begun.append(rest)
+            lines[0], unfinished = "".join([*unfinished, lines[0]]), []
+        unfinished.append(rest)
         yield from lines
-    if last := "".join(begun):
+    if last := "".join(unfinished):
         yield last
 
 
-def files_under(folder: Path) -> list[Path]:
-    """The files of a folder and its subfolders in a fixed order, without the hidden ones."""
-    found = []
-    for path in sorted(folder.iterdir()):
-        if not path.name.startswith("."):
-            found += files_under(path) if path.is_dir() else [path]
-    return found
+def files_under(folder: Path, skips_unreadable: bool = False) -> list[Path]:
+    """Lists the files of a folder and its subfolders in a fixed order, without the hidden ones."""
+    visits: collections.Counter[tuple[int, int]] = collections.Counter()
+
+    def walk(here: Path, above: dict[tuple[int, int], Path]) -> Iterator[Path]:
+        identity = (status := here.stat()).st_dev, status.st_ino
+        visits[identity] += 1
+        if identity in above:
+            raise InputError(
+                f"{here} leads back to {above[identity]}, so the folder has no end. Remove the "
+                "loop of symbolic links: the limit is one visit to a folder along a path"
+            )
+        if visits[identity] > _MOST_PATHS_PER_FOLDER or len(above) > _MOST_FOLDER_LEVELS:
+            raise InputError(
+                f"{folder} exceeds the limit of {_MOST_FOLDER_LEVELS} levels of subfolders, or of "
+                f"{_MOST_PATHS_PER_FOLDER:,} paths through symbolic links to one, at {here}"
+            )
+        with contextlib.suppress(*[OSError] if skips_unreadable else []):
+            for path in sorted(here.iterdir()):
+                if not path.name.startswith("."):
+                    yield from walk(path, above | {identity: here}) if path.is_dir() else [path]
+
+    return list(walk(folder, {}))
 
 
 def make_folder(folder: Path) -> None:
@@ -114,9 +169,8 @@ def make_folder(folder: Path) -> None:
 @contextlib.contextmanager
 def publishing(path: Path) -> Iterator[Path]:
     """Gives a place to write a file or folder, which becomes `path` once it is safely on disk."""
-    prefix = f"{_PARTIAL}{path.name[:16]}"
-    with writing(path), tempfile.TemporaryDirectory(prefix=prefix, dir=path.parent) as staging:
-        draft = Path(staging, path.name)
+    with _staging_folder(path) as staging:
+        draft = staging / path.name
         yield draft
         for part in [*draft.rglob("*"), draft]:
             _sync(part)
@@ -125,15 +179,81 @@ def publishing(path: Path) -> Iterator[Path]:
 
 
 @contextlib.contextmanager
+def publishing_together(*paths: Path) -> Iterator[list[Path]]:
+    """Like `publishing`, for files of one folder that are only right as a set.
+
+    Old and new files never stand side by side, and the first path exists only in a whole set.
+    """
+    folder = paths[0].parent
+    with _staging_folder(paths[0]) as staging, _descriptor_of(folder) as descriptor:
+        drafts = [staging / path.name for path in paths]
+        yield drafts
+        for draft, path in zip(drafts, paths, strict=True):
+            if path.is_dir():
+                raise InputError(f"cannot write the file {path}, because a folder has its name")
+            _sync(draft)
+        with contextlib.suppress(OSError):  # some network file systems have no locks
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        _replace_set(paths, drafts)
+        # A killed export leaves the files that it was replacing, which are now out of date.
+        for replaced in list(folder.glob(f"*{_REPLACED}*/{glob.escape(paths[0].name)}")):
+            shutil.rmtree(replaced.parent, ignore_errors=True)
+
+
+def _replace_set(paths: Sequence[Path], drafts: Sequence[Path]) -> None:
+    """Moves the old files to a visible folder first, so that they outlive a killed process."""
+    folder = paths[0].parent
+    aside = Path(tempfile.mkdtemp(prefix=paths[0].name[:48] + _REPLACED, dir=folder))
+    moves = [(path, aside / path.name) for path in paths if os.path.lexists(path)]
+    moves += reversed(list(zip(drafts, paths, strict=True)))
+    begun = []
+    try:
+        for source, target in moves:
+            begun.append((source, target))
+            source.replace(target)
+            _sync(folder)
+    except BaseException:
+        for source, target in reversed(begun):
+            if not os.path.lexists(source):
+                target.replace(source)
+        aside.rmdir()
+        raise
+    shutil.rmtree(aside, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def _staging_folder(path: Path) -> Iterator[Path]:
+    """Gives a hidden folder beside `path`, which is locked for as long as its writer lives."""
+    with writing(path), contextlib.ExitStack() as stack:
+        _remove_abandoned_staging(path.parent)
+        staging = Path(tempfile.mkdtemp(prefix=_PARTIAL + path.name[:16], dir=path.parent))
+        stack.callback(shutil.rmtree, staging, ignore_errors=True)
+        lock = staging / f"{_WRITER_LOCK}.new"  # other writers must not see it before it is held
+        with contextlib.suppress(OSError):  # some network file systems have no locks
+            stack.enter_context(locked(lock, lambda: None))
+            lock.rename(staging / _WRITER_LOCK)
+        yield staging
+
+
+def _remove_abandoned_staging(folder: Path) -> None:
+    with contextlib.suppress(OSError):  # another writer may be removing the same folders
+        for lock in list(folder.glob(f"{_PARTIAL}*/{_WRITER_LOCK}")):
+            with contextlib.suppress(OSError):  # its writer is alive, or is another user
+                with lock.open("r+") as file:
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                shutil.rmtree(lock.parent)
+
+
+@contextlib.contextmanager
 def publishing_bytes(path: Path) -> Iterator[IO[bytes]]:
-    """The same for an open file, which is compressed if its name says so."""
+    """Like `publishing`, but gives an open file, which is compressed if its suffix says so."""
     with publishing(path) as draft, compression.open_for_writing(draft) as file:
         yield file
 
 
 @contextlib.contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """Names the path in a failure, since that of a full disk names none."""
+    """Adds the path to a write error, because the error of a full disk names no file."""
     try:
         yield
     except OSError as error:
@@ -145,11 +265,11 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
-def remove_unfinished_writes(folder: Path, *starts: str) -> None:
-    """What killed writers left of the files whose names start so. None may be under way."""
-    for start in starts:
-        for leftover in folder.glob(f"{_PARTIAL}{start}*"):
-            shutil.rmtree(leftover)
+def remove_unfinished_writes(folder: Path, *prefixes: str) -> None:
+    """Removes the drafts of files with these name prefixes. No such write may be in progress."""
+    for prefix in prefixes:
+        for leftover in folder.glob(f"{_PARTIAL}{prefix}*"):
+            shutil.rmtree(leftover, ignore_errors=True)
 
 
 @contextlib.contextmanager
@@ -165,8 +285,14 @@ def locked(lock_file: Path, when_busy: Callable[[], object]) -> Iterator[None]:
 
 
 def _sync(path: Path) -> None:
+    with _descriptor_of(path) as descriptor:
+        os.fsync(descriptor)
+
+
+@contextlib.contextmanager
+def _descriptor_of(path: Path) -> Iterator[int]:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        yield descriptor
     finally:
         os.close(descriptor)

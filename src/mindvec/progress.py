@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import sys
 import time
 from datetime import timedelta
@@ -10,19 +11,25 @@ from typing import Any
 
 _SECONDS_BETWEEN_LINES = 5.0
 _open_bars: list[Any] = []
+_CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def shown(text: object) -> str:
+    """Returns a word, path or message with escapes for the characters that a terminal obeys."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
 def notice(message: str) -> None:
     for bar in _open_bars:
         bar.clear()
     with contextlib.suppress(OSError):  # a closed terminal must not end a run
-        print(message, file=sys.stderr, flush=True)
+        print(shown(message), file=sys.stderr, flush=True)
     for bar in _open_bars:
         bar.refresh()
 
 
 class Progress:
-    """Work done out of a total (None if that is unknown), with its speed and the time left."""
+    """Shows the work done out of a total (None if unknown), with the speed and the time left."""
 
     def __init__(self, task: str, total: int | None, unit: str, done: int = 0) -> None:
         self._task, self._total, self._unit = task, total, unit
@@ -55,7 +62,7 @@ class Progress:
         self.show(self._done + amount)
 
     def show(self, done: int, details: str = "", print_line: bool | None = None) -> None:
-        """Off a terminal, `print_line` says whether a line is due; None leaves it to the clock."""
+        """Without a terminal, `print_line` forces or skips a line. None prints every 5 seconds."""
         self._done, now = done, time.monotonic()
         if print_line is None:
             print_line = now - self._printed >= _SECONDS_BETWEEN_LINES

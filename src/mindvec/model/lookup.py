@@ -1,4 +1,4 @@
-"""Vectors as a MindIR model: int32 ids in, rows out."""
+"""Exports vectors as a MindIR model that maps int32 ids to their rows."""
 
 from __future__ import annotations
 
@@ -10,8 +10,7 @@ import mindspore as ms
 from mindspore import nn, ops
 
 from mindvec.errors import InputError
-from mindvec.files import publishing
-from mindvec.vectors.npy_format import write_word_list
+from mindvec.vectors.npy_format import publishing_with_words
 from mindvec.vectors.rows import require_finite
 from mindvec.vectors.word_vectors import WordVectors
 
@@ -34,12 +33,14 @@ def write_mindir_vectors(vectors: WordVectors, path: Path) -> None:
     if vectors.matrix.nbytes > _MOST_BYTES:
         raise InputError(
             f"a MindIR file holds up to {_MOST_BYTES / 1e6:,.0f} MB of vectors, not "
-            f"{vectors.matrix.nbytes / 1e6:,.0f}. Take fewer with --limit"
+            f"{vectors.matrix.nbytes / 1e6:,.0f}. Export fewer words with --limit"
         )
     require_finite(vectors, path)
     # ms.export refuses a path with a space or a character beyond ASCII.
-    with publishing(path) as draft, tempfile.TemporaryDirectory() as folder:
+    with (
+        publishing_with_words(path, vectors.words, "mindir") as draft,
+        tempfile.TemporaryDirectory() as folder,
+    ):
         ids = ms.Tensor(shape=None, dtype=ms.int32)  # of any shape
         ms.export(Lookup(vectors), ids, file_name=f"{folder}/lookup", file_format="MINDIR")
         shutil.copyfile(f"{folder}/lookup.mindir", draft)
-        write_word_list(vectors.words, path, "mindir")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from mindvec.errors import InputError
-from mindvec.files import read_text
+from mindvec.files import read_json, read_text
 from mindvec.progress import notice
 from mindvec.vectors.word_vectors import WordVectors
 
@@ -19,21 +18,17 @@ Vocabulary = Sequence[str] | Mapping[str, int]
 
 
 def read_vocabulary(path: Path) -> Vocabulary:
-    """A word on each line, perhaps with a tab and its count or id. Or a JSON list or object."""
-    text = read_text(path)
+    """Reads a JSON list or object, or a word per line, perhaps with a tab and its count or id."""
     if ".json" in map(str.lower, path.suffixes):
-        try:
-            found = json.loads(text)
-        except ValueError as error:
-            raise InputError(f"{path} is not JSON: {error}") from None
+        found = read_json(path)
         if not isinstance(found, list | dict):
             raise InputError(f"{path} must hold a list of words, or an object of words and ids")
         return found
-    return _from_lines(text.rstrip("\n \t").split("\n"), path)
+    return _from_lines(read_text(path).rstrip("\n \t").split("\n"), path)
 
 
 def _from_lines(lines: list[str], path: Path) -> list[str]:
-    """Whatever would shift the ids is refused."""
+    """Returns the words in id order. Refuses blank lines and headers, which would shift the ids."""
     rows = [[field.strip(" ") for field in f"{line}\t".split("\t")] for line in lines]
     words, numbers = [row[0] for row in rows], [row[1] for row in rows]
     if "" in words:
@@ -42,7 +37,7 @@ def _from_lines(lines: list[str], path: Path) -> list[str]:
     if len(rows) > 2 and numbers[0] and not is_number[0] and all(is_number[1:]):
         raise InputError(f"{path}, line 1, looks like a header. Remove it")
     if len(rows) > 1 and all(re.search(r".[ ,;]\d+$", word) for word in words[1:]):
-        raise InputError(f"{path} has a number after each word. Part them with a tab, or remove it")
+        raise InputError(f"{path} has a number after each word. Separate them with a tab")
     if set(numbers) == set(map(str, range(len(rows)))):  # ids, and not counts
         return [word for _, word in sorted(zip(map(int, numbers), words, strict=True))]
     return words
@@ -51,9 +46,9 @@ def _from_lines(lines: list[str], path: Path) -> list[str]:
 def reordered(
     vectors: WordVectors, vocabulary: Vocabulary, padding: str | None, unknown: str | None
 ) -> WordVectors:
-    """`padding` gets zeros. A word with no vector gets that of `unknown`, or else the mean of all.
+    """Returns a row per vocabulary word. Missing words get `unknown`'s vector, or else the mean.
 
-    Either of the two that the vocabulary lacks goes in front of it.
+    `padding` gets zeros. `padding` and `unknown` are put first if the vocabulary lacks them.
     """
     listed = _in_order(vocabulary)
     special = [word for word in (padding, unknown) if word is not None]
@@ -67,11 +62,8 @@ def reordered(
     if not rows:
         raise InputError(f"no word of the vocabulary has a vector. It starts {listed[:3]}")
 
-    fill = (
-        vectors[unknown]
-        if unknown is not None and unknown in vectors
-        else vectors.matrix.mean(axis=0, dtype=np.float64)
-    )
+    has_unknown = unknown is not None and unknown in vectors
+    fill = vectors[str(unknown)] if has_unknown else vectors.matrix.mean(axis=0, dtype=np.float64)
     matrix = np.tile(fill.astype(np.float32), (len(words), 1))
     matrix[rows] = vectors[[words[row] for row in rows]]
     if padding is not None:
@@ -92,5 +84,5 @@ def _in_order(vocabulary: Vocabulary) -> list[str]:
         return words
     by_id = {id_: word for word, id_ in vocabulary.items() if isinstance(id_, int | np.integer)}
     if sorted(by_id) != list(range(len(words))):
-        raise InputError(f"the vocabulary's ids must be 0 to {len(words) - 1}, each once")
+        raise InputError(f"vocabulary ids must be the integers 0 to {len(words) - 1}, each once")
     return [by_id[id_] for id_ in range(len(words))]
