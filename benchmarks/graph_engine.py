@@ -13,14 +13,18 @@ from harness import parser, run_mindvec
 from scoring import SCORE_HEADINGS, ensure_corpus, print_table, score_cells
 
 from mindvec import Config, SkipGram
-from mindvec.backends.graph.backend import GraphEngine
+from mindvec.backends.blueprint import Blueprint
+from mindvec.backends.declared import BACKENDS
+from mindvec.backends.graph.backend import Backend
 from mindvec.backends.graph.sparse_step import SparseStep
 from mindvec.corpus.sources import open_source
-from mindvec.data.plan import Plan
 from mindvec.data.prepared import PreparedCorpus, prepare
 from mindvec.data.sampling import sampling_for
 from mindvec.distributed.ranks import Ranks
 from mindvec.kernels.sampler import draw_samples
+from mindvec.spec.facts import Facts
+from mindvec.spec.resolve import resolve
+from mindvec.training.facts import with_corpus
 from mindvec.training.loop import Feed
 from mindvec.training.schedule import PolynomialDecay
 
@@ -28,12 +32,11 @@ BATCH_SIZE = 8192
 TURNS = 5
 
 
-def feed_for(corpus: PreparedCorpus, **settings: object) -> tuple[GraphEngine, Feed]:
-    config = Config(device_target="CPU", train_epoch=1, **settings)
-    engine = GraphEngine(
-        config, corpus, Ranks(), lambda n: Plan.with_round_size(corpus.block_count, 1, n, 1)
-    )
-    return engine, Feed(engine, PolynomialDecay(1e-3, 1e-3, 1, 1), skip=0)
+def feed_for(corpus: PreparedCorpus, **settings: object) -> tuple[Backend, Feed]:
+    config = Config(device_target="CPU", engine="graph", train_epoch=1, **settings)
+    spec = resolve(config, with_corpus(Facts(), config, corpus), BACKENDS)
+    backend = Backend(spec, Blueprint(corpus, corpus.vocabulary), Ranks())
+    return backend, Feed(backend, PolynomialDecay(1e-3, 1e-3, 1, 1), skip=0)
 
 
 def seconds_per_step(step: ms.nn.Cell, batches: list[list[ms.Tensor]]) -> float:
@@ -64,8 +67,8 @@ def feed_speeds(corpus: PreparedCorpus) -> Iterator[list[str]]:
             f"{pairs / (time.perf_counter() - started) / 1e6:.0f} million pairs/s",
         ]
 
-    engine, feed = feed_for(corpus, batch_size=BATCH_SIZE)
-    dataset = ms.dataset.GeneratorDataset(feed, [*engine.columns, "rates"], shuffle=False)
+    backend, feed = feed_for(corpus, batch_size=BATCH_SIZE)
+    dataset = ms.dataset.GeneratorDataset(feed, [*backend.columns, "rates"], shuffle=False)
     started = time.perf_counter()
     pairs = sum(
         int(batch[3].asnumpy().sum()) for batch in dataset.create_tuple_iterator(num_epochs=1)

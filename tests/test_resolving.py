@@ -47,7 +47,11 @@ def test_saved_choices_hold_on_another_machine_until_a_training_setting_changes(
     first = resolved(facts=Facts(cores=3), deterministic=True)
     path, larger = saved(first, tmp_path / "config.yaml"), Facts(cores=64)
     config = Config.from_yaml(path, output_dir="elsewhere")
-    assert (config.lr, config.threads, config.model_fields_set) == (0.05, 3, {"deterministic", "output_dir"})
+    assert (config.lr, config.threads, config.model_fields_set) == (
+        0.05,
+        3,
+        {"deterministic", "output_dir"},
+    )
     assert resolved(config, larger).reasons == first.reasons
     assert resolved(config, larger, print_interval=5).threads == 3
     assert resolved(config, larger, window_size=2).threads == 64
@@ -56,12 +60,16 @@ def test_saved_choices_hold_on_another_machine_until_a_training_setting_changes(
 
 
 def test_racing_threads_follow_the_machine_and_a_saved_device_is_only_preferred(tmp_path):
-    with_gpu = Facts(cores=3, find_device=lambda b, _: Device(problem=None if b.name == "cuda" else "none"))
+    with_gpu = Facts(
+        cores=3, find_device=lambda b, _: Device(problem=None if b.name == "cuda" else "none")
+    )
     on_gpu, on_cpu = resolved(facts=with_gpu), resolved()
     again = resolved(Config.from_yaml(saved(on_gpu, tmp_path / "gpu.yaml")), Facts(cores=8))
     assert (on_gpu.backend, again.backend, again.threads) == ("cuda", "cpu", 8)
     assert (again.shared_negatives, again.fixed_point) == (True, True)
-    assert resolved(Config.from_yaml(saved(on_cpu, tmp_path / "cpu.yaml")), with_gpu).backend == "cpu"
+    assert (
+        resolved(Config.from_yaml(saved(on_cpu, tmp_path / "cpu.yaml")), with_gpu).backend == "cpu"
+    )
 
 
 @pytest.mark.parametrize(("ranks", "shares"), [(4, True), (5, False)])
@@ -73,11 +81,20 @@ def test_many_ranks_share_negatives_only_if_asked(ranks, shares):
 def test_a_rank_takes_the_choices_of_rank_0_but_its_own_threads():
     first = resolved(facts=Facts(cores=2, ranks=4, corpus=CORPUS))
     other = resolved(facts=Facts(cores=16, ranks=8, corpus=CORPUS, decided=first.record.choices))
-    assert (other.shared_negatives, other.rounds_per_epoch, other.threads) == (True, first.rounds_per_epoch, 16)
+    assert (other.shared_negatives, other.rounds_per_epoch, other.threads) == (
+        True,
+        first.rounds_per_epoch,
+        16,
+    )
     assert resolved(facts=Facts(decided={"lr": Choice(0.3, "")}), lr=0.02).lr == 0.02
 
 
-@given(st.integers(1, 10**5), st.integers(2, 64), st.integers(1, 10**6), st.sampled_from(["fused", "graph"]))
+@given(
+    st.integers(1, 10**5),
+    st.integers(2, 64),
+    st.integers(1, 10**6),
+    st.sampled_from(["fused", "graph"]),
+)
 def test_no_batch_size_makes_merges_rare(blocks, ranks, batch_size, engine):
     facts = Facts(cores=4, ranks=ranks, corpus=CorpusFacts(1000, blocks, 8000 * blocks))
     rounds = resolved(facts=facts, engine=engine, batch_size=batch_size).rounds_per_epoch

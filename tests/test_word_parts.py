@@ -36,7 +36,7 @@ def test_equal_ngrams_and_no_others_share_a_row(words):
     hashes, pieces = choose_subwords(words, np.ones(len(words), np.int64), 10**6)
     ngrams = [ngram for word in words for ngram in ngrams_of(word)]
     assert len(set(zip(ngrams, pieces.rows, strict=True))) == len(set(ngrams)) == len(hashes)
-    np.testing.assert_array_equal(SubwordIndex(hashes).pieces(words).rows, pieces.rows)
+    np.testing.assert_array_equal(SubwordIndex(hashes).subwords_of(words).rows, pieces.rows)
 
     own, shared = (np.random.default_rng(0).random((n, 2), "f4") for n in (len(words), len(hashes)))
     parts = np.split(shared[pieces.rows], pieces.starts[1:-1])

@@ -112,4 +112,8 @@ def test_a_run_finds_the_topics_or_says_why_not(seed, folder, capsys):
         assert any(name in str(error) for name in settings), (settings, error)
         return
     found = topic_purity(vectors, topic_of, neighbours=3)
-    assert found > 0.8 or "learned next to nothing" in capsys.readouterr().err, (kind, settings, found)
+    assert found > 0.8 or "learned next to nothing" in capsys.readouterr().err, (
+        kind,
+        settings,
+        found,
+    )

@@ -32,12 +32,12 @@ def interrupt():
 
 def forked():
     train()
-    pool = multiprocessing.get_context("fork").Pool(1)
-    try:
-        return pool.apply_async(train).get(10)
-    finally:
-        for worker in multiprocessing.active_children():
-            worker.kill()
+    receiver, sender = multiprocessing.Pipe()
+    worker = multiprocessing.get_context("fork").Process(target=lambda: sender.send(train()))
+    worker.start()
+    answer = receiver.recv() if receiver.poll(20) else "the worker hangs"
+    worker.kill()
+    return answer
 
 def limited():
     train()

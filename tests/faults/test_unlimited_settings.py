@@ -10,7 +10,10 @@ ALIASES = "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(18))
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (f"? [&a0 [x], {', '.join(line.split(': ')[1] for line in ALIASES.splitlines())}]\n: 1", "limited to a single word"),
+        (
+            f"? [&a0 [x], {', '.join(line.split(': ')[1] for line in ALIASES.splitlines())}]\n: 1",
+            "limited to a single word",
+        ),
         ("lr: " + "[" * 2000 + "]" * 2000, "limit of 3 levels"),
         ("# a comment\n" * 100_000, "262,144"),
     ],

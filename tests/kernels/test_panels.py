@@ -11,6 +11,7 @@ from planted import TOPICS, WORDS_PER_TOPIC, purity, topic_ids
 from test_sampler import blocks_of, sampling_of, start_tables
 
 from mindvec.backends.cpu import binding as cpu
+from mindvec.backends.cpu.tables import Int16Tables
 from mindvec.backends.reference import panels as reference_panels
 from mindvec.backends.reference import skipgram as reference
 from mindvec.backends.reference.panels import (
@@ -21,9 +22,9 @@ from mindvec.backends.reference.panels import (
     draw_panels,
     update_panel,
 )
-from mindvec.kernels import fixed_point
 from mindvec.kernels.layout import NO_WORD, Anchors, Method, Tally, WordSubwords, padded_columns
 from mindvec.kernels.sampler import draw_samples
+from mindvec.model.table_layout import TableLayout
 
 SHARED = Method(shares_negatives=True)
 ONE = 4096
@@ -43,9 +44,9 @@ def for_kernel(table, one):
     """The kernel takes a table in fixed point as floats too, each of two values."""
     if not one:
         return table.copy()
-    fixed = fixed_point.fixed_table(*table.shape)
-    fixed_point.round_into(fixed, table, one)
-    return fixed.view(np.float32)
+    tables = Int16Tables([TableLayout("table", len(table), 0)], table.shape[1], one)
+    tables.write("table", slice(0, len(table)), table)
+    return tables.arrays["table"]
 
 
 def values_of(table, one):
@@ -191,8 +192,8 @@ def test_a_mean_of_rows_at_the_end_of_the_range_keeps_its_sign(length):
 @given(st.lists(st.floats(-9, 9, width=32), min_size=1, max_size=40))
 def test_rounding_to_fixed_point_finds_the_nearest_and_then_holds(values):
     values = np.float32([values])
-    table, widened = for_kernel(values, ONE), np.empty_like(values)
-    fixed_point.widen_into(widened, table.view(np.int16), ONE)
+    table = for_kernel(values, ONE)
+    widened = np.float32(values_of(table, ONE)[:, : values.shape[1]])
     assert abs(widened - values.clip(-8, 8 - 1 / ONE)).max() <= 0.5 / ONE
     assert for_kernel(widened, ONE).tobytes() == table.tobytes()
 

@@ -16,6 +16,7 @@ from mindvec.corpus.sources import open_source
 from mindvec.distributed.environment import rank_and_size
 from mindvec.errors import MindvecError
 from mindvec.kernels.layout import padded_columns
+from mindvec.progress import shown
 from mindvec.runs.run_folder import RunFolder
 from mindvec.spec.facts import Facts
 from mindvec.spec.resolve import resolve
@@ -26,7 +27,7 @@ def train(arguments: Namespace) -> None:
     config = config_from(arguments)
     api.run(config)
     if not config.run_distribute or rank_and_size()[0] == 0:
-        print(RunFolder(config).vectors)
+        print(shown(RunFolder(config).vectors))
 
 
 def launch(arguments: Namespace) -> None:
@@ -45,11 +46,11 @@ def launch(arguments: Namespace) -> None:
     flags = [f"--{name}={value}" for name, value in settings.items() if value is not None]
     launcher.launch(planned, flags, folder.root / "logs")
     if planned.node_rank == 0:
-        print(folder.vectors)
+        print(shown(folder.vectors))
 
 
 def prepare(arguments: Namespace) -> None:
-    print(api.prepare(config_from(arguments)))
+    print(shown(api.prepare(config_from(arguments))))
 
 
 def check(arguments: Namespace) -> None:

@@ -55,7 +55,7 @@ class FileSource:
         found = (path.stat() for path in self.paths if not self.is_stream and path.exists())
         return [(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in found]
 
-    def pieces(self) -> Iterator[bytes]:
+    def chunks(self) -> Iterator[bytes]:
         remedy = "Name its encoding with --encoding, such as utf-16, gbk or latin-1"
         with Progress("reading", self._size or None, "bytes") as progress:
             for path in self.paths:

@@ -22,7 +22,7 @@ class IterableSource:
     def stamp(self) -> None:
         return None
 
-    def pieces(self) -> Iterator[bytes]:
+    def chunks(self) -> Iterator[bytes]:
         lines = (join_tokens(s, f"sentence {n}") for n, s in enumerate(self._sentences, 1))
         with Progress("reading", None, "bytes") as progress:
             for chunk in in_chunks(lines):

@@ -35,7 +35,7 @@ class ScannedText:
         self, source: Source, min_count: int, spool: IO[bytes], limits: WordLimits | None = None
     ) -> None:
         self._spool, counter = spool, TokenCounter()
-        self.fingerprint, sample = self._count(source.pieces(), counter)
+        self.fingerprint, sample = self._count(source.chunks(), counter)
         counts = counter.counts()
         self.tokens_read = int(counts.sum())
         name = "standard input" if source.name == "-" else source.name

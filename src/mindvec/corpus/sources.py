@@ -24,7 +24,7 @@ class Source(Protocol):
     def stamp(self) -> object:
         """Returns a cheap value that differs after any write to the text."""
 
-    def pieces(self) -> Iterator[bytes]:
+    def chunks(self) -> Iterator[bytes]:
         """Yields the text in chunks. No token spans two chunks."""
 
     def hint(self, sample: str) -> str | None:

@@ -39,7 +39,7 @@ class SubwordIndex:
         self._rows = np.argsort(hashes)
         self._sorted = hashes[self._rows]
 
-    def pieces(self, words: Sequence[str]) -> WordSubwords:
+    def subwords_of(self, words: Sequence[str]) -> WordSubwords:
         owners, hashes = _ngrams(words)
         positions = np.searchsorted(self._sorted, hashes) % len(self._sorted)
         rows = np.where(self._sorted[positions] == hashes, self._rows[positions], -1)

@@ -31,7 +31,7 @@ class HeldOut:
     @classmethod
     def read(cls, source: Source, phrases: Phrases | None = None) -> HeldOut:
         counter, chunks = TokenCounter(), [np.zeros(0, np.int32)]
-        chunks += [counter.add(chunk).copy() for chunk in source.pieces()]
+        chunks += [counter.add(chunk).copy() for chunk in source.chunks()]
         ids = np.concatenate(list(phrases.join_ids(chunks, counter)) if phrases else chunks)
         words = counter.spellings(np.arange(len(counter.counts()), dtype=np.int32))
         text = cls(source.name, words, ids)

@@ -148,7 +148,9 @@ class Checkpoint:
             Place(**run["place"]),
             None if listed is None else Phrases.from_tsv(listed.tobytes().decode()),
             run.get("teacher_identity"),
-            None if hashes is None else SubwordIndex(hashes.view("<u8")).pieces(vocabulary.words),
+            None
+            if hashes is None
+            else SubwordIndex(hashes.view("<u8")).subwords_of(vocabulary.words),
             run.get("run_id"),
             run.get("reasons", {}),
         )

@@ -29,7 +29,9 @@ def resolve(config: Config, facts: Facts, backends: Sequence[Supports]) -> RunSp
     _follow_inputs(choices, facts)
     _choose_rates(choices)
     backend = choose_backend(choices, facts, backends)
-    if any(choices.earlier.get(n, (choices[n],))[0] != choices[n] for n in ("engine", "device_target")):
+    if any(
+        choices.earlier.get(n, (choices[n],))[0] != choices[n] for n in ("engine", "device_target")
+    ):
         for name in ("shared_negatives", "fixed_point"):  # these were chosen for another back end
             choices.earlier.pop(name, None)
     _choose_sharing(choices, backend, facts.ranks)

@@ -35,14 +35,17 @@ def load(path: str | os.PathLike[str], limit: int | None = None) -> WordVectors:
         raise InputError(f"limit must be at least 1, not {limit}")
     if path.suffix == ".ckpt":
         raise InputError(f"{path} is a checkpoint. `mindvec export` makes a vector file of it")
-    vectors = _read(file := vector_file_of(path), limit)
-    config = run_settings(folder) if (folder := run_folder_of(path)) else None
-    if folder and config and owner(file.parent, "vectors") in (None, config.record.run_id):
-        vectors.tokenizer, listed = config.tokenizer, folder / phrases.FILE_NAME
-        if config.phrases or (config.pre_trained and listed.exists()):
-            vectors.phrases = _read_phrases(listed)
-        if config.subwords:
-            vectors.unseen = _unseen_words(file.with_name(unseen_words.FILE_NAME))
+    file, folder = vector_file_of(path), run_folder_of(path)
+    config = folder and run_settings(folder)
+    if not (folder and config and owner(file.parent, "vectors") in (None, config.record.run_id)):
+        return _read(file, limit)
+    # The small files come first, since another run may take the folder while the vectors are read.
+    listed, subwords = folder / phrases.FILE_NAME, file.with_name(unseen_words.FILE_NAME)
+    has_phrases = config.phrases or (config.pre_trained and listed.exists())
+    joined = _read_phrases(listed) if has_phrases else None
+    unseen = _unseen_words(subwords) if config.subwords and file.exists() else None
+    vectors = _read(file, limit)
+    vectors.tokenizer, vectors.phrases, vectors.unseen = config.tokenizer, joined, unseen
     return vectors
 
 

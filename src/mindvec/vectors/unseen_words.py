@@ -80,7 +80,7 @@ class UnseenWords:
     def vector(self, word: str) -> Floats | None:
         """Returns the mean of the word's trained n-grams, or None if it has none."""
         stored, index = self._rows_and_index()
-        rows = index.pieces([word]).rows
+        rows = index.subwords_of([word]).rows
         return stored.rows[rows].mean(axis=0) - stored.offset if len(rows) else None
 
     def rotated(self, rotation: Floats) -> UnseenWords:
