@@ -51,6 +51,16 @@ def play_lines(count, most_repeats, topics=20, items_per_topic=50, loop=1, seed=
     ]
 
 
+def grouped_lines(count, topics, on_topic, words_per_topic=50, seed=0):
+    """Lines of 20 equally frequent words, with all lines of a topic next to each other."""
+    generator = np.random.default_rng(seed)
+    names = np.array([f"t{t}w{w}" for t in range(topics) for w in range(words_per_topic)], object)
+    own = np.sort(generator.integers(topics, size=count))[:, None] * words_per_topic
+    own = own + generator.integers(words_per_topic, size=(count, 20))
+    others = generator.integers(len(names), size=own.shape)
+    return names[np.where(generator.random(own.shape) < on_topic, own, others)].tolist()
+
+
 def id_lines(count, topics, ids_per_topic=20, seed=0):
     """Lines of random ids of 20 hex digits, and each id's topic."""
     generator = np.random.default_rng(seed)

@@ -9,14 +9,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from resolving import resolved
 
 from mindvec import InputError
 from mindvec.data.plan import Plan
 from mindvec.distributed import launcher, reporter
 from mindvec.distributed.job import plan_job
-from mindvec.distributed.merging import is_full_merge, merged_change, rows_due, rule_for
+from mindvec.distributed.merging import is_full_merge, merged_change, rows_due
 from mindvec.distributed.packing import rounded_sum, values_per_float
 from mindvec.distributed.ranks import MESSAGE_FLOATS, Ranks
+from mindvec.spec.facts import CorpusFacts, Facts
 
 
 def on_ranks(size, work, timeout=30):
@@ -77,7 +79,7 @@ def test_a_difference_between_ranks_is_named():
 
 @pytest.mark.parametrize(("size", "times"), [(2, 0.5**0.5), (4, 1), (8, 1.4)])
 def test_unrelated_changes_add_and_equal_ones_count_about_once(size, times):
-    boost = rule_for("fused", size).boost
+    boost = resolved(facts=Facts(ranks=size, corpus=CorpusFacts(10**5, 10**3, 10**7))).merge_boost
 
     def change(ranks):
         return np.float32([np.eye(size)[ranks.rank], np.arange(size), np.zeros(size)])
@@ -113,11 +115,11 @@ def test_many_ranks_pack_fewer_values():
 
 def test_frequent_rows_are_merged_more_often_and_all_at_the_end():
     counts, plan = 500_000 // np.arange(1, 100_001), Plan(400, 3, 8, seed=1)
-    rule = rule_for("fused", 2)
+    spec = resolved(facts=Facts(ranks=2))
     due = [
         len(counts)
         if is_full_merge(counts, 128, plan, done)
-        else rows_due(counts, plan, rule, done)
+        else rows_due(counts, plan, spec, done)
         for done in range(1, 25)
     ]
     assert 0 < due[0] == due[2] < due[1] < due[3] < due[7] < len(counts) // 10

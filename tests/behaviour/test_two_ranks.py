@@ -2,15 +2,12 @@
 
 import functools
 import json
-import os
-import socket
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 from objective_cases import numeric_gradients, random_rows
 from planted import topic_purity
+from rank_processes import run_on_two_ranks
 
 import mindvec
 from behaviour import own_rank
@@ -19,27 +16,8 @@ from mindvec.backends.reference.losses import global_hinge
 
 
 @pytest.fixture(scope="module")
-def two_ranks(kernels, checkout, tmp_path_factory):
-    """The folders of two ranks that share none, after own_rank.py."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    folders = [tmp_path_factory.mktemp("rank") for _ in range(2)]
-    paths = os.pathsep.join([str(checkout / "tests"), os.environ.get("PYTHONPATH", "")])
-    job = {"RANK_SIZE": "2", "MASTER_PORT": str(port), "STAND_IN_GPUS": "2", "PYTHONPATH": paths}
-    processes = [
-        subprocess.Popen(
-            [sys.executable, own_rank.__file__],
-            cwd=folder,
-            env=os.environ | kernels | job | {"RANK_ID": str(rank)},
-        )
-        for rank, folder in enumerate(folders)
-    ]
-    try:
-        assert [process.wait(300) for process in processes] == [0, 0]
-    finally:
-        for process in processes:
-            process.kill()
-    return folders
+def two_ranks(kernels, tmp_path_factory):
+    return run_on_two_ranks([own_rank.__file__], tmp_path_factory, kernels | {"STAND_IN_GPUS": "2"})
 
 
 @pytest.mark.parametrize("case", DECLARED, ids=str)

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import math
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,25 +9,11 @@ from mindvec.data.plan import Plan
 from mindvec.distributed.packing import rounded_sum
 from mindvec.distributed.ranks import Ranks
 from mindvec.kernels.layout import Floats
+from mindvec.spec.run_spec import RunSpec
 
 # A full merge costs as much as training some tens of tokens for each row.
 _TOKENS_PER_ROW_PER_FULL_MERGE = 500
 _SMALL_TABLE_FLOATS = 1 << 21
-
-
-class Rule(NamedTuple):
-    boost: float  # of the merged change; at 2 or more the merges would swing ever wider
-    occurrences_per_merge: float  # of a word, over all ranks
-
-
-def rule_for(engine: str, ranks: int) -> Rule:
-    """Tuned at 2, 4 and 8 ranks, by benchmarks/ranks.py.
-
-    The more ranks, the less of the text each has seen, so the more it pays to merge early and to go
-    past their mean. The graph engine, whose rates are capped, does best with the rule of eight.
-    """
-    ranks = min(ranks, 8) if engine == "fused" else 8
-    return Rule(min(math.sqrt(ranks / 4), 1.4), max(2048 / ranks**4, 8))
 
 
 def is_full_merge(counts: NDArray[np.int64], dimensions: int, plan: Plan, rounds_done: int) -> bool:
@@ -45,13 +28,13 @@ def is_full_merge(counts: NDArray[np.int64], dimensions: int, plan: Plan, rounds
     )
 
 
-def rows_due(counts: NDArray[np.int64], plan: Plan, rule: Rule, rounds_done: int) -> int:
+def rows_due(counts: NDArray[np.int64], plan: Plan, spec: RunSpec, rounds_done: int) -> int:
     """Counts the first rows that are due. A row is merged every 1, 2, 4, ... rounds."""
+    # The more ranks, the less of the text each has seen, so the more it pays to merge early.
+    occurrences_per_merge = max(2048 / spec.ranks**4, 8) if spec.engine == "fused" else 8
     longest_period = rounds_done & -rounds_done
     return int(
-        np.count_nonzero(
-            counts * longest_period >= rule.occurrences_per_merge * plan.rounds_per_epoch
-        )
+        np.count_nonzero(counts * longest_period >= occurrences_per_merge * plan.rounds_per_epoch)
     )
 
 

@@ -21,6 +21,8 @@ _MOST_RANKS_SHARING = 4
 # costs the row a sixth of its true neighbours, so there fixed point must be asked for.
 _LARGEST_SAMPLE_FOR_INT16 = 1e-3
 
+_FULL_BOOST, _WINDOWS_OF_A_SHORT_RUN = 1.4, 10**7  # at 2, merges would swing ever wider
+
 
 def resolve(config: Config, facts: Facts, backends: Sequence[Supports]) -> RunSpec:
     """A pure function. Before all facts are known, it already refuses impossible settings."""
@@ -37,7 +39,10 @@ def resolve(config: Config, facts: Facts, backends: Sequence[Supports]) -> RunSp
     _choose_sharing(choices, backend, facts.ranks)
     _choose_number_format(choices, backend)
     _choose_threads(choices, backend, facts)
-    choose_step_sizes(choices, backend, facts.corpus or CorpusFacts(1, 1, 1), facts.ranks)
+    corpus = facts.corpus or CorpusFacts(1, 1, 1)
+    choose_step_sizes(choices, backend, corpus, facts.ranks)
+    if facts.ranks > 1:
+        _choose_merge_boost(choices, facts.ranks, corpus.windows * config.passes)
     return RunSpec(
         **choices,
         backend=backend.name,
@@ -149,3 +154,14 @@ def _choose_threads(choices: Choices, backend: Supports, facts: Facts) -> None:
         choices.default(
             "threads", cores, "one for each usable core", keeps_earlier=is_deterministic
         )
+
+
+def _choose_merge_boost(choices: Choices, ranks: int, windows: int) -> None:
+    """Tuned at 2, 4 and 8 ranks, by benchmarks/ranks.py. A low boost acts as a lower rate."""
+    if windows < _WINDOWS_OF_A_SHORT_RUN:
+        choices.default("merge_boost", _FULL_BOOST, "a short run needs all that each rank learns")
+    else:  # the graph engine, whose rates are capped, does best with the boost of eight ranks
+        boost = (
+            min((ranks / 4) ** 0.5, _FULL_BOOST) if choices["engine"] == "fused" else _FULL_BOOST
+        )
+        choices.default("merge_boost", boost, f"the best for a long run on {ranks} ranks")

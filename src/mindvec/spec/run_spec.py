@@ -17,6 +17,7 @@ class RunSpec(Settings):
     batch_size: int  # the length of a step
 
     rounds_per_epoch: int  # ranks merge after each round, however long a step is
+    merge_boost: float = 1.0  # see distributed/merging.py
     backend: str
     run_id: str
     ranks: int

@@ -9,7 +9,7 @@ from typing import Any
 
 from mindspore.train import Callback, RunContext
 
-from mindvec.distributed.merging import is_full_merge, merged_change, rows_due, rule_for
+from mindvec.distributed.merging import is_full_merge, merged_change, rows_due
 from mindvec.distributed.packing import values_per_float
 from mindvec.distributed.ranks import MESSAGE_FLOATS
 from mindvec.interruption import StopRequest
@@ -79,12 +79,12 @@ class Merging(_AtSync):
     def __init__(self, state: TrainingState) -> None:
         super().__init__(state)
         spec, ranks = state.spec, state.ranks
-        self._counts, self._rule = state.blueprint.row_counts(), rule_for(spec.engine, ranks.size)
+        self._counts = state.blueprint.row_counts()
         packed = (
             values_per_float(ranks.size) if spec.graph_device == "CPU" else 1
         )  # slow links only
         self._combine = partial(
-            merged_change, ranks=ranks, boost=self._rule.boost, rounded=packed > 1
+            merged_change, ranks=ranks, boost=spec.merge_boost, rounded=packed > 1
         )
         self._rows_per_message = max(1, MESSAGE_FLOATS * packed // spec.emb_size)
         state.backend.tables.start_merging()
@@ -97,7 +97,7 @@ class Merging(_AtSync):
             words, self._spec.emb_size, plan, clock.rounds_done
         )
         due = {
-            name: len(counts) if is_full else rows_due(counts, plan, self._rule, clock.rounds_done)
+            name: len(counts) if is_full else rows_due(counts, plan, self._spec, clock.rounds_done)
             for name, counts in self._counts.items()
         }
         backend.tables.merge(due, self._combine, self._rows_per_message)
