@@ -1,7 +1,6 @@
 # Items in sessions, or nodes in walks: one session or walk a line, with ids for tokens. For
 # baskets, whose order means nothing, add --window_mode line.
 window_mode: fixed  # a near item says little more than one a few steps away
-window_size: 5
 sample: 0  # a popular item is no stop word, and a small catalogue would lose nearly everything
 min_count: 2
 ns_exponent: 0.5  # the setting most worth tuning: try -0.5 to 1

@@ -141,4 +141,4 @@ def _announce(spec: RunSpec) -> None:
         if spec.engine == "graph" and "engine" in spec.reasons
         else ""
     )
-    notice(f"Training in {spec.number_format} on the {spec.device_target} with {title}{why}")
+    notice(f"Using {title} ({spec.device_target}, {spec.number_format}){why}")

@@ -31,7 +31,7 @@ class Choice(NamedTuple):
 class Record(NamedTuple):
     """The `chosen` part of a run's config.yaml."""
 
-    run_id: str | None = None
+    run_id: str | None = None  # empty for a run of version 1 to 3, and None if the file is no run's
     for_settings: str | None = None  # the digest of the Config for which the choices were made
     choices: Mapping[str, Choice] = {}
 
@@ -64,7 +64,7 @@ def read_config_file(path: Path) -> tuple[dict[str, Any], Record]:
         **_scalars(ids, path),
         choices={n: Choice(c.get("value"), c.get("because") or "") for n, c in choices.items()},
     )
-    return _IMPLIED[version] | settings, record
+    return _IMPLIED[version] | settings, record if version == "4" else Record(run_id="")
 
 
 def _document(path: Path) -> yaml.Node | None:

@@ -37,12 +37,16 @@ def files_in(folder: Path, kind: Kind) -> list[Path]:
 
 def files_of_run(run_id: str | None, kind: Kind, places: Sequence[Path]) -> list[Path]:
     """Looks in the places, and where later runs set files aside. Unmarked files are the run's."""
-    by_age = {"key": lambda folder: (len(folder.name), folder.name), "reverse": True}
-    set_aside = [folder for p in places for folder in sorted(p.glob("earlier-*"), **by_age)]  # type: ignore[call-overload]
-    folders = [p for p in places if owner(p, kind) == run_id]
+    set_aside = [f for p in places for f in sorted(p.glob("earlier-*"), key=_age) if f.is_dir()]
+    folders = [p for p in places if run_id in (None, owner(p, kind))]
     folders += [folder for folder in set_aside if run_id and owner(folder, kind) == run_id]
     folders += [p for p in places if owner(p, kind) is None]
     return next((found for folder in folders if (found := files_in(folder, kind))), [])
+
+
+def _age(set_aside: Path) -> int:
+    number = set_aside.name.removeprefix("earlier-")
+    return -int(number) if number.isdecimal() else 0
 
 
 def run_settings(folder: Path) -> Config | None:

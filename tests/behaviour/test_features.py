@@ -67,12 +67,12 @@ def test_int16_learns_at_each_limit_and_gives_way_to_floats_beyond(
     folder, capsys, name, edge, beyond
 ):
     assert topic_purity(mindvec.train(LINES, device_target="CPU", **{name: edge})) > 0.9
-    assert "Training in int16" in capsys.readouterr().err
+    assert "(CPU, int16)" in capsys.readouterr().err
     if beyond:
         mindvec.train(LINES, device_target="CPU", fixed_point=True, train_epoch=1, **{name: beyond})
         shown = capsys.readouterr().err
         assert f"fixed_point is False, and not True, because fixed point takes {name}" in shown
-        assert "Training in float32" in shown
+        assert "(CPU, float32)" in shown
 
 
 def test_cuda_learns_at_its_widest_row_and_refuses_a_wider_one(folder):

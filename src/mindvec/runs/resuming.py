@@ -10,6 +10,7 @@ from mindvec.corpus.vocabulary import Vocabulary
 from mindvec.data.prepared import PreparedCorpus
 from mindvec.errors import InputError
 from mindvec.progress import notice
+from mindvec.run_ids import owner
 from mindvec.runs.checkpoints import Checkpoint
 from mindvec.runs.ckpt_file import DamagedCheckpointError
 from mindvec.runs.run_folder import RunFolder
@@ -19,6 +20,10 @@ from mindvec.spec.run_spec import RunSpec, training_settings
 class Resumed(NamedTuple):
     path: Path
     checkpoint: Checkpoint
+
+    @property
+    def run_id(self) -> str | None:
+        return owner(self.path.parent, "checkpoints") or self.checkpoint.run_id
 
     def choices(self) -> dict[str, Choice]:
         """Returns the values that the run trained with, as choices that it has already made."""

@@ -84,9 +84,9 @@ class RunFolder:
             if not is_own and any(path.exists() for path in results[kind]):
                 earlier += [*results[kind], marker(folder, kind)]
         self._set_aside([path for path in earlier if path.exists()])
+        files.write_text(self.config, _saved_settings(spec))
         for kind, folder in folders.items():
             files.write_text(marker(folder, kind), f"{spec.run_id}\n")
-        files.write_text(self.config, _saved_settings(spec))
 
     def _set_aside(self, paths: list[Path]) -> None:
         """Moves each file to a subfolder `earlier-N` of the folder that holds it."""

@@ -65,7 +65,7 @@ def resolve_on_ranks(
     pinned: Sequence[str] = ("device_target", "engine") if ranks.size > 1 else ()
     decided = resumed.choices() if resumed else {}
     decided |= {n: choice for n, choice in joined_as.record.choices.items() if n in pinned}
-    run_id = (resumed and resumed.checkpoint.run_id) or facts.run_id
+    run_id = (resumed and resumed.run_id) or facts.run_id
     first = ranks.on_first(
         lambda: resolve(config, replace(facts, run_id=run_id, decided=decided), BACKENDS)
     )

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from mindvec.config import Config
 from mindvec.corpus import phrases
 from mindvec.corpus.phrases import Phrases
 from mindvec.errors import InputError
 from mindvec.files import CHUNK_BYTES, opened, read_text, user_path
 from mindvec.progress import notice
-from mindvec.run_ids import files_of_run, owner, run_settings
+from mindvec.run_ids import files_of_run, run_settings
 from mindvec.vectors import npy_format, unseen_words
 from mindvec.vectors.binary_format import is_binary, read_binary_vectors
 from mindvec.vectors.text_format import read_text_vectors
@@ -37,13 +38,13 @@ def load(path: str | os.PathLike[str], limit: int | None = None) -> WordVectors:
         raise InputError(f"{path} is a checkpoint. `mindvec export` makes a vector file of it")
     file, folder = vector_file_of(path), run_folder_of(path)
     config = folder and run_settings(folder)
-    if not (folder and config and owner(file.parent, "vectors") in (None, config.record.run_id)):
+    if not (folder and config and file in _own_vectors(folder, config)):
         return _read(file, limit)
     # The small files come first, since another run may take the folder while the vectors are read.
     listed, subwords = folder / phrases.FILE_NAME, file.with_name(unseen_words.FILE_NAME)
     has_phrases = config.phrases or (config.pre_trained and listed.exists())
     joined = _read_phrases(listed) if has_phrases else None
-    unseen = _unseen_words(subwords) if config.subwords and file.exists() else None
+    unseen = _unseen_words(subwords) if config.subwords else None
     vectors = _read(file, limit)
     vectors.tokenizer, vectors.phrases, vectors.unseen = config.tokenizer, joined, unseen
     return vectors
@@ -55,16 +56,20 @@ def vector_file_of(path: Path) -> Path:
         return path
     if not (config := run_settings(path)):
         return path / "vectors.txt"
-    moved = Path(config.w2v_emb_save_dir or "")
-    places = [path, moved] if moved.is_absolute() else [path]
-    if found := files_of_run(config.record.run_id, "vectors", places):
+    if found := _own_vectors(path, config):
         return found[0]
-    if (expected := places[-1] / "vectors.txt").exists():
+    moved = Path(config.w2v_emb_save_dir or "")
+    if (expected := (moved if moved.is_absolute() else path) / "vectors.txt").exists():
         raise InputError(
             f"{expected} was written by another run than {path}. That run moved any earlier "
-            f"vectors to {places[-1] / 'earlier-N'}"
+            f"vectors to {expected.with_name('earlier-N')}"
         )
     return expected
+
+
+def _own_vectors(folder: Path, config: Config) -> list[Path]:
+    moved = Path(config.w2v_emb_save_dir or "")
+    return files_of_run(config.record.run_id, "vectors", [folder] + [moved] * moved.is_absolute())
 
 
 def run_folder_of(path: Path) -> Path | None:
