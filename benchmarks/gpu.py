@@ -27,11 +27,11 @@ from scoring import (  # noqa: E402
     score,
     score_cells,
 )
+from threads import on_cpu  # noqa: E402
 
-from mindvec.backends.cpu import binding as cpu  # noqa: E402
 from mindvec.backends.cuda import binding as cuda  # noqa: E402
 from mindvec.backends.cuda import staleness  # noqa: E402
-from mindvec.kernels.layout import Floats, Method  # noqa: E402
+from mindvec.kernels.layout import Floats  # noqa: E402
 
 PYTEST = [
     sys.executable,
@@ -90,17 +90,6 @@ def on_gpu(
         return time.perf_counter() - started, tables[0]
 
 
-def on_cpu(run: BareRun, seed: int, threads: int) -> tuple[float, Floats]:
-    sampling = run.sampling(seed)
-    tables, steps = run.fresh_tables(seed), list(run.steps(16 * threads, seed))
-    started = time.perf_counter()
-    for epoch, blocks, rates in steps:
-        cpu.train(
-            *tables, sampling, blocks, epoch, rates, threads, method=Method(shares_negatives=True)
-        )
-    return time.perf_counter() - started, tables[0]
-
-
 def measurements(run: BareRun, seeds: int, test_sets: Path | None) -> list[list[str]]:
     def row(name: str, train, *arguments: object, seeds: int = 1) -> list[str]:
         results = [train(run, seed, *arguments) for seed in range(1, seeds + 1)]
@@ -119,9 +108,9 @@ def measurements(run: BareRun, seeds: int, test_sets: Path | None) -> list[list[
         row(name, on_gpu, caps, True, seeds=seeds),
         row("The same, with the text copied for each step", on_gpu, caps, False),
     ]
-    pulls = staleness.loads_per_stream(counts, **run.SAMPLING)
+    loads = staleness.loads_per_stream(counts, **run.SAMPLING)
     for streams in {max(caps.streams // 4, 1), max(caps.streams // 2, 1)}:
-        fewer = staleness.capped(pulls, streams, staleness.MAX_RATE_TIMES_STALE_LOAD)
+        fewer = staleness.capped(loads, streams, staleness.MAX_RATE_TIMES_STALE_LOAD)
         rows.append(row(f"The same, {streams} streams", on_gpu, fewer, True))
     rows.append(row(f"CPU kernel, {threads} threads", on_cpu, threads, seeds=seeds))
     if not importlib.util.find_spec("torch"):
@@ -157,10 +146,9 @@ def main() -> None:
             sys.exit(reason)
         checked = checks()
         rows = [list(item) for item in checked.items()]
-        if checked["Tests on the GPU"] == "passed":
-            rows += measurements(
-                BareRun(flags.corpus, flags.emb_size), flags.seeds, flags.eval_data_dir
-            )
+        rows += measurements(
+            BareRun(flags.corpus, flags.emb_size), flags.seeds, flags.eval_data_dir
+        )
     print_table(["", "Result", *SCORE_HEADINGS], [row + [""] * (5 - len(row)) for row in rows])
     sys.exit(any(result.startswith("FAILED") for result in checked.values()))
 

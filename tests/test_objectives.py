@@ -8,7 +8,7 @@ import pytest
 from planted import topic_lines, topic_purity
 
 import mindvec
-from mindvec import api
+from mindvec.spec import memory
 
 SMALL = {"emb_size": 16, "sample": 0, "threads": 1, "train_epoch": 2}
 
@@ -24,7 +24,7 @@ def epochs_of(folder):
 def test_ranking_finds_the_topics_with_rows_of_about_unit_length(tmp_path, capsys, loss, terms):
     options = SMALL | {"loss": loss, "center_vectors": False, "output_dir": tmp_path}
     vectors = mindvec.train(topic_lines(1000), batch_size=128, neg_sample_num=2, **options)
-    assert f"Using the graph engine, because loss {loss}" in capsys.readouterr().err
+    assert f"because the CPU kernel does not train with loss {loss}" in capsys.readouterr().err
     assert topic_purity(vectors) > 0.95
     assert np.linalg.norm(vectors.matrix, axis=1).max() < 1.5
     first, last = epochs_of(tmp_path)
@@ -115,6 +115,6 @@ def test_what_is_not_supported_is_refused_with_the_settings(settings, message):
 def test_limits(corpus, monkeypatch):
     with pytest.raises(mindvec.InputError, match="batch_size 8,192 is too large"):
         mindvec.train(corpus, loss="hinge", batch_size=8192)
-    monkeypatch.setattr(api, "MAX_SOFTMAX_WORDS", 95)
+    monkeypatch.setattr(memory, "MAX_SOFTMAX_WORDS", 95)
     with pytest.raises(mindvec.InputError, match="up to 95 words"):
         mindvec.train(corpus, loss="softmax")

@@ -7,7 +7,8 @@ from resolving import resolved
 
 from mindvec import Config, InputError
 from mindvec.config_file import Choice, settings_as_yaml
-from mindvec.spec.facts import CorpusFacts, Device, Facts
+from mindvec.spec.facts import CorpusFacts, Facts
+from mindvec.spec.supports import Device
 
 CORPUS = CorpusFacts(words=50_000, blocks=540, windows=4_000_000)
 

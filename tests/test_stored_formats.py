@@ -3,7 +3,8 @@
 fixtures/v1/out is a run on corpus.txt as it stood after the first of two epochs, with the
 vectors.txt that the whole run gave. fixtures/v2 is the same for checkpoints of version 2, with
 vectors.npy. fixtures/v3 has two such runs: `parts` with subwords and phrases, and `adapted`.
-fixtures/v4 is a run in fixed point, with settings of version 3.
+fixtures/v4 is a run in fixed point, with settings of version 3. fixtures/v5 is one with settings and
+a checkpoint of version 4, and run ids.
 """
 
 import json
@@ -17,7 +18,7 @@ import mindvec
 from mindvec.data import prepared, samples
 
 V1 = Path(__file__).parent / "fixtures" / "v1"
-V2, V3, V4 = (V1.with_name(name) for name in ("v2", "v3", "v4"))
+V2, V3, V4, V5 = (V1.with_name(f"v{number}") for number in range(2, 6))
 
 
 @pytest.fixture
@@ -29,11 +30,6 @@ def run(tmp_path):
 def test_vectors():
     vectors = mindvec.load(V1 / "out")
     assert (vectors.words[:2], vectors.matrix.shape) == (["the", "on"], (12, 4))
-
-
-def test_a_checkpoint_exports(run, cli):
-    assert cli("export", run, "--output", "exported.txt").status == 0
-    assert mindvec.load("exported.txt").words == mindvec.load(V1 / "out").words
 
 
 def test_a_run_resumes_from_its_settings_blocks_samples_and_checkpoint(run, cli, monkeypatch):
@@ -82,14 +78,15 @@ def test_version_3_resumes(cli, tmp_path, name):
     np.testing.assert_allclose(resumed.matrix, stored.matrix, atol=1e-4)
 
 
-def test_a_run_in_fixed_point_resumes(cli, tmp_path):
-    shutil.copytree(V4, tmp_path, dirs_exist_ok=True)
+@pytest.mark.parametrize("fixture", [V4, V5], ids=lambda path: path.name)
+def test_a_run_in_fixed_point_resumes(cli, tmp_path, fixture):
+    shutil.copytree(fixture, tmp_path, dirs_exist_ok=True)
     shutil.copy(V3 / "corpus.txt", tmp_path)
     (tmp_path / "out/vectors.txt").unlink()
     result = cli("train", "--config", "out/config.yaml", "--resume")
     assert (result.status, "Resuming from" in result.err) == (0, True), result.err
     # Instruction sets add in different orders, which can change a rounding.
-    resumed, stored = mindvec.load("out"), mindvec.load(V4 / "out")
+    resumed, stored = mindvec.load("out"), mindvec.load(fixture / "out")
     np.testing.assert_allclose(resumed.matrix, stored.matrix, atol=5e-3)
 
 
@@ -97,3 +94,19 @@ def test_earlier_settings_still_train_in_floats():
     stored = [V1 / "out", V2 / "out", V3 / "parts", V4 / "out"]
     configs = [mindvec.Config.from_yaml(run / "config.yaml") for run in stored]
     assert [config.fixed_point for config in configs] == [False, False, False, True]
+
+
+def test_version_4_settings_keep_the_given_apart_from_the_chosen():
+    config = mindvec.Config.from_yaml(V5 / "out/config.yaml")
+    assert (config.lr, "lr" in config.model_fields_set, config.emb_size) == (0.05, False, 32)
+
+
+@pytest.mark.parametrize(
+    "run",
+    [V1 / "out", V2 / "out", V3 / "parts", V3 / "adapted", V4 / "out", V5 / "out"],
+    ids=lambda path: f"{path.parent.name}-{path.name}",
+)
+def test_every_version_exports(cli, run):
+    assert cli("export", run, "--output", "exported.txt").status == 0
+    words = [line.split("\t")[0] for line in (run / "vocab.tsv").read_text("utf-8").splitlines()]
+    assert mindvec.load("exported.txt").words == words

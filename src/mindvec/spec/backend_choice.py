@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from mindvec.errors import InputError
 from mindvec.spec.choices import Choices
-from mindvec.spec.facts import Device, Facts
-from mindvec.spec.supports import Supports
+from mindvec.spec.facts import Facts
+from mindvec.spec.supports import Device, Supports
 
 _DEVICES = "Ascend", "GPU", "CPU"  # the best first
 

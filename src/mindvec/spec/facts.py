@@ -7,15 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from mindvec.config_file import Choice
-from mindvec.spec.supports import Supports
-
-
-class Device(NamedTuple):
-    """The GPU or NPU that this rank would take."""
-
-    id: int = 0
-    is_present: bool = False  # whether the machine has any of its kind
-    problem: str | None = None  # why it cannot be used, with the remedy
+from mindvec.spec.supports import Device, Supports
 
 
 class CorpusFacts(NamedTuple):

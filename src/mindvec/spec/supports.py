@@ -16,6 +16,14 @@ def features_of(settings: Values) -> list[str]:
     return [f"{n} {settings[n]}" for n in _KINDS] + [n for n in _SWITCHES if settings[n]]
 
 
+class Device(NamedTuple):
+    """The GPU or NPU that this rank would take."""
+
+    id: int = 0
+    is_present: bool = False  # whether the machine has any of its kind
+    problem: str | None = None  # why it cannot be used, with the remedy
+
+
 class Limits(NamedTuple):
     ranges: Mapping[str, tuple[float, float]] = {}  # each setting's lowest and highest value
     without: tuple[str, ...] = ()  # features, or other settings, that must be off

@@ -19,10 +19,10 @@ from mindvec.data.sampling import longest_line
 from mindvec.distributed.environment import number_from, rank_and_size, ranks_on_this_machine
 from mindvec.distributed.ranks import Ranks
 from mindvec.kernels.sampling import keep_probabilities
-from mindvec.spec.facts import CorpusFacts, Device, Facts
+from mindvec.spec.facts import CorpusFacts, Facts
 from mindvec.spec.resolve import resolve
 from mindvec.spec.run_spec import RunSpec
-from mindvec.spec.supports import Supports
+from mindvec.spec.supports import Device, Supports
 
 if TYPE_CHECKING:
     from mindvec.runs.resuming import Resumed

@@ -13,7 +13,7 @@ from mindvec.backends.findings import Finding, relative_error
 from mindvec.errors import MindvecError
 from mindvec.kernels.layout import NO_WORD, Blocks, Floats, Tally
 from mindvec.kernels.sampling import Sampling
-from mindvec.spec.facts import Device
+from mindvec.spec.supports import Device
 
 _WORDS, _TOKENS, _HALO, _STREAMS = 100, 200, 8, 4
 

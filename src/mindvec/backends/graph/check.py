@@ -18,7 +18,7 @@ from mindvec.errors import InputError
 from mindvec.kernels.layout import MAX_CONTEXTS, NO_WORD, Samples
 from mindvec.model.objectives import WINDOWS_PER_PANEL, loss_cell
 from mindvec.model.skipgram import SkipGram
-from mindvec.spec.facts import Device
+from mindvec.spec.supports import Device
 
 _WORDS, _DIMENSIONS, _SAMPLES, _NEGATIVES = 500, 72, 2040, 5
 

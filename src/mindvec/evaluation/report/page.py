@@ -13,7 +13,7 @@ import numpy as np
 from sklearn.manifold import TSNE
 
 from mindvec.errors import InputError
-from mindvec.files import read_text
+from mindvec.files import read_json
 from mindvec.kernels.layout import Floats
 from mindvec.vectors.loading import load, run_folder_of
 from mindvec.vectors.search import unit_rows
@@ -62,7 +62,7 @@ def _run(source: Path) -> dict[str, Any] | None:
     if not folder or not (path := folder / "metrics.json").exists():
         return None
     try:
-        metrics = json.loads(read_text(path))
+        metrics = read_json(path)
         epochs, scores = metrics["epochs"], dict[str, list[list[float]]]()
         for epoch in epochs:
             for result in epoch.get("scores", []):
