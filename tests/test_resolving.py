@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from resolving import resolved
 
 from mindvec import Config, InputError
-from mindvec.config_file import Choice, settings_as_yaml
+from mindvec.config_file import Choice
+from mindvec.runs.run_folder import _saved_settings
 from mindvec.spec.facts import CorpusFacts, Facts
 from mindvec.spec.supports import Device
 
@@ -14,7 +15,7 @@ CORPUS = CorpusFacts(words=50_000, blocks=540, windows=4_000_000)
 
 
 def saved(spec, path):
-    path.write_text(settings_as_yaml(spec.settings(), spec.given, spec.record))
+    path.write_text(_saved_settings(spec, {}))
     return path
 
 
@@ -56,7 +57,7 @@ def test_saved_choices_hold_on_another_machine_until_a_training_setting_changes(
     assert resolved(config, larger).reasons == first.reasons
     assert resolved(config, larger, print_interval=5).threads == 3
     assert resolved(config, larger, window_size=2).threads == 64
-    path.write_text(path.read_text().replace("\nchosen:", "\nsubwords: true\nchosen:"))
+    path.write_text(path.read_text().replace("\n# What", "\nsubwords: true\n# What"))
     assert resolved(Config.from_yaml(path)).lr == 0.04
 
 
@@ -81,7 +82,7 @@ def test_many_ranks_share_negatives_only_if_asked(ranks, shares):
 
 def test_a_rank_takes_the_choices_of_rank_0_but_its_own_threads():
     first = resolved(facts=Facts(cores=2, ranks=4, corpus=CORPUS))
-    other = resolved(facts=Facts(cores=16, ranks=8, corpus=CORPUS, decided=first.record.choices))
+    other = resolved(facts=Facts(cores=16, ranks=8, corpus=CORPUS, decided=first.choices))
     assert (other.shared_negatives, other.rounds_per_epoch, other.threads) == (
         True,
         first.rounds_per_epoch,
@@ -108,3 +109,19 @@ def test_the_size_of_pre_trained_vectors_is_taken_unless_another_was_given():
     assert resolved(facts=facts, pre_trained="v.txt").emb_size == 50
     with pytest.raises(InputError, match="has 50 dimensions"):
         resolved(facts=facts, pre_trained="v.txt", emb_size=128)
+
+
+def test_a_saved_wish_that_was_not_met_holds_again_once_it_can(tmp_path):
+    path = saved(resolved(fixed_point=True, sample=0, lr=0.01), tmp_path / "config.yaml")
+    config = Config.from_yaml(path)
+    assert (config.fixed_point, config.given["fixed_point"]) == (False, True)
+    assert resolved(config, lr=0.05).fixed_point
+
+
+def test_a_job_of_many_ranks_shows_its_choices_but_another_job_makes_its_own(tmp_path):
+    spec = resolved(facts=Facts(ranks=8), run_distribute=True, device_target="auto")
+    config = Config.from_yaml(saved(spec, tmp_path / "config.yaml"))
+    assert (config.lr, config.engine, config.shared_negatives) == (0.05, "fused", False)
+    assert resolved(config).shared_negatives
+    assert config == Config(**config.model_dump())
+    assert hash(config) == hash(Config(**config.model_dump()))

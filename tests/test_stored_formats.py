@@ -3,11 +3,12 @@
 fixtures/v1/out is a run on corpus.txt as it stood after the first of two epochs, with the
 vectors.txt that the whole run gave. fixtures/v2 is the same for checkpoints of version 2, with
 vectors.npy. fixtures/v3 has two such runs: `parts` with subwords and phrases, and `adapted`.
-fixtures/v4 is a run in fixed point, with settings of version 3. fixtures/v5 is one with settings and
-a checkpoint of version 4, and run ids.
+fixtures/v4 is a run in fixed point, with settings of version 3. fixtures/v5 is one with settings
+and a checkpoint of version 4, and run ids.
 """
 
 import json
+import pickle
 import shutil
 from pathlib import Path
 
@@ -110,3 +111,15 @@ def test_every_version_exports(cli, run):
     assert cli("export", run, "--output", "exported.txt").status == 0
     words = [line.split("\t")[0] for line in (run / "vocab.tsv").read_text("utf-8").splitlines()]
     assert mindvec.load("exported.txt").words == words
+
+
+def test_a_run_without_an_id_is_found_after_another_has_taken_its_place(cli, corpus, tmp_path):
+    shutil.copytree(V4, tmp_path, dirs_exist_ok=True)
+    mindvec.train(corpus, output_dir="new", w2v_emb_save_dir="out", train_epoch=1)
+    np.testing.assert_array_equal(mindvec.load("out").matrix, mindvec.load(V4 / "out").matrix)
+
+
+def test_pickles_of_earlier_releases_find_the_class_of_their_phrases():
+    assert pickle.loads(b"cmindvec.text.phrases\nPhrases\n.") is type(
+        mindvec.load(V3 / "parts").phrases
+    )

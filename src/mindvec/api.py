@@ -40,14 +40,14 @@ def train(
 ) -> WordVectors:
     """Trains vectors on a path, or on any iterable of token lists.
 
-    `settings` are fields of `Config`, and override `config`. Unless `output_dir` is among them, the
-    run folder is a temporary one.
+    `settings` are fields of `Config`, and override `config`. Unless either names an `output_dir`,
+    the run folder is a temporary one.
     """
     if corpus is not None:
         is_path = isinstance(corpus, str | os.PathLike)
         settings["train_data_dir"] = corpus if is_path else "the corpus given from Python"
     config = (config or Config()).replace(**settings)
-    if "output_dir" in config.model_fields_set:
+    if "output_dir" in config.model_fields_set or config.record.run_id:
         return run(config, corpus)
     with tempfile.TemporaryDirectory(prefix="mindvec-") as folder:
         return run(config.replace(output_dir=folder), corpus)
@@ -66,7 +66,7 @@ def run(config: Config, corpus: Corpus | None = None) -> WordVectors:
     # Prepare.
     source = ranks.together(lambda: open_text(draft, corpus, facts.demo_corpus))
     score = ranks.together(lambda: _scorer(draft.eval_data_dir if ranks.is_first else None))
-    saved = ranks.on_first(folder.checkpoints_to_resume) if draft.resume else None
+    saved = ranks.on_first(lambda: draft.resume and folder.checkpoints_to_resume())
     earlier = ranks.together(lambda: read_earlier(draft, ranks.is_first and not saved))
     phrases = (
         inherited_phrases(earlier.get("pre_trained"), folder, ranks) if draft.pre_trained else None
@@ -92,7 +92,9 @@ def run(config: Config, corpus: Corpus | None = None) -> WordVectors:
         # Resolve the rest, now that the text, the devices and any checkpoint are known.
         ranks.together(lambda: check_size(len(data.vocabulary)))  # MindSpore has taken memory too
         facts = ranks.together(lambda: with_corpus(with_devices(facts, config), draft, data))
-        resumed = ranks.on_first(lambda: newest_undamaged(saved or []))
+        resumed = ranks.on_first(
+            lambda: newest_undamaged(folder.checkpoints_to_resume() if draft.resume else [])
+        )
         spec = resolve_on_ranks(config, facts, ranks, draft, resumed)
         _announce(spec)
 

@@ -29,9 +29,20 @@ TRAINING_SETTINGS = (
 )
 """The settings that all ranks must share, and that a resumed run must keep."""
 
-_ALSO_SHAPE_CHOICES = (
-    *("pre_trained", "teacher", "device_target", "fixed_point", "deterministic", "run_distribute"),
-)
+_SHAPE_THE_CHOICES = {
+    *TRAINING_SETTINGS,
+    "pre_trained",
+    "teacher",
+    "device_target",
+    "fixed_point",
+    "deterministic",
+}
+
+
+def digest_of(given: Mapping[str, Any]) -> str:
+    """Identifies those of the given settings that a run's choices depend on."""
+    shaping = sorted(item for item in given.items() if item[0] in _SHAPE_THE_CHOICES)
+    return hashlib.sha256(ascii(shaping).encode()).hexdigest()[:8]
 
 
 def _not_boolean(value: object) -> object:
@@ -207,6 +218,7 @@ class Config(Settings):
     """
 
     _record: Record = pydantic.PrivateAttr(Record())
+    _unmet: dict[str, Any] = pydantic.PrivateAttr({})  # given values that the run could not take
 
     def __init__(self, **settings: Any) -> None:
         try:
@@ -222,16 +234,15 @@ class Config(Settings):
         return self._record
 
     @property
-    def digest(self) -> str:
-        """Identifies the given settings that a run's choices depend on."""
-        given = self.model_dump(
-            include={*TRAINING_SETTINGS, *_ALSO_SHAPE_CHOICES}, exclude_unset=True
-        )
-        return hashlib.sha256(ascii(sorted(given.items())).encode()).hexdigest()[:8]
+    def given(self) -> dict[str, Any]:
+        """The values that the user asked for, without those that leave the choice to the run."""
+        asked = (self.model_dump(exclude_unset=True) | self._unmet).items()
+        return {n: v for n, v in asked if v not in (None, "auto") or v != _default_of(n)}
 
     def replace(self, **changes: Any) -> Config:
         """Returns a validated copy with some settings changed."""
-        return self._with_record({**self.model_dump(exclude_unset=True), **changes}, self._record)
+        settings = self.model_dump(exclude_unset=True) | self._unmet | changes
+        return self._with_record(settings, self._record)
 
     @classmethod
     def from_yaml(cls, path: str | os.PathLike[str], **overrides: Any) -> Config:
@@ -244,19 +255,36 @@ class Config(Settings):
         return cls._with_record(given | overrides, record)
 
     def to_yaml(self) -> str:
-        return settings_as_yaml(self.model_dump(), self.model_fields_set, self._record)
+        """Lists every setting, as if each had been given."""
+        return settings_as_yaml(self.model_dump())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Config) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(vars(self).items()))
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """Also takes a Config that was pickled before it had a record."""
+        private = state.get("__pydantic_private__") or {"_record": Record(), "_unmet": {}}
+        super().__setstate__(state | {"__pydantic_private__": private})
 
     @classmethod
-    def _with_record(cls, given: dict[str, Any], record: Record) -> Config:
-        config = cls(**given)
-        if record.for_settings == config.digest:
-            chosen = {name: choice.value for name, choice in record.choices.items()}
-            config = cls(**{n: v for n, v in chosen.items() if n in cls.model_fields} | given)
-            config.model_fields_set.intersection_update(given)
-        else:
-            record = Record(record.run_id)
-        config._record = record
+    def _with_record(cls, settings: dict[str, Any], record: Record) -> Config:
+        config = cls(**settings)
+        if record.for_settings != digest_of(given := config.given):
+            config._record = Record(record.run_id)
+            return config
+        chosen = {n: choice.value for n, choice in record.choices.items() if n in cls.model_fields}
+        unmet = {name: given[name] for name in given.keys() & chosen.keys() & _SHAPE_THE_CHOICES}
+        config = cls(**chosen | {n: value for n, value in given.items() if n not in unmet})
+        config.model_fields_set.intersection_update(given)
+        config._record, config._unmet = record, unmet
         return config
+
+
+def _default_of(name: str) -> Any:
+    return Config.model_fields[name].default
 
 
 def _conflict_in(config: Config) -> str | None:

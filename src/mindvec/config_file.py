@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +13,6 @@ from mindvec.errors import InputError
 from mindvec.files import read_text
 
 CONFIG_VERSION = 4
-DEFAULT = "the default"
 
 SETTINGS_OF_VERSION_2 = {"fixed_point": False}
 SETTINGS_OF_VERSION_1 = SETTINGS_OF_VERSION_2 | {"shared_negatives": False}
@@ -36,15 +35,23 @@ class Record(NamedTuple):
     choices: Mapping[str, Choice] = {}
 
 
-def settings_as_yaml(values: Mapping[str, Any], given: Collection[str], record: Record) -> str:
-    """A value that was neither given nor chosen is listed as the default."""
-    chosen: dict[str, Any] = {"run_id": record.run_id, "for_settings": record.for_settings}
-    defaults = {name: Choice(value, DEFAULT) for name, value in values.items() if name not in given}
-    chosen |= {name: choice._asdict() for name, choice in (defaults | {**record.choices}).items()}
-    top = {name: value for name, value in values.items() if name in given}
-    document = {"config_version": CONFIG_VERSION, **top, "chosen": chosen}
+def settings_as_yaml(given: Mapping[str, Any], record: Record | None = None) -> str:
+    top = _as_yaml({"config_version": CONFIG_VERSION, **given}, flow_style=False)
+    if not record:
+        return top
+    chosen = {name: choice._asdict() for name, choice in record.choices.items()}
+    ids = {"run_id": record.run_id, "for_settings": record.for_settings}
+    advice = "# What the run chose follows. To change a setting, add it above this line.\n"
+    return top + advice + _as_yaml({"chosen": ids | chosen}, flow_style=None)
+
+
+def _as_yaml(document: dict[str, Any], flow_style: bool | None) -> str:
     return yaml.safe_dump(
-        document, sort_keys=False, allow_unicode=True, default_flow_style=None, width=sys.maxsize
+        document,
+        sort_keys=False,
+        allow_unicode=True,
+        default_flow_style=flow_style,
+        width=sys.maxsize,
     )
 
 

@@ -35,12 +35,21 @@ def files_in(folder: Path, kind: Kind) -> list[Path]:
     return sorted(folder.glob(_PATTERNS[kind]))
 
 
+def places_of(own: Path, moved: str | None) -> list[Path]:
+    """A saved relative path is left out, since nothing says what it was relative to."""
+    return [own, Path(moved)] if moved and Path(moved).is_absolute() else [own]
+
+
 def files_of_run(run_id: str | None, kind: Kind, places: Sequence[Path]) -> list[Path]:
     """Looks in the places, and where later runs set files aside. Unmarked files are the run's."""
     set_aside = [f for p in places for f in sorted(p.glob("earlier-*"), key=_age) if f.is_dir()]
     folders = [p for p in places if run_id in (None, owner(p, kind))]
     folders += [folder for folder in set_aside if run_id and owner(folder, kind) == run_id]
     folders += [p for p in places if owner(p, kind) is None]
+    unmarked = [
+        f for f in set_aside if owner(f.parent, kind) and not owner(f, kind) and files_in(f, kind)
+    ]
+    folders += unmarked * (run_id == "" and len(unmarked) == 1)  # of a run from before ids
     return next((found for folder in folders if (found := files_in(folder, kind))), [])
 
 

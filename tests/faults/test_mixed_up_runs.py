@@ -105,3 +105,18 @@ def test_a_run_that_learns_nothing_gives_a_warning_and_so_does_its_export(cli, c
     mindvec.train(topic_lines(topics=200), output_dir="A", lr=1e-6, **QUICK)
     assert "never left its starting value" in capsys.readouterr().err
     assert "never left its starting value" in cli("export", "A").err
+
+
+def test_resume_in_a_new_folder_does_not_take_over_a_run_with_another_rate(corpus, cli):
+    mindvec.train(corpus, output_dir="A", ckpt_dir="shared", lr=0.03, **QUICK)
+    with pytest.raises(mindvec.InputError, match=r"lr was 0\.03 and is 0\.05"):
+        mindvec.train(corpus, output_dir="B", ckpt_dir="shared", resume=True, **QUICK)
+
+
+def test_a_resumed_run_keeps_its_folder_and_what_was_given(corpus, cli, tmp_path):
+    cli("train", "--train_data_dir", corpus, "--fixed_point=False", "--train_epoch=1")
+    cli("train", "--train_data_dir", corpus, "--resume", "--train_epoch=1")
+    (tmp_path / "output/vectors.txt").unlink()
+    mindvec.train(config=Config.from_yaml("output/config.yaml"), resume=True)
+    assert (tmp_path / "output/vectors.txt").exists()
+    assert Config.from_yaml("output/config.yaml", seed=2).fixed_point is False

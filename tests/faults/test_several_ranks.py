@@ -9,7 +9,7 @@ from rank_processes import run_on_two_ranks
 import mindvec
 
 PROGRAM = """
-import pathlib, mindvec
+import os, pathlib, mindvec
 from planted import grouped_lines
 
 def train(name, **settings):
@@ -22,7 +22,7 @@ train("resumed", shared_negatives=False, train_epoch=2)  # as more than four ran
 for path in sorted(pathlib.Path("resumed").glob("checkpoints/*.ckpt"))[1:]:
     path.unlink()
 try:
-    train("resumed", resume=True, train_epoch=2)
+    train("resumed", resume=os.environ["RANK_ID"] == "0", train_epoch=2)
     pathlib.Path("outcome").write_text("resumed")
 except mindvec.InputError as error:
     pathlib.Path("outcome").write_text(str(error))

@@ -16,6 +16,8 @@ from mindvec.runs.ckpt_file import DamagedCheckpointError
 from mindvec.runs.run_folder import RunFolder
 from mindvec.spec.run_spec import RunSpec, training_settings
 
+_RATES = "lr", "end_lr"
+
 
 class Resumed(NamedTuple):
     path: Path
@@ -32,13 +34,16 @@ class Resumed(NamedTuple):
         return {
             name: Choice(value, saved.reasons.get(name, "the resumed run had this value"))
             for name, value in values.items()
+            if name in saved.reasons or name not in _RATES  # a given rate must be given again
         }
 
     def require_same_run(self, spec: RunSpec, corpus: PreparedCorpus, teacher: str | None) -> None:
         """`teacher` is the identity of its vectors. Only chosen values may differ from before."""
         checkpoint = self.checkpoint
         saved, now = training_settings(checkpoint.config), training_settings(spec)
-        fixed = [name for name in now if name not in spec.reasons or name == "engine"]
+        may_differ = {*spec.reasons} - {"engine", *_RATES}
+        may_differ |= {"shared_negatives"} if spec.backend != "cpu" else set()  # it has no effect
+        fixed = [name for name in now if name not in may_differ]
         changes = [f"{n} was {saved[n]} and is {now[n]}" for n in fixed if saved[n] != now[n]]
         if not changes and checkpoint.corpus_identity != corpus.identity:
             changes = [_change_of_text(checkpoint.vocabulary, corpus.vocabulary)]

@@ -6,15 +6,15 @@ import contextlib
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mindvec import files
-from mindvec.config import Config, Settings
-from mindvec.config_file import Choice, settings_as_yaml
+from mindvec.config import Config, Settings, digest_of
+from mindvec.config_file import Choice, Record, settings_as_yaml
 from mindvec.corpus import phrases
 from mindvec.errors import InputError
 from mindvec.progress import notice
-from mindvec.run_ids import Kind, files_in, files_of_run, marker, owner, run_settings
+from mindvec.run_ids import Kind, files_in, files_of_run, marker, owner, places_of, run_settings
 from mindvec.vectors import unseen_words
 
 if TYPE_CHECKING:
@@ -84,7 +84,8 @@ class RunFolder:
             if not is_own and any(path.exists() for path in results[kind]):
                 earlier += [*results[kind], marker(folder, kind)]
         self._set_aside([path for path in earlier if path.exists()])
-        files.write_text(self.config, _saved_settings(spec))
+        before = run_settings(self.root)  # there is still one only if the run resumes
+        files.write_text(self.config, _saved_settings(spec, before.given if before else {}))
         for kind, folder in folders.items():
             files.write_text(marker(folder, kind), f"{spec.run_id}\n")
 
@@ -105,34 +106,35 @@ class RunFolder:
         notice(f"To overwrite nothing, moved {', '.join(dict.fromkeys(names))} to {places}")
 
 
-def _saved_settings(spec: RunSpec) -> str:
+def _saved_settings(spec: RunSpec, given_before: dict[str, Any]) -> str:
     """Moved folders are written in full, so that the run folder leads to them from anywhere."""
-    values = spec.settings()
-    values |= {
-        n: str(Path(values[n]).absolute()) for n in ("ckpt_dir", "w2v_emb_save_dir") if values[n]
+    given = {n: value for n, value in given_before.items() if n in spec.reasons} | spec.given
+    given |= {
+        n: str(Path(given[n]).absolute()) for n in ("ckpt_dir", "w2v_emb_save_dir") if n in given
     }
-    of_command = dict.fromkeys(("resume", "run_distribute"), Choice(False, "each command sets it"))
+    chosen = {
+        n: Choice(value, "the default") for n, value in spec.settings().items() if n not in given
+    }
+    chosen |= spec.choices
+    for name in ("resume", "run_distribute"):
+        given.pop(name, None)
+        chosen[name] = Choice(False, "each command sets it")
     if "device_id" in spec.reasons:
-        of_command["device_id"] = Choice(0, "each rank takes its own device")
-    record = spec.record._replace(choices={**spec.record.choices, **of_command})
-    return settings_as_yaml(values, spec.given - set(of_command), record)
+        chosen["device_id"] = Choice(0, "each rank takes its own device")
+    return settings_as_yaml(given, Record(spec.run_id, digest_of(given), chosen))
 
 
 def newest_checkpoint(folder: Path) -> Path | None:
     """Looks in a folder of checkpoints, or in a run folder for that run's own."""
-    places = [folder, folder / "checkpoints"]
-    if config := run_settings(folder):
-        moved = Path(config.ckpt_dir or "")
-        found = files_of_run(
-            config.record.run_id, "checkpoints", places + [moved] * moved.is_absolute()
-        )
-    else:
-        found = files_in(places[0], "checkpoints") or files_in(places[1], "checkpoints")
+    config = run_settings(folder) or Config()
+    places = [folder, *places_of(folder / "checkpoints", config.ckpt_dir)]
+    found = files_of_run(config.record.run_id, "checkpoints", places)
     return found[-1] if found else None
 
 
 def open_checkpoint(path: Path) -> Checkpoint:
     """Opens a checkpoint, or a folder's newest, with a warning if it is of doubtful use."""
+    config = run_settings(path) if path.is_dir() else None
     if path.is_dir():
         if not (newest := newest_checkpoint(path)):
             raise InputError(f"{path} holds no checkpoint")
@@ -142,6 +144,9 @@ def open_checkpoint(path: Path) -> Checkpoint:
     from mindvec.runs.checkpoints import Checkpoint  # imports MindSpore
 
     checkpoint = Checkpoint.load(path)
+    ids = checkpoint.run_id, config and config.record.run_id
+    if all(ids) and ids[0] != ids[1]:
+        notice(f"Warning: {path} is of run {ids[0]}, but its folder's settings are of run {ids[1]}")
     if doubt := checkpoint.doubt():
         notice(f"Warning: {path}: {doubt}")
     return checkpoint

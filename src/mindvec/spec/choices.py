@@ -17,18 +17,17 @@ _KEPT_FROM_CONFIG_FILE = (
 class Choices(dict[str, Any]):
     """Each setting's value so far. The user's value comes first, and then an earlier choice."""
 
-    def __init__(self, config: Config, decided: Mapping[str, Choice]) -> None:
-        super().__init__(config.model_dump())
-        self.given = {n for n in config.model_fields_set if self[n] not in (None, "auto")}
-        recorded = {
-            n: Choice(self[n], c.because)
-            for n, c in config.record.choices.items()
-            if n in _KEPT_FROM_CONFIG_FILE
-        }
+    def __init__(self, config: Config, decided: Mapping[str, Choice], ranks: int) -> None:
+        self.given, saved = config.given, config.record.choices
+        super().__init__(config.model_dump() | self.given)
+        is_alike = saved.get("ranks", Choice("1", "")).value == str(ranks)
+        kept = [name for name in _KEPT_FROM_CONFIG_FILE if is_alike and name in saved]
+        recorded = {name: Choice(self[name], saved[name].because) for name in kept}
         earlier = recorded | dict(decided)
         self.earlier = {n: c for n, c in earlier.items() if c.value not in (None, "auto")}
         self.reasons: dict[str, str] = {}
         self.warnings: list[str] = []
+        self._lists_everything = config.record.run_id == ""  # as runs of versions 1 to 3 did
 
     def default(self, name: str, value: Any, because: str, keeps_earlier: bool = True) -> None:
         """Chooses a value, unless the user gave one or it was chosen earlier."""
@@ -41,5 +40,6 @@ class Choices(dict[str, Any]):
         if name in self.given:
             if self[name] == value:
                 return
-            self.warnings.append(f"{name} is {value}, and not {self[name]}, because {because}")
+            if not self._lists_everything:
+                self.warnings.append(f"{name} is {value}, and not {self[name]}, because {because}")
         self[name], self.reasons[name] = value, because

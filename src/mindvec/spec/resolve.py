@@ -26,7 +26,7 @@ _FULL_BOOST, _WINDOWS_OF_A_SHORT_RUN = 1.4, 10**7  # at 2, merges would swing ev
 
 def resolve(config: Config, facts: Facts, backends: Sequence[Supports]) -> RunSpec:
     """A pure function. Before all facts are known, it already refuses impossible settings."""
-    choices = Choices(config, facts.decided)
+    choices = Choices(config, facts.decided, facts.ranks)
     _check_companions(config, choices)
     _follow_inputs(choices, facts)
     _choose_rates(choices)
@@ -42,6 +42,7 @@ def resolve(config: Config, facts: Facts, backends: Sequence[Supports]) -> RunSp
     corpus = facts.corpus or CorpusFacts(1, 1, 1)
     choose_step_sizes(choices, backend, corpus, facts.ranks)
     if facts.ranks > 1:
+        choices.reasons["ranks"] = "RANK_SIZE says so"
         _choose_merge_boost(choices, facts.ranks, corpus.windows * config.passes)
     return RunSpec(
         **choices,
@@ -49,8 +50,7 @@ def resolve(config: Config, facts: Facts, backends: Sequence[Supports]) -> RunSp
         run_id=facts.run_id,
         ranks=facts.ranks,
         local_ranks=facts.local_ranks,
-        given=frozenset(choices.given),
-        for_settings=config.digest,
+        given=choices.given,
         reasons=choices.reasons,
         warnings=tuple(choices.warnings),
     )

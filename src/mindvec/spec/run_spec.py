@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Literal
 
 from mindvec.config import TRAINING_SETTINGS, Settings
-from mindvec.config_file import Choice, Record
+from mindvec.config_file import Choice
 
 
 class RunSpec(Settings):
@@ -23,8 +23,7 @@ class RunSpec(Settings):
     ranks: int
     local_ranks: int
 
-    given: frozenset[str]
-    for_settings: str  # the digest of the Config
+    given: dict[str, Any]
     reasons: dict[str, str]  # for each value that is neither the user's nor a plain default
     warnings: tuple[str, ...]
 
@@ -38,9 +37,8 @@ class RunSpec(Settings):
         return "int16" if self.fixed_point else "float32"
 
     @property
-    def record(self) -> Record:
-        choices = {name: Choice(getattr(self, name), why) for name, why in self.reasons.items()}
-        return Record(self.run_id, self.for_settings, choices)
+    def choices(self) -> dict[str, Choice]:
+        return {name: Choice(getattr(self, name), why) for name, why in self.reasons.items()}
 
     def settings(self) -> dict[str, Any]:
         return self.model_dump(include=set(Settings.model_fields))

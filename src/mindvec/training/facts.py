@@ -64,12 +64,12 @@ def resolve_on_ranks(
     """
     pinned: Sequence[str] = ("device_target", "engine") if ranks.size > 1 else ()
     decided = resumed.choices() if resumed else {}
-    decided |= {n: choice for n, choice in joined_as.record.choices.items() if n in pinned}
+    decided |= {n: choice for n, choice in joined_as.choices.items() if n in pinned}
     run_id = (resumed and resumed.run_id) or facts.run_id
     first = ranks.on_first(
         lambda: resolve(config, replace(facts, run_id=run_id, decided=decided), BACKENDS)
     )
-    run_id, _, told = ranks.from_first(first and first.record)
+    run_id, told = ranks.from_first(first and (first.run_id, first.choices))
     facts = replace(
         facts, run_id=run_id, decided={n: Choice(*choice) for n, choice in told.items()}
     )

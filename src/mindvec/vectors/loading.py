@@ -11,7 +11,7 @@ from mindvec.corpus.phrases import Phrases
 from mindvec.errors import InputError
 from mindvec.files import CHUNK_BYTES, opened, read_text, user_path
 from mindvec.progress import notice
-from mindvec.run_ids import files_of_run, run_settings
+from mindvec.run_ids import files_of_run, places_of, run_settings
 from mindvec.vectors import npy_format, unseen_words
 from mindvec.vectors.binary_format import is_binary, read_binary_vectors
 from mindvec.vectors.text_format import read_text_vectors
@@ -58,18 +58,19 @@ def vector_file_of(path: Path) -> Path:
         return path / "vectors.txt"
     if found := _own_vectors(path, config):
         return found[0]
-    moved = Path(config.w2v_emb_save_dir or "")
-    if (expected := (moved if moved.is_absolute() else path) / "vectors.txt").exists():
+    expected = places_of(path, config.w2v_emb_save_dir)[-1] / "vectors.txt"
+    if expected.exists() and expected.parent != path:
         raise InputError(
-            f"{expected} was written by another run than {path}. That run moved any earlier "
-            f"vectors to {expected.with_name('earlier-N')}"
+            f"{expected} was written by another run than {path}. Look for the vectors of {path} "
+            f"in the subfolders of {expected.parent}"
         )
+    if expected.exists():
+        notice(f"Warning: {expected} was written by another run than the config.yaml beside it")
     return expected
 
 
 def _own_vectors(folder: Path, config: Config) -> list[Path]:
-    moved = Path(config.w2v_emb_save_dir or "")
-    return files_of_run(config.record.run_id, "vectors", [folder] + [moved] * moved.is_absolute())
+    return files_of_run(config.record.run_id, "vectors", places_of(folder, config.w2v_emb_save_dir))
 
 
 def run_folder_of(path: Path) -> Path | None:

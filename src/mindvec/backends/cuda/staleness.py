@@ -3,7 +3,8 @@
 A stream takes its gradients from rows that it read a moment ago. The others that hold the same row
 do so too, and all their changes add up, so a frequent row overshoots as in one large batch. The
 remedy is the graph engine's (reference.MAX_RATE_TIMES_LOAD), with the expected load in place of the
-measured one: the rate of a row, times the pull of the others on it, is capped.
+measured one: the rate of a row, times the load that other streams have pending on it, is
+capped.
 """
 
 from __future__ import annotations
@@ -36,10 +37,10 @@ class RateCaps(NamedTuple):
 
 
 def anchored(caps: RateCaps, strengths: Floats, rate: float) -> RateCaps:
-    """The caps under L2-SP, whose pull is stale too.
+    """Returns the caps under L2-SP, whose regularisation is stale too.
 
     Each pending pair takes a share of up to rate * strength off its row's distance from the start.
-    A cap scales gradient and pull alike, so it leaves their balance where it is.
+    A cap scales gradient and regularisation alike, so it leaves their balance where it is.
     """
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         taken = 1 / (1 + 1 / (rate * strengths))
@@ -57,10 +58,10 @@ def rate_caps_for(
     most_streams: int,
 ) -> RateCaps:
     """As many streams as leave half of the kept tokens, and half of the noise, at the full rate."""
-    pulls = loads_per_stream(counts, sample, ns_exponent, window)
-    typical = max(_weighted_median(pull) for pull in pulls)
+    loads = loads_per_stream(counts, sample, ns_exponent, window)
+    typical = max(_weighted_median(load) for load in loads)
     streams = min(1 + int(MAX_RATE_TIMES_STALE_LOAD / (rate * typical)), most_streams, MOST_STREAMS)
-    return capped(pulls, streams, MAX_RATE_TIMES_STALE_LOAD)
+    return capped(loads, streams, MAX_RATE_TIMES_STALE_LOAD)
 
 
 def loads_per_stream(
@@ -68,7 +69,7 @@ def loads_per_stream(
 ) -> NDArray[np.float64]:
     """[2, words]: the expected sum of |dloss/dscore| that a stream has pending on each row.
 
-    A pair pulls by about a half through its center, and by as much through all its negatives.
+    A pair adds about a half through its center, and as much through all its negatives.
     """
     kept = counts * keep_probabilities(counts, sample)
     kept /= kept.sum()
@@ -77,12 +78,12 @@ def loads_per_stream(
     return pairs_per_sample * np.array([WINDOWS_HELD * kept, outputs])
 
 
-def capped(pulls: NDArray[np.float64], streams: int, largest_pull: float) -> RateCaps:
+def capped(loads: NDArray[np.float64], streams: int, most: float) -> RateCaps:
     with np.errstate(divide="ignore", over="ignore"):
-        input_caps, output_caps = (largest_pull / ((streams - 1) * pulls)).astype(np.float32)
+        input_caps, output_caps = (most / ((streams - 1) * loads)).astype(np.float32)
     return RateCaps(input_caps, output_caps, streams)
 
 
-def _weighted_median(pull: NDArray[np.float64]) -> float:
-    rising = np.sort(pull)
+def _weighted_median(load: NDArray[np.float64]) -> float:
+    rising = np.sort(load)
     return float(rising[np.searchsorted(np.cumsum(rising), rising.sum() / 2)])

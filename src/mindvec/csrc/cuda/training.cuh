@@ -191,7 +191,7 @@ class Stream {
     if (task_.anchors.rows && is_last) regularise(slots, contexts);
   }
 
-  // L2-SP, once for each pair. Streams that hold one row all make the same pull, so the host lowers
+  // L2-SP, once for each pair. Streams that hold one row all regularise it alike, so the host lowers
   // the caps of such rows (backends/cuda/staleness.py).
   __device__ __forceinline__ void regularise(const int (&slots)[kMaxContexts], int contexts) {
 #pragma unroll
