@@ -1,10 +1,11 @@
 """Settings drawn from all that `Config` accepts, on four kinds of corpus with planted topics.
 
-A run must find the topics, or be refused, or say that it has learned nothing. MINDVEC_DRAWS=300
-runs the long form. Numbers come from ranges in which a corpus this small can be learned.
+A run must find the topics, or be refused, or warn why it will not. MINDVEC_DRAWS=300
+runs the long form. Apart from the rate, numbers come from ranges that suit a corpus this small.
 """
 
 import os
+import re
 
 import numpy as np
 import pytest
@@ -70,6 +71,7 @@ DRAWN = {
 }
 ABOUT_FILES = {"train_data_dir", "encoding", "text_field", "eval_data_dir", "keep_words"}
 ABOUT_FILES |= {"output_dir", "ms_dir", "ckpt_dir", "w2v_emb_save_dir", "run_distribute"}
+SAYS_WHY = "learned next to nothing|expect poor vectors|discards (9[5-9]|100)%"
 
 
 def draw(seed):
@@ -88,8 +90,13 @@ def is_quick(settings):
     return not slow and settings.get("engine") != "graph" and settings.get("device_target") != "GPU"
 
 
+MANY_LOCKSTEP_THREADS = 254
 DRAWS = int(os.environ.get("MINDVEC_DRAWS", 0))
-SEEDS = range(DRAWS) if DRAWS else [seed for seed in range(40) if is_quick(draw(seed)[1])]
+SEEDS = (
+    range(DRAWS)
+    if DRAWS
+    else [seed for seed in range(40) if is_quick(draw(seed)[1])] + [MANY_LOCKSTEP_THREADS]
+)
 
 
 def test_every_setting_is_drawn():
@@ -112,7 +119,7 @@ def test_a_run_finds_the_topics_or_says_why_not(seed, folder, capsys):
         assert any(name in str(error) for name in settings), (settings, error)
         return
     found = topic_purity(vectors, topic_of, neighbours=3)
-    assert found > 0.8 or "learned next to nothing" in capsys.readouterr().err, (
+    assert found > 0.8 or re.search(SAYS_WHY, capsys.readouterr().err), (
         kind,
         settings,
         found,

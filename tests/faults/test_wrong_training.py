@@ -34,11 +34,11 @@ def test_shared_negatives_match_unshared_ones_on_a_log_of_plays(write, log, sett
 
 
 def test_many_deterministic_threads_train_as_well_as_two():
-    lines = prose_lines(20_000)
+    lines = prose_lines(60_000)
     few, many = (
         topic_purity(
-            mindvec.train(lines, deterministic=True, threads=n, sample=1e-3, train_epoch=2)
+            mindvec.train(lines, deterministic=True, threads=n, sample=1e-3, train_epoch=1)
         )
-        for n in (2, 256)
+        for n in (2, 128)
     )
     assert many > few - 0.03 > 0.9

@@ -115,6 +115,11 @@ def _choose_rates(choices: Choices) -> None:
     lr, fall = choices["lr"], 10 if is_adam else 500
     is_same_lr = "lr" in choices.earlier and choices.earlier["lr"].value == lr
     choices.default("end_lr", lr / fall, f"the default is lr / {fall}", keeps_earlier=is_same_lr)
+    usual = 1e-3 if is_adam else 0.05
+    if not usual / 1000 <= lr <= usual * 50:
+        choices.warnings.append(
+            f"lr {lr:g} is far from the usual {usual:g}, so expect poor vectors"
+        )
     if choices["end_lr"] > lr:
         raise InputError(f"end_lr must not be above lr, but {choices['end_lr']} is above {lr}")
 
@@ -154,6 +159,11 @@ def _choose_threads(choices: Choices, backend: Supports, facts: Facts) -> None:
         choices.default(
             "threads", cores, "one for each usable core", keeps_earlier=is_deterministic
         )
+    # Threads in lockstep learn from each other only when they merge, and a block has 64 spans.
+    if is_deterministic and facts.corpus:
+        most = max(8, 2 * facts.corpus.blocks)
+        if choices["threads"] > most:
+            choices.require("threads", most, "more would merge too seldom on so small a corpus")
 
 
 def _choose_merge_boost(choices: Choices, ranks: int, windows: int) -> None:
