@@ -10,9 +10,17 @@ from mindvec.backends.cpu import binding as cpu
 from mindvec.backends.cuda.binding import GpuModel, Shape
 from mindvec.backends.cuda.check import check_gpu
 from mindvec.backends.cuda.staleness import RateCaps, anchored, rate_caps_for
+from mindvec.backends.reference import means
 from mindvec.backends.reference import skipgram as reference
 from mindvec.data.blocks import cut_blocks
-from mindvec.kernels.layout import NO_WORD, Anchors, Blocks, padded_columns, zero_table
+from mindvec.kernels.layout import (
+    NO_WORD,
+    Anchors,
+    Blocks,
+    WordSubwords,
+    padded_columns,
+    zero_table,
+)
 from mindvec.kernels.sampling import Sampling
 
 pytestmark = pytest.mark.usefixtures("any_gpu")
@@ -77,7 +85,7 @@ def assert_matches_reference(
     assert tally.loss == pytest.approx(expected_tally.loss, rel=1e-4)
 
 
-@pytest.mark.parametrize("dimensions", [1, 33, 128, 129, 300, 1024])
+@pytest.mark.parametrize("dimensions", [1, 33, 128, 129, 300, 512, 513, 1024])
 def test_dimensions(dimensions):
     assert_matches_reference(random_ids(50, 150), 50, dimensions, rate=0.02 / dimensions**0.25)
 
@@ -112,6 +120,69 @@ def test_many_streams_under_l2sp_stay_near_the_start(strength):
     )
     assert caps.streams == 16
     assert np.abs(trained[0] - tables[0]).max() <= 3 / strength
+
+
+def random_subwords(words, count=None, seed=0):
+    """Up to 40 for a word, and none for some. They are shared only if `count` limits them."""
+    generator = np.random.default_rng(seed)
+    starts = np.append(0, np.cumsum(generator.choice([0, 1, 5, 40], words), dtype=np.int32) + 1)
+    rows = generator.permutation(starts[-1]) % (count or starts[-1])
+    return WordSubwords(np.int32(starts), np.int32(rows))
+
+
+def changes_of_means(
+    ids, words, dimensions, rate, is_cbow, subwords, caps=None, objective=(0, None), **settings
+):
+    """Returns the kernel's change to all rows, and the reference's. The output rows come last."""
+    count = subwords.rows.max() + 1 if subwords else 0
+    start = random_tables(2 * words + count, dimensions)[0]
+    found, expected, sampling = start.copy(), start.astype(float), sampling_of(words, **settings)
+    samples = reference.draw_samples(sampling, ids, 3)
+    right = means.update(
+        expected[:-words], expected[-words:], samples, rate, *objective, is_cbow, subwords
+    )
+    shape = Shape(start.shape[1], len(ids), 0, 0, count, is_cbow)
+    with GpuModel(0, sampling, caps or RateCaps.uncapped(words, 1, count), shape, subwords) as gpu:
+        gpu.upload(found[:-words], found[-words:])
+        gpu.set_objective(*objective)
+        tally = gpu.train(blocks_of(ids, len(ids), 0), 3, (rate, rate))
+        gpu.download(found[:-words], found[-words:])
+    assert (tally.pairs, tally.loss) == (right.pairs, pytest.approx(right.loss, rel=1e-3))
+    return found - start, expected - start
+
+
+MEANS = pytest.mark.parametrize(
+    ("is_cbow", "has_subwords"), [(True, False), (False, True), (True, True)]
+)
+
+
+@MEANS
+@pytest.mark.parametrize(
+    ("dimensions", "words", "window", "negatives"),
+    [(20, 50, 5, 5), (129, 3, 5, 8), (300, 60, 12, 13), (512, 20, 1, 1), (1024, 30, 7, 6)],
+)
+def test_means_at_all_dimensions(is_cbow, has_subwords, dimensions, words, window, negatives):
+    subwords, rate = random_subwords(words) if has_subwords else None, 0.02 / dimensions**0.25
+    arguments = random_ids(words, 140 if dimensions < 300 else 40), words, dimensions, rate
+    changes = changes_of_means(*arguments, is_cbow, subwords, window=window, negatives=negatives)
+    np.testing.assert_allclose(*changes, atol=2e-4 * np.abs(changes[1]).max(), equal_nan=False)
+
+
+def test_cbow_with_label_smoothing_and_l2sp():
+    strengths = np.resize(np.float32([0, 0.5, 30, np.inf]), 20)
+    objective = 0.1, Anchors(random_tables(20, 20, seed=1)[0], strengths)
+    changes = changes_of_means(random_ids(20, 150), 20, 20, 0.02, True, None, objective=objective)
+    np.testing.assert_allclose(*changes, atol=5e-5, equal_nan=False)
+
+
+@pytest.mark.parametrize("is_cbow", [False, True])
+def test_many_streams_give_a_shared_subword_its_capped_share_of_every_change(is_cbow):
+    """At so small a rate it hardly matters when a change is seen."""
+    rate, caps = 2e-5, np.random.default_rng(0).uniform(0, 4e-5, 30 + 25 + 30).astype(np.float32)
+    arguments = random_ids(30, 600), 30, 16, rate, is_cbow, random_subwords(30, count=25)
+    found, expected = changes_of_means(*arguments, RateCaps(caps[:-30], caps[-30:], streams=5))
+    expected *= np.minimum(1, caps / rate)[:, None]
+    np.testing.assert_allclose(found, expected, atol=0.02 * np.abs(expected).max())
 
 
 def test_a_fixed_window():
@@ -226,6 +297,16 @@ def test_bad_arguments_are_refused():
             train(wrong, sampling, blocks_of([0, 1], 2, 0), rates)
 
 
-@pytest.mark.parametrize("dimensions", [3, 128, 1024])
-def test_the_check_at_start_up_passes(dimensions):
-    assert [finding.passed for finding in check_gpu(0, padded_columns(dimensions))] == [True] * 3
+@pytest.mark.parametrize(
+    ("dimensions", "is_cbow", "has_subwords"),
+    [
+        (3, False, False),
+        (1024, False, False),
+        (3, True, True),
+        (128, False, True),
+        (1024, True, True),
+    ],
+)
+def test_the_check_at_start_up_passes(dimensions, is_cbow, has_subwords):
+    findings = list(check_gpu(0, padded_columns(dimensions), is_cbow, has_subwords))
+    assert [finding.error < finding.tolerance / 2 for finding in findings] == [True] * 3, findings

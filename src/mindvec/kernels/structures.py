@@ -71,8 +71,8 @@ class Subwords(ctypes.Structure):
     _fields_ = fields("table starts rows")
 
     def __init__(self, table: layout.Floats | None, subwords: layout.WordSubwords | None) -> None:
-        if table is not None and subwords is not None:
-            self.table = address(table, np.float32)
+        if subwords is not None:
+            self.table = None if table is None else address(table, np.float32)
             self.starts, self.rows = (address(array, np.int32) for array in subwords)
 
 

@@ -13,7 +13,7 @@
 #define __global__
 #define __device__
 #define __forceinline__ inline
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __shared__ thread_local  // a block is a thread of the system, and its threads are fibers
 
 struct alignas(16) float4 {
@@ -89,7 +89,8 @@ enum cudaError_t {
   cudaErrorMemoryAllocation,
   cudaErrorNoDevice,
   cudaErrorLaunchFailure,
-  cudaErrorNoKernelImageForDevice
+  cudaErrorNoKernelImageForDevice,
+  cudaErrorDevicesUnavailable
 };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
 enum { cudaStreamNonBlocking, cudaEventDisableTiming, cudaFuncAttributeMaxDynamicSharedMemorySize };
@@ -120,14 +121,14 @@ cudaError_t cudaEventDestroy(cudaEvent_t event);
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
 
 namespace stand_in {
-cudaError_t allow_shared_bytes(size_t bytes);
-cudaError_t launch(unsigned blocks, unsigned threads, size_t shared_bytes, cudaStream_t stream,
-                   std::function<void()> kernel);
+cudaError_t allow_shared_bytes(const void* function, size_t bytes);
+cudaError_t launch(const void* function, unsigned blocks, unsigned threads, size_t shared_bytes,
+                   cudaStream_t stream, std::function<void()> kernel);
 }  // namespace stand_in
 
 template <typename Kernel>
-cudaError_t cudaFuncSetAttribute(Kernel, int, size_t bytes) {
-  return stand_in::allow_shared_bytes(bytes);
+cudaError_t cudaFuncSetAttribute(Kernel kernel, int, size_t bytes) {
+  return stand_in::allow_shared_bytes(reinterpret_cast<const void*>(kernel), bytes);
 }
 
 template <typename Kernel>
@@ -140,5 +141,6 @@ template <typename Task>
 cudaError_t cudaLaunchKernel(void (*kernel)(Task), dim3 blocks, dim3 threads, void** arguments,
                              size_t shared_bytes, cudaStream_t stream) {
   const Task task = *static_cast<Task*>(arguments[0]);
-  return stand_in::launch(blocks.x, threads.x, shared_bytes, stream, [=] { kernel(task); });
+  return stand_in::launch(reinterpret_cast<const void*>(kernel), blocks.x, threads.x, shared_bytes,
+                          stream, [=] { kernel(task); });
 }

@@ -4,7 +4,10 @@
 //
 // STAND_IN_GPUS and STAND_IN_FREE_BYTES describe the machine. STAND_IN_FAULT is "atomics" for a
 // GPU that computes wrongly, "launch" for one that fails, or "age" for one that is too old.
+// STAND_IN_LOCKS names a folder, through which each GPU admits only one process.
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -39,7 +42,7 @@ struct Allocation {
 std::recursive_mutex mutex;
 std::map<const char*, Allocation> allocations;
 std::set<CUstream_st*> streams;
-size_t allowed_shared_bytes = 48 << 10;
+std::map<const void*, size_t> allowed_shared_bytes;  // by kernel
 bool others_go_first;
 
 #define LOCK const std::lock_guard<std::recursive_mutex> lock(mutex)
@@ -50,6 +53,16 @@ size_t number_from(const char* name, size_t otherwise) {
 
 bool has_fault(const std::string& name) {
   return getenv("STAND_IN_FAULT") && name == getenv("STAND_IN_FAULT");
+}
+
+// As in exclusive-process mode, a process keeps its GPU until it ends.
+bool is_another_process_on(int device) {
+  static std::map<int, int> lock_files;
+  LOCK;
+  if (!getenv("STAND_IN_LOCKS")) return false;
+  const std::string path = getenv("STAND_IN_LOCKS") + ("/gpu_" + std::to_string(device));
+  if (!lock_files.count(device)) lock_files[device] = open(path.c_str(), O_CREAT | O_CLOEXEC, 0600);
+  return flock(lock_files[device], LOCK_EX | LOCK_NB) != 0;
 }
 
 bool is_on_gpu(const void* address, size_t bytes) {
@@ -82,9 +95,13 @@ cudaError_t enqueue(cudaStream_t stream, std::function<void()> work) {
 }  // namespace
 
 const char* cudaGetErrorName(cudaError_t error) {
-  const char* names[] = {
-      "cudaSuccess",       "cudaErrorInvalidValue",  "cudaErrorMemoryAllocation",
-      "cudaErrorNoDevice", "cudaErrorLaunchFailure", "cudaErrorNoKernelImageForDevice"};
+  const char* names[] = {"cudaSuccess",
+                         "cudaErrorInvalidValue",
+                         "cudaErrorMemoryAllocation",
+                         "cudaErrorNoDevice",
+                         "cudaErrorLaunchFailure",
+                         "cudaErrorNoKernelImageForDevice",
+                         "cudaErrorDevicesUnavailable"};
   return names[error];
 }
 
@@ -95,6 +112,7 @@ cudaError_t cudaGetDeviceCount(int* count) {
 }
 
 cudaError_t cudaSetDevice(int device) {
+  if (is_another_process_on(device)) return cudaErrorDevicesUnavailable;
   return size_t(device) < number_from("STAND_IN_GPUS", 1) ? cudaSuccess : cudaErrorInvalidValue;
 }
 
@@ -197,17 +215,20 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   return enqueue(stream, [=] { *has_happened = true; });
 }
 
-cudaError_t stand_in::allow_shared_bytes(size_t bytes) {
+cudaError_t stand_in::allow_shared_bytes(const void* function, size_t bytes) {
+  LOCK;
   if (has_fault("age")) return cudaErrorNoKernelImageForDevice;
   if (bytes > 64 << 10) return cudaErrorInvalidValue;
-  allowed_shared_bytes = bytes;
+  allowed_shared_bytes[function] = bytes;
   return cudaSuccess;
 }
 
-cudaError_t stand_in::launch(unsigned blocks, unsigned threads, size_t shared_bytes,
-                             cudaStream_t stream, std::function<void()> kernel) {
+cudaError_t stand_in::launch(const void* function, unsigned blocks, unsigned threads,
+                             size_t shared_bytes, cudaStream_t stream,
+                             std::function<void()> kernel) {
+  LOCK;
   if (!blocks || !threads || threads % 32 || threads > 1024 ||
-      shared_bytes > allowed_shared_bytes) {
+      shared_bytes > allowed_shared_bytes.emplace(function, 48 << 10).first->second) {
     return cudaErrorInvalidValue;
   }
   if (has_fault("launch")) return cudaErrorLaunchFailure;

@@ -10,7 +10,6 @@ from mindvec.backends.cuda.check import check_gpu
 from mindvec.backends.cuda.staleness import anchored, rate_caps_for
 from mindvec.backends.cuda.tables import GpuTables
 from mindvec.backends.fused import FusedBackend, FusedSkipGram
-from mindvec.data.prepared import PreparedCorpus
 from mindvec.data.sampling import sampling_for
 from mindvec.distributed.ranks import Ranks
 from mindvec.errors import InputError, MindvecError
@@ -26,7 +25,7 @@ class Backend(FusedBackend):
     def __init__(self, spec: RunSpec, blueprint: Blueprint, ranks: Ranks) -> None:
         super().__init__(spec, blueprint, ranks)
         anchors = blueprint.anchors(spec, padded_columns(spec.emb_size))
-        self._gpu, self.kernel = ranks.together(lambda: _open_gpu(spec, self._corpus, anchors))
+        self._gpu, self.kernel = ranks.together(lambda: _open_gpu(spec, blueprint, anchors))
         self._stored: set[int] = set()
         self.tables = GpuTables(blueprint.table_layouts(spec), spec.emb_size, self._gpu)
         self.tables.randomize(spec.seed)
@@ -52,13 +51,21 @@ class Backend(FusedBackend):
 
 
 def _open_gpu(
-    spec: RunSpec, corpus: PreparedCorpus, anchors: Anchors | None
+    spec: RunSpec, blueprint: Blueprint, anchors: Anchors | None
 ) -> tuple[cuda.GpuModel, str]:
     """Returns the model on the GPU, and a description of its kernel."""
     device, columns = spec.device_id, padded_columns(spec.emb_size)
+    corpus, subwords = blueprint.corpus, blueprint.subwords
     facts, sampling = cuda.gpu_facts(device, columns), sampling_for(spec, corpus.vocabulary)
-    anchor_bytes = sum(array.nbytes for array in anchors or ())
-    shape = _fitting_shape(corpus, sampling, columns, facts, anchor_bytes)
+    shape = cuda.Shape(
+        columns=columns,
+        block_length=corpus.block_tokens + 2 * corpus.halo,
+        halo=corpus.halo,
+        resident_blocks=corpus.block_count,
+        subwords=0 if blueprint.hashes is None else len(blueprint.hashes),
+        is_cbow=spec.model == "cbow",
+    )
+    _fit(shape, sampling, facts, sum(array.nbytes for array in anchors or subwords or ()))
     caps = rate_caps_for(
         corpus.vocabulary.counts,
         sample=spec.sample,
@@ -66,11 +73,13 @@ def _open_gpu(
         window=spec.window_size + sampling.shortest_reach - 1,  # a fixed one holds twice as much
         rate=spec.lr,
         most_streams=1 if spec.deterministic else facts.most_streams,
+        subwords=subwords,
+        is_cbow=shape.is_cbow,
     )
     caps = anchored(caps, anchors.strengths, spec.lr) if anchors else caps
     try:
-        _require_right_results(device, columns)
-        gpu = cuda.GpuModel(device, sampling, caps, shape)
+        _require_right_results(device, shape)
+        gpu = cuda.GpuModel(device, sampling, caps, shape, subwords)
         gpu.set_objective(spec.label_smoothing, anchors)
     except cuda.GpuMemoryError as error:
         raise MindvecError(
@@ -79,10 +88,11 @@ def _open_gpu(
     return gpu, f"cuda, {facts.name.decode()}, {caps.streams} streams"
 
 
-def _require_right_results(device: int, columns: int) -> None:
+def _require_right_results(device: int, shape: cuda.Shape) -> None:
     remedy = "Install mindvec again with an nvcc that suits the driver, or use --device_target CPU"
     try:
-        wrong = [finding for finding in check_gpu(device, columns) if not finding.passed]
+        findings = check_gpu(device, shape.columns, shape.is_cbow, shape.subwords > 0)
+        wrong = [finding for finding in findings if not finding.passed]
     except cuda.GpuMemoryError:
         raise
     except cuda.CudaError as error:
@@ -92,24 +102,21 @@ def _require_right_results(device: int, columns: int) -> None:
     if wrong:
         raise MindvecError(
             f"the CUDA kernel computes wrongly on GPU {device}: {wrong[0].what} is off by "
-            f"{wrong[0].error:.1e} of the CPU kernel's. {remedy}"
+            f"{wrong[0].error:.1e} of the numpy reference's. {remedy}"
         )
 
 
-def _fitting_shape(
-    corpus: PreparedCorpus,
-    sampling: Sampling,
-    columns: int,
-    facts: cuda.GpuFacts,
-    anchor_bytes: int,
-) -> cuda.Shape:
-    for resident in (corpus.block_count, 0):
-        shape = cuda.Shape(columns, corpus.block_tokens + 2 * corpus.halo, corpus.halo, resident)
-        needed = cuda.bytes_needed(sampling, shape) + anchor_bytes + _SPARE_BYTES
+def _fit(shape: cuda.Shape, sampling: Sampling, facts: cuda.GpuFacts, other_bytes: int) -> None:
+    """Leaves the text on the host if the GPU has no room for it."""
+    for resident_blocks in (shape.resident_blocks, 0):
+        shape.resident_blocks = resident_blocks
+        needed = cuda.bytes_needed(sampling, shape) + other_bytes + _SPARE_BYTES
         if needed <= facts.free_bytes:
-            return shape
+            return
+    subwords = f" and {shape.subwords:,} subwords" if shape.subwords else ""
     raise InputError(
-        f"{len(sampling.keep):,} words of {columns} columns need {needed / 1e6:,.0f} MB, but "
-        f"{facts.name.decode()} has {facts.free_bytes / 1e6:,.0f} MB free. Lower emb_size or "
-        "max_vocab, take another device_id, or use --device_target CPU"
+        f"{len(sampling.keep):,} words{subwords} of {shape.columns} columns need "
+        f"{needed / 1e6:,.0f} MB, but {facts.name.decode()} has {facts.free_bytes / 1e6:,.0f} MB "
+        f"free. Lower emb_size or {'max_subwords' if subwords else 'max_vocab'}, take another "
+        "device_id, or use --device_target CPU"
     )

@@ -13,7 +13,7 @@ from mindvec.backends.cuda.staleness import RateCaps
 from mindvec.backends.cuda.supports import MAX_COLUMNS
 from mindvec.errors import MindvecError
 from mindvec.kernels import structures
-from mindvec.kernels.layout import Anchors, Blocks, Floats, Tally
+from mindvec.kernels.layout import Anchors, Blocks, Floats, Tally, WordSubwords
 from mindvec.kernels.library import check, find_library, library
 from mindvec.kernels.sampling import Sampling
 
@@ -29,9 +29,14 @@ class GpuMemoryError(CudaError):
 
 
 class Shape(ctypes.Structure):
-    """`resident_blocks` is all of the corpus's blocks, or 0 if every step brings its tokens."""
+    """`resident_blocks` is all of the corpus's blocks, or 0 if every step brings its tokens.
 
-    _fields_ = structures.fields(integers="columns block_length halo resident_blocks")
+    `subwords` counts the rows of the subword table.
+    """
+
+    _fields_ = structures.fields(
+        integers="columns block_length halo resident_blocks subwords is_cbow"
+    )
 
 
 class GpuFacts(ctypes.Structure):
@@ -98,13 +103,25 @@ def bytes_needed(sampling: Sampling, shape: Shape) -> int:
 class GpuModel:
     """One model's memory on a GPU, until it is closed. Its tables start undefined."""
 
-    def __init__(self, device: int, sampling: Sampling, caps: RateCaps, shape: Shape) -> None:
-        if not len(caps.input_caps) == len(caps.output_caps) == len(sampling.keep):
-            raise ValueError("the caps need a row for each word")
+    def __init__(
+        self,
+        device: int,
+        sampling: Sampling,
+        caps: RateCaps,
+        shape: Shape,
+        subwords: WordSubwords | None = None,
+    ) -> None:
+        if not len(caps.input_caps) - shape.subwords == len(caps.output_caps) == len(sampling.keep):
+            raise ValueError("the caps need a row for each word and subword")
         self.shape, self.handle, self._native = shape, c_void_p(), library("cuda")
         self._words = len(sampling.keep)
         self._in_use = threading.Lock()  # a thread that reads ahead may outlive a failed run
-        arguments = structures.Sampling(sampling), CapsStructure(caps), shape
+        arguments = (
+            structures.Sampling(sampling),
+            CapsStructure(caps),
+            shape,
+            structures.Subwords(None, subwords),
+        )
         _check(
             self._native.mindvec_cuda_open(
                 c_int64(device), *map(byref, arguments), byref(self.handle)
@@ -126,13 +143,14 @@ class GpuModel:
 
     def write_rows(self, table: str, first: int, values: Floats) -> None:
         """Copies `values` to the GPU, as the table's rows from `first` on."""
-        self._call("write", byref(_rows(table, first, values)))
+        self._call("write", byref(self._rows(table, first, values)))
 
     def read_rows(self, table: str, first: int, values: Floats) -> None:
         """Fills `values` with the table's rows from `first` on."""
-        self._call("read", byref(_rows(table, first, values)))
+        self._call("read", byref(self._rows(table, first, values)))
 
     def upload(self, input_table: Floats, output_table: Floats) -> None:
+        """Here and in `download`, any subword rows follow the words' in `input_table`."""
         self.write_rows("input_table", 0, input_table)
         self.write_rows("output_table", 0, output_table)
 
@@ -168,10 +186,11 @@ class GpuModel:
             raise ValueError("the GPU is closed")
         _check(getattr(self._native, f"mindvec_cuda_{name}")(self.handle, *arguments))
 
-
-def _rows(table: str, first: int, values: Floats) -> _Rows:
-    is_output = {"input_table": False, "output_table": True}[table]
-    return _Rows(structures.address(values, np.float32), is_output, first, *values.shape)
+    def _rows(self, table: str, first: int, values: Floats) -> _Rows:
+        first += {"input_table": 0, "output_table": 0, "subword_table": self._words}[table]
+        return _Rows(
+            structures.address(values, np.float32), table == "output_table", first, *values.shape
+        )
 
 
 def _check(status: int) -> None:

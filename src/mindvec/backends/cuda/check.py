@@ -1,4 +1,4 @@
-"""Finds a GPU for the CUDA kernel, and compares two short steps on it with the CPU kernel's."""
+"""Finds a GPU for the CUDA kernel, and compares two short steps on it with the numpy reference."""
 
 from __future__ import annotations
 
@@ -6,19 +6,20 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from mindvec.backends.cpu import binding as cpu
 from mindvec.backends.cuda.binding import GpuModel, Shape, gpu_count, why_no_gpu
 from mindvec.backends.cuda.staleness import RateCaps
 from mindvec.backends.findings import Finding, relative_error
+from mindvec.backends.reference import means
+from mindvec.backends.reference.skipgram import draw_samples
 from mindvec.errors import MindvecError
-from mindvec.kernels.layout import NO_WORD, Blocks, Floats, Tally
+from mindvec.kernels.layout import NO_WORD, Anchors, Blocks, Tally, WordSubwords
 from mindvec.kernels.sampling import Sampling
 from mindvec.spec.supports import Device
 
-_WORDS, _TOKENS, _HALO, _STREAMS = 100, 200, 8, 4
+_WORDS, _TOKENS, _STREAMS, _SUBWORDS_PER_WORD = 100, 100, 4, 3
 
 # Streams that race take their samples in another order, which at this rate changes about 1e-3.
-_SMALL_RATE, _RACING_TOLERANCE = 1e-5, 2e-2
+_SMALL_RATE, _RACING_TOLERANCE = 1e-4, 2e-2
 
 
 def find_device(target: str, pick_id: Callable[[int], int]) -> Device:
@@ -31,29 +32,50 @@ def find_device(target: str, pick_id: Callable[[int], int]) -> Device:
     return Device(device, count > 0, why_no_gpu(device))
 
 
-def check_gpu(device: int, columns: int) -> Iterator[Finding]:
+def check_gpu(
+    device: int,
+    columns: int,
+    is_cbow: bool = False,
+    has_subwords: bool = False,
+    smoothing: float = 0.0,
+    strength: float = 0.0,
+) -> Iterator[Finding]:
+    """`strength` is that of L2-SP, for every other word."""
     generator = np.random.default_rng(0)
     tokens = generator.integers(NO_WORD, _WORDS, (_STREAMS, _TOKENS), np.int32)
+    tokens[:, -1] = NO_WORD
     counts = 1000 // np.arange(1, _WORDS + 1)
     sampling = Sampling.from_counts(
         counts, sample=0.002, ns_exponent=0.75, seed=1, window=5, negatives=5
     )
-    start = generator.normal(0, columns**-0.5, (2, _WORDS, columns)).astype(np.float32)
+    # No two words share a subword, since a stream would see such a subword's changes late.
+    subword_count = _SUBWORDS_PER_WORD * _WORDS * has_subwords
+    starts = _SUBWORDS_PER_WORD * np.arange(_WORDS + 1, dtype=np.int32)
+    rows = generator.permutation(subword_count).astype(np.int32)
+    subwords = WordSubwords(starts, rows) if has_subwords else None
+    # The words' input rows, the subwords' rows, and the output rows.
+    size = 2 * _WORDS + subword_count, columns
+    start = generator.normal(0, columns**-0.5, size).astype(np.float32)
+    strengths = np.resize(np.float32([0, strength]), _WORDS)
+    anchors = Anchors(start[:_WORDS].copy(), strengths) if strength else None
 
-    def both(streams: int, rate: float) -> tuple[Floats, Floats, Tally, Tally]:
-        blocks = Blocks(tokens[:streams], np.arange(streams, dtype=np.int32), _HALO)
-        found, expected = start.copy(), start.copy()
-        shape = Shape(columns, _TOKENS, _HALO, 0)
-        with GpuModel(device, sampling, RateCaps.uncapped(_WORDS, streams), shape) as gpu:
-            gpu.upload(found[0], found[1])
+    def compare(streams: int, rate: float) -> tuple[float, Tally, Tally]:
+        blocks = Blocks(tokens[:streams], np.arange(streams, dtype=np.int32), 0)
+        found, expected = start.copy(), start.astype(np.float64)
+        shape = Shape(columns, _TOKENS, 0, 0, subword_count, is_cbow)
+        caps = RateCaps.uncapped(_WORDS, streams, subword_count)
+        with GpuModel(device, sampling, caps, shape, subwords) as gpu:
+            gpu.upload(found[:-_WORDS], found[-_WORDS:])
+            gpu.set_objective(smoothing, anchors)
             tally = gpu.train(blocks, 0, (rate, rate))
-            gpu.download(found[0], found[1])
-        on_cpu = cpu.train(expected[0], expected[1], sampling, blocks, 0, (rate, rate))
-        return found - start, expected - start, tally, on_cpu
+            gpu.download(found[:-_WORDS], found[-_WORDS:])
+        samples = draw_samples(sampling, blocks.tokens.ravel(), 0)
+        tables = expected[:-_WORDS], expected[-_WORDS:]
+        right = means.update(*tables, samples, rate, smoothing, anchors, is_cbow, subwords)
+        right += Tally(words=np.count_nonzero(blocks.tokens != NO_WORD))
+        return relative_error(found - start, expected - start), tally, right
 
-    found, expected, tally, on_cpu = both(1, 0.02)
-    yield Finding("one stream's step", relative_error(found, expected))
-    ratios = tally.loss / on_cpu.loss, tally.pairs / on_cpu.pairs, tally.words / on_cpu.words
-    yield Finding("its loss and counts", relative_error(ratios, 1))
-    racing = relative_error(*both(_STREAMS, _SMALL_RATE)[:2])
-    yield Finding("several streams' step", racing, _RACING_TOLERANCE)
+    error, tally, right = compare(1, 0.02)
+    yield Finding("one stream's step", error)
+    yield Finding("its loss and counts", relative_error(np.divide(tally.sums, right.sums), 1))
+    yield Finding("several streams' step", compare(_STREAMS, _SMALL_RATE)[0], _RACING_TOLERANCE)

@@ -3,8 +3,7 @@
 A stream takes its gradients from rows that it read a moment ago. The others that hold the same row
 do so too, and all their changes add up, so a frequent row overshoots as in one large batch. The
 remedy is the graph engine's (reference.MAX_RATE_TIMES_LOAD), with the expected load in place of the
-measured one: the rate of a row, times the load that other streams have pending on it, is
-capped.
+measured one: the rate of a row, times the load that other streams have pending on it, is capped.
 """
 
 from __future__ import annotations
@@ -14,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mindvec.kernels.layout import MAX_CONTEXTS, Floats
+from mindvec.kernels.layout import MAX_CONTEXTS, Floats, WordSubwords
 from mindvec.kernels.sampling import keep_probabilities, noise_probabilities
 
 # Both come from benchmarks/staleness.py.
@@ -24,16 +23,18 @@ MAX_RATE_TIMES_STALE_LOAD = 1.5
 WINDOWS_HELD = 7
 """About how many windows a stream trains before it gives its input rows back."""
 
+Loads = tuple[NDArray[np.float64], NDArray[np.float64]]
+
 
 class RateCaps(NamedTuple):
-    input_caps: Floats  # [words]: each row's highest rate
+    input_caps: Floats  # [words + subwords]: each row's highest rate
     output_caps: Floats
     streams: int
 
     @classmethod
-    def uncapped(cls, words: int, streams: int) -> RateCaps:
-        caps = np.full(words, np.inf, np.float32)
-        return cls(caps, caps, streams)
+    def uncapped(cls, words: int, streams: int, subwords: int = 0) -> RateCaps:
+        caps = np.full(words + subwords, np.inf, np.float32)
+        return cls(caps, caps[:words], streams)
 
 
 def anchored(caps: RateCaps, strengths: Floats, rate: float) -> RateCaps:
@@ -56,32 +57,45 @@ def rate_caps_for(
     window: int,
     rate: float,
     most_streams: int,
+    subwords: WordSubwords | None = None,
+    is_cbow: bool = False,
 ) -> RateCaps:
     """As many streams as leave half of the kept tokens, and half of the noise, at the full rate."""
-    loads = loads_per_stream(counts, sample, ns_exponent, window)
+    loads = loads_per_stream(counts, sample, ns_exponent, window, subwords, is_cbow)
     typical = max(_weighted_median(load) for load in loads)
     streams = min(1 + int(MAX_RATE_TIMES_STALE_LOAD / (rate * typical)), most_streams, MOST_STREAMS)
     return capped(loads, streams, MAX_RATE_TIMES_STALE_LOAD)
 
 
 def loads_per_stream(
-    counts: NDArray[np.int64], sample: float, ns_exponent: float, window: int
-) -> NDArray[np.float64]:
-    """[2, words]: the expected sum of |dloss/dscore| that a stream has pending on each row.
+    counts: NDArray[np.int64],
+    sample: float,
+    ns_exponent: float,
+    window: int,
+    subwords: WordSubwords | None = None,
+    is_cbow: bool = False,
+) -> Loads:
+    """Returns the expected sum of |dloss/dscore| that a stream has pending on each input row, and
+    on each output row.
 
-    A pair adds about a half through its center, and as much through all its negatives.
+    A pair adds about a half through its center, and as much through all its negatives. A subword
+    has the loads of all its words. A CBOW window is one pair, whose load every context takes.
     """
     kept = counts * keep_probabilities(counts, sample)
     kept /= kept.sum()
-    pairs_per_sample = min(window + 1, MAX_CONTEXTS)
+    contexts = min(window + 1, MAX_CONTEXTS)
+    inputs = WINDOWS_HELD * contexts * kept
+    if subwords:
+        of_words = np.repeat(inputs, np.diff(subwords.starts))
+        inputs = np.append(inputs, np.bincount(subwords.rows, of_words))
     outputs = (kept + noise_probabilities(counts, ns_exponent)) / 2
-    return pairs_per_sample * np.array([WINDOWS_HELD * kept, outputs])
+    return inputs, outputs * (1 if is_cbow else contexts)
 
 
-def capped(loads: NDArray[np.float64], streams: int, most: float) -> RateCaps:
+def capped(loads: Loads, streams: int, most: float) -> RateCaps:
     with np.errstate(divide="ignore", over="ignore"):
-        input_caps, output_caps = (most / ((streams - 1) * loads)).astype(np.float32)
-    return RateCaps(input_caps, output_caps, streams)
+        inputs, outputs = ((most / ((streams - 1) * load)).astype(np.float32) for load in loads)
+    return RateCaps(inputs, outputs, streams)
 
 
 def _weighted_median(load: NDArray[np.float64]) -> float:

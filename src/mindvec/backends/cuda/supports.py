@@ -10,8 +10,8 @@ SUPPORTS = Supports(
     engine="fused",
     devices=("GPU",),
     features=(
-        *("model skipgram", "loss negative_sampling", "optimizer sgd"),
-        *("label_smoothing", "pre_trained", "l2sp", "freeze"),
+        *("model skipgram", "model cbow", "loss negative_sampling", "optimizer sgd"),
+        *("subwords", "label_smoothing", "pre_trained", "l2sp", "freeze"),
     ),
     repeats="on one stream",
     limits=Limits({"emb_size": (1, MAX_COLUMNS)}),

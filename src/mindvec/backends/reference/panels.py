@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mindvec.backends.reference.means import rows_of
 from mindvec.backends.reference.skipgram import (
     MAX_RATE_TIMES_LOAD,
     Reals,
@@ -70,7 +71,7 @@ def draw_panels(
         negatives = np.array([draw_negative(sampling, random_bits(key, k)) for k in draws])
         words, targets = [np.array([center]) for center, _ in panel], [own for _, own in panel]
         words, targets = (targets, words) if method.is_cbow else (words, targets)
-        inputs = [_with_subwords(own, subwords) if subwords else own for own in words]
+        inputs = [np.concatenate([rows_of(word, subwords) for word in own]) for own in words]
         yield Panel(inputs, targets, negatives, multiplicity)
 
 
@@ -171,12 +172,6 @@ def _update_pairs(
                 regularise(input_table, anchors, row, capped, 1)
             tally += Tally(losses.sum(), 1)
     return tally
-
-
-def _with_subwords(words: Ids, subwords: WordSubwords) -> Ids:
-    starts, rows = subwords
-    own = ([word, *(len(starts) - 1 + rows[starts[word] : starts[word + 1]])] for word in words)
-    return np.concatenate(list(own))
 
 
 def _row_sums(rows: Ids, loads: Reals) -> Reals:

@@ -67,15 +67,15 @@ int mindvec_cuda_count(int64_t* gpus) {
 int mindvec_cuda_facts(int64_t device, int64_t columns, GpuFacts* facts) {
   if (!fits_columns(columns)) return kBadArgument;
   return run_on_gpu([&] {
-    use_gpu(device);
+    const TrainKernel kernel = kernel_for(columns, false);  // CBOW's needs no more registers
+    use_gpu(device, kernel);
     cudaDeviceProp properties;
     MINDVEC_CHECK(cudaGetDeviceProperties(&properties, device));
     size_t free_bytes, all_bytes;
     MINDVEC_CHECK(cudaMemGetInfo(&free_bytes, &all_bytes));
-    const StreamShape stream(columns);
     int per_processor;
     MINDVEC_CHECK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
-        &per_processor, train_spans, stream.threads, stream.shared_bytes));
+        &per_processor, kernel.function, kernel.threads, kernel.shared_bytes));
     facts->free_bytes = free_bytes;
     facts->most_streams = per_processor * properties.multiProcessorCount;
     std::memcpy(facts->name, properties.name, sizeof facts->name);
@@ -87,15 +87,16 @@ int64_t mindvec_cuda_bytes(const Sampling* sampling, const Shape* shape) {
 }
 
 int mindvec_cuda_open(int64_t device, const Sampling* sampling, const RateCaps* caps,
-                      const Shape* shape, GpuModel** gpu) {
+                      const Shape* shape, const Subwords* subwords, GpuModel** gpu) {
   if (!fits_columns(shape->columns) || shape->halo < 0 || shape->block_length <= 2 * shape->halo ||
-      caps->streams < 1 || sampling->noise_parts != 1 || !is_valid(*sampling) ||
-      sampling->negatives < 1 || sampling->negatives > kMaxNegatives) {
+      (shape->subwords > 0) != bool(subwords->starts) || caps->streams < 1 ||
+      sampling->noise_parts != 1 || !is_valid(*sampling) || sampling->negatives < 1 ||
+      sampling->negatives > kMaxNegatives) {
     return kBadArgument;
   }
   return run_on_gpu([&] {
-    use_gpu(device);
-    *gpu = new GpuModel(device, *sampling, *caps, *shape);
+    use_gpu(device, kernel_for(shape->columns, shape->is_cbow));
+    *gpu = new GpuModel(device, *sampling, *caps, *shape, *subwords);
   });
 }
 

@@ -17,7 +17,7 @@ struct GpuFacts {
 
 // How many streams train at once, and the highest rate of each row. See backends/cuda/staleness.py.
 struct RateCaps {
-  const float* input_caps;   // [vocab_size]
+  const float* input_caps;   // [vocab_size + subwords]
   const float* output_caps;  // [vocab_size]
   int64_t streams;
 };
@@ -27,6 +27,8 @@ struct Shape {
   int64_t block_length;
   int64_t halo;
   int64_t resident_blocks;  // all of the corpus's, or 0 if every step brings its tokens
+  int64_t subwords;         // their rows follow the words' in the input table
+  int64_t is_cbow;
 };
 
 // Rows of one table, in host memory.
@@ -47,13 +49,14 @@ MINDVEC_API int mindvec_cuda_count(int64_t* gpus);
 
 MINDVEC_API int mindvec_cuda_facts(int64_t device, int64_t columns, mindvec::GpuFacts* facts);
 
-// The device memory that mindvec_cuda_open takes.
+// The device memory that mindvec_cuda_open takes, besides its copy of `subwords`.
 MINDVEC_API int64_t mindvec_cuda_bytes(const mindvec::Sampling* sampling,
                                        const mindvec::Shape* shape);
 
+// Of `subwords`, the table is not read.
 MINDVEC_API int mindvec_cuda_open(int64_t device, const mindvec::Sampling* sampling,
                                   const mindvec::RateCaps* caps, const mindvec::Shape* shape,
-                                  mindvec::GpuModel** gpu);
+                                  const mindvec::Subwords* subwords, mindvec::GpuModel** gpu);
 
 MINDVEC_API int mindvec_cuda_close(mindvec::GpuModel* gpu);
 

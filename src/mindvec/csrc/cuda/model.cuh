@@ -17,40 +17,40 @@ constexpr int64_t kGpuSpanTokens = 128;
 
 constexpr int64_t kMostKnots = 64;
 
-// The threads and the shared memory of one stream.
-struct StreamShape {
-  explicit StreamShape(int64_t columns)
-      : threads((columns / 4 + kWarp - 1) / kWarp * kWarp),
-        shared_bytes(kHeldRows * threads * sizeof(float4)) {}
-  int threads;
-  size_t shared_bytes;
-};
-
 // Makes the GPU this thread's, and lets the kernel have more than 48 KiB of shared memory.
-inline void use_gpu(int device) {
+inline void use_gpu(int device, const TrainKernel& kernel) {
   MINDVEC_CHECK(cudaSetDevice(device));
-  MINDVEC_CHECK(cudaFuncSetAttribute(train_spans, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                     StreamShape(kMaxGpuColumns).shared_bytes));
+  MINDVEC_CHECK(cudaFuncSetAttribute(kernel.function, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                     kernel.shared_bytes));
 }
 
 class GpuModel {
  public:
   static int64_t bytes_for(const Sampling& sampling, const Shape& shape) {
-    const int64_t per_word = 2 * (shape.columns + 1) * sizeof(float) + sizeof(uint32_t);
-    return sampling.vocab_size * per_word + sampling.noise_columns * sizeof(NoiseColumn) +
-           token_count(shape) * sizeof(int32_t) +
+    const int64_t rows = 2 * sampling.vocab_size + shape.subwords;
+    return rows * (shape.columns + 1) * sizeof(float) + sampling.vocab_size * sizeof(uint32_t) +
+           sampling.noise_columns * sizeof(NoiseColumn) + token_count(shape) * sizeof(int32_t) +
            kBlocksPerLaunch * shape.block_length * sizeof(Kept);
   }
 
   // The device must be in use.
-  GpuModel(int device, const Sampling& sampling, const RateCaps& caps, const Shape& shape)
-      : device_(device), streams_(caps.streams), shape_(shape), sampling_(sampling) {
+  GpuModel(int device, const Sampling& sampling, const RateCaps& caps, const Shape& shape,
+           const Subwords& subwords)
+      : device_(device),
+        streams_(caps.streams),
+        shape_(shape),
+        kernel_(kernel_for(shape.columns, shape.is_cbow)),
+        sampling_(sampling) {
     const int64_t words = sampling.vocab_size;
     sampling_.keep = (keep_ = copy(sampling.keep, words)).get();
     sampling_.noise = (noise_ = copy(sampling.noise, sampling.noise_columns)).get();
-    input_caps_ = copy(caps.input_caps, words);
+    input_caps_ = copy(caps.input_caps, words + shape.subwords);
     output_caps_ = copy(caps.output_caps, words);
-    input_table_ = allocate<float>(words * shape.columns);
+    if (shape.subwords) {
+      subword_starts_ = copy(subwords.starts, words + 1);
+      subword_rows_ = copy(subwords.rows, subwords.starts[words]);
+    }
+    input_table_ = allocate<float>((words + shape.subwords) * shape.columns);
     output_table_ = allocate<float>(words * shape.columns);
     tokens_ = allocate<int32_t>(token_count(shape));
     kept_ = allocate<Kept>(kBlocksPerLaunch * shape.block_length);
@@ -71,6 +71,7 @@ class GpuModel {
 
   void set_objective(float smoothing, const Anchors& anchors) {
     const int64_t words = sampling_.vocab_size;
+    require(!(anchors.strengths && shape_.subwords));
     smoothing_ = smoothing;
     start_ = anchors.strengths ? copy(anchors.start, words * shape_.columns) : OnGpu<float>();
     strengths_ = anchors.strengths ? copy(anchors.strengths, words) : OnGpu<float>();
@@ -137,11 +138,13 @@ class GpuModel {
     };
     const int spans_per_block = (shape_.block_length - 2 * shape_.halo - 1) / kGpuSpanTokens + 1;
     const int spans = selection.count * spans_per_block;
-    const StreamShape stream(shape_.columns);
-    launch(train_spans, std::min(streams_, spans), stream.threads, stream.shared_bytes, work_,
-           TrainTask{table(input_table_, input_caps_), table(output_table_, output_caps_),
-                     sampling_, selection, spans_per_block, Rates{knots_.get(), knots}, progress,
-                     share / spans, counters_.get(), smoothing_, table(start_, strengths_)});
+    const InputTable inputs{table(input_table_, input_caps_), subword_starts_.get(),
+                            subword_rows_.get(), int32_t(sampling_.vocab_size)};
+    launch(kernel_.function, std::min(streams_, spans), kernel_.threads, kernel_.shared_bytes,
+           work_,
+           TrainTask{inputs, table(output_table_, output_caps_), sampling_, selection,
+                     spans_per_block, Rates{knots_.get(), knots}, progress, share / spans,
+                     counters_.get(), smoothing_, table(start_, strengths_)});
   }
 
   static int64_t token_count(const Shape& shape) {
@@ -163,12 +166,14 @@ class GpuModel {
 
   float* address_of(const Rows& rows) const {
     require(rows.columns == shape_.columns && 0 <= rows.first && 0 <= rows.count &&
-            rows.first + rows.count <= sampling_.vocab_size);
+            rows.first + rows.count <=
+                sampling_.vocab_size + (rows.is_output ? 0 : shape_.subwords));
     return (rows.is_output ? output_table_ : input_table_).get() + rows.first * rows.columns;
   }
 
   const int device_, streams_;
   const Shape shape_;
+  const TrainKernel kernel_;
   Sampling sampling_;  // with pointers to the GPU
   const Queue work_ = new_queue(), copying_ = new_queue(), storing_ = new_queue();
   const Event copied_ = new_event(), selected_ = new_event();
@@ -178,7 +183,7 @@ class GpuModel {
   OnGpu<float> input_table_, output_table_, input_caps_, output_caps_;
   OnGpu<float> start_, strengths_;
   float smoothing_ = 0;
-  OnGpu<int32_t> tokens_;
+  OnGpu<int32_t> subword_starts_, subword_rows_, tokens_;
   OnGpu<Kept> kept_;
   const OnGpu<int32_t> indices_ = allocate<int32_t>(kBlocksPerLaunch);
   const OnGpu<Centers> centers_ = allocate<Centers>(kBlocksPerLaunch);

@@ -71,6 +71,34 @@ struct GpuTable {
   __device__ float* row(int32_t word) const { return rows + int64_t(word) * 4 * quads; }
 };
 
+// The words' rows, and then the subwords'. A word's input is the mean of its own row and its
+// subwords' rows, and each of them takes the input's whole change, as in fastText.
+struct InputTable : GpuTable {
+  const int32_t *starts, *subwords;  // as in Subwords; null if the model has none
+  int32_t words;
+
+  __device__ int row_count(int32_t word) const {
+    return starts ? 1 + __ldg(starts + word + 1) - __ldg(starts + word) : 1;
+  }
+
+  __device__ float4 read_mean(int32_t word) const {
+    const int first = __ldg(starts + word), end = __ldg(starts + word + 1);
+    float4 sum = read(word);
+#pragma unroll 4
+    for (int k = first; k < end; ++k) sum = add_scaled(sum, 1, read(words + __ldg(subwords + k)));
+    return add_scaled({}, 1.f / (1 + end - first), sum);
+  }
+
+  __device__ void add_to_all(int32_t word, float inverse_rate, float4 change) const {
+    add(word, share(word, inverse_rate), change);
+#pragma unroll 4
+    for (int k = __ldg(starts + word), end = __ldg(starts + word + 1); k < end; ++k) {
+      const int32_t subword = words + __ldg(subwords + k);
+      add(subword, share(subword, inverse_rate), change);
+    }
+  }
+};
+
 // At 1,024 columns this many rows fit the 64 KiB of shared memory of the smallest GPU supported.
 constexpr int kHeldRows = 15;
 
@@ -80,12 +108,15 @@ extern __shared__ float4 held_rows[];  // [kHeldRows, threads]
 // it, about seven at the default size, and only then go back to the table as changes.
 //
 // Lane i of every warp knows token i of the stretch. Copies of a word share the first one's slot.
+// With subwords a slot holds a word's mean, so words that share a subword see each other's changes
+// only in the next stretch.
+template <int kWarps>
 class HeldRows {
  public:
   __device__ bool covers(int low, int high) const { return first_ <= low && high < end_; }
 
-  __device__ __forceinline__ void hold(const GpuTable& table, const Kept* kept, int first, int end,
-                                       float inverse_rate) {
+  __device__ __forceinline__ void hold(const InputTable& table, const Kept* kept, int first,
+                                       int end, float inverse_rate) {
     const int lane = threadIdx.x % kWarp;
     first_ = first;
     end_ = min(end, first + kHeldRows);
@@ -93,6 +124,8 @@ class HeldRows {
     slot_ = __ffs(__match_any_sync(kAllLanes, word_)) - 1;
     const int32_t own_word = slot_ == lane ? word_ : kNoWord;
     share_ = own_word == kNoWord ? 0 : table.share(own_word, inverse_rate);
+    row_count_ = own_word == kNoWord ? 0 : table.row_count(own_word);
+    if (table.starts) return hold_means(table, own_word);
 #pragma unroll
     for (int slot = 0; slot < kHeldRows; ++slot) {  // all reads are in flight before the first use
       const int32_t word = __shfl_sync(kAllLanes, own_word, slot);
@@ -102,12 +135,20 @@ class HeldRows {
     for (int slot = 0; slot < kHeldRows; ++slot) row(slot) = as_read_[slot];
   }
 
-  __device__ __forceinline__ void release(const GpuTable& table) {
+  __device__ __forceinline__ void release(const InputTable& table, float inverse_rate) {
 #pragma unroll
     for (int slot = 0; slot < kHeldRows; ++slot) {
       if (!(moved_ >> slot & 1)) continue;
-      table.add(__shfl_sync(kAllLanes, word_, slot), __shfl_sync(kAllLanes, share_, slot),
-                add_scaled(row(slot), -1, as_read_[slot]));
+      const float4 change = add_scaled(row(slot), -1, as_read_[slot]);
+      if (table.starts) {
+        row(slot) = change;
+      } else {
+        table.add(word_in(slot), __shfl_sync(kAllLanes, share_, slot), change);
+      }
+    }
+    for (; table.starts && moved_; moved_ &= moved_ - 1) {
+      const int slot = __ffs(moved_) - 1;
+      table.add_to_all(word_in(slot), inverse_rate, row(slot));
     }
     moved_ = first_ = end_ = 0;
   }
@@ -117,7 +158,9 @@ class HeldRows {
 
   __device__ int32_t word_in(int slot) const { return __shfl_sync(kAllLanes, word_, slot); }
 
-  __device__ float4& row(int slot) const { return held_rows[slot * blockDim.x + threadIdx.x]; }
+  __device__ int rows_in(int slot) const { return __shfl_sync(kAllLanes, row_count_, slot); }
+
+  __device__ float4& row(int slot) const { return held_rows[slot * kWarps * kWarp + threadIdx.x]; }
 
   __device__ void move(int slot, float4 to) {
     row(slot) = to;
@@ -125,9 +168,19 @@ class HeldRows {
   }
 
  private:
+  __device__ __forceinline__ void hold_means(const InputTable& table, int32_t own_word) {
+#pragma unroll 1
+    for (int slot = 0; slot < kHeldRows; ++slot) {
+      const int32_t word = __shfl_sync(kAllLanes, own_word, slot);
+      row(slot) = word == kNoWord ? float4{} : table.read_mean(word);
+    }
+#pragma unroll
+    for (int slot = 0; slot < kHeldRows; ++slot) as_read_[slot] = row(slot);
+  }
+
   int first_ = 0, end_ = 0;
   int32_t word_;
-  int slot_;
+  int slot_, row_count_;
   float share_;
   unsigned moved_ = 0;
   float4 as_read_[kHeldRows];  // in registers, so every loop over it must unroll
