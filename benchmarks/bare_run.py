@@ -1,6 +1,7 @@
 """A run at the default settings for a bare kernel: in memory, and with numpy alone."""
 
 import contextlib
+import copy
 import io
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,17 +11,20 @@ import numpy as np
 
 from mindvec.corpus.scan import ScannedText
 from mindvec.corpus.sources import open_source
+from mindvec.corpus.subwords import choose_subwords
 from mindvec.data.blocks import BLOCK_TOKENS, HALO_TOKENS, cut_blocks
 from mindvec.data.plan import Plan
 from mindvec.kernels.layout import Blocks, Floats, padded_columns, zero_table
 from mindvec.kernels.sampling import Sampling, noise_probabilities
+from mindvec.model.table_layout import TableLayout, random_rows, table_layouts
 from mindvec.training.schedule import PolynomialDecay
 from mindvec.vectors.word_vectors import WordVectors
 
 
 class BareRun:
     SAMPLING: ClassVar = {"sample": 1e-4, "ns_exponent": 0.75, "window": 5}
-    RATE, NEGATIVES, MIN_COUNT = 0.05, 5, 5
+    NEGATIVES, MIN_COUNT, MAX_SUBWORDS = 5, 5, 2_000_000
+    rate, is_cbow, subwords, subword_count = 0.05, False, None, 0
 
     def __init__(self, corpus: Path, dimensions: int = 128, epochs: int = 5) -> None:
         with contextlib.redirect_stderr(io.StringIO()):  # a bar would need tqdm
@@ -30,27 +34,59 @@ class BareRun:
         tokens = np.stack(list(cut_blocks(text.ids(), BLOCK_TOKENS, HALO_TOKENS)))
         self.blocks = Blocks(tokens, np.arange(len(tokens), dtype=np.int32), HALO_TOKENS)
 
+    def variant(self, dimensions: int, is_cbow: bool = False, subwords: bool = False) -> "BareRun":
+        """Returns a run of another model on the same text, at that model's default rate."""
+        run = copy.copy(self)
+        run.dimensions, run.is_cbow = dimensions, is_cbow
+        run.rate = 0.04 if subwords else 0.06 if is_cbow else 0.05
+        if subwords:
+            words, counts = self.vocabulary.words, self.vocabulary.counts
+            hashes, run.subwords = choose_subwords(words, counts, self.MAX_SUBWORDS)
+            run.subword_count = len(hashes)
+        return run
+
+    @property
+    def averages_rows(self) -> bool:
+        return self.is_cbow or bool(self.subwords)
+
+    def layouts(self, fixed_point: bool = False) -> list[TableLayout]:
+        return table_layouts(
+            len(self.vocabulary),
+            self.dimensions,
+            self.subword_count,
+            wide_start=fixed_point or self.averages_rows,
+            random_outputs=self.is_cbow and bool(self.subwords),
+        )
+
     def sampling(self, seed: int) -> Sampling:
         options = {"seed": seed, "negatives": self.NEGATIVES}
         return Sampling.from_counts(self.vocabulary.counts, **options, **self.SAMPLING)
 
     def fresh_tables(self, seed: int) -> list[Floats]:
-        words, dimensions = len(self.vocabulary), self.dimensions
-        tables = [zero_table(words, padded_columns(dimensions)) for _ in range(2)]
-        uniform = np.random.default_rng(seed).random((words, dimensions), np.float32)
-        tables[0][:, :dimensions] = (2 * uniform - 1) / dimensions
-        return tables
+        """Returns the input table, with any subword rows after the words', and the output table."""
+        words, columns = len(self.vocabulary), padded_columns(self.dimensions)
+        inputs, outputs = (zero_table(words + more, columns) for more in (self.subword_count, 0))
+        tables = {"input_table": inputs, "output_table": outputs, "subword_table": inputs[words:]}
+        for name, rows, values in random_rows(self.layouts(), self.dimensions, seed):
+            tables[name][rows, : self.dimensions] = values
+        return [inputs, outputs]
 
     def steps(self, most_blocks: int, seed: int) -> Iterator[tuple[int, Blocks, list[float]]]:
         """Each step's epoch, blocks, and first and last rate."""
         plan = Plan.with_round_size(len(self.blocks.indices), self.epochs, most_blocks, seed)
-        schedule = PolynomialDecay(self.RATE, self.RATE / 500, plan.round_count, 1)
+        schedule = PolynomialDecay(self.rate, self.rate / 500, plan.round_count, 1)
         for round_ in plan.rounds():
             blocks = Blocks(self.blocks.tokens[round_.blocks], np.int32(round_.blocks), HALO_TOKENS)
             yield round_.epoch, blocks, schedule.at([round_.number, round_.number + 1]).tolist()
 
     def vectors(self, input_table: Floats) -> WordVectors:
-        """Centered, as a run exports them."""
-        rows = input_table[:, : self.dimensions]
+        """Centered, as a run exports them. Any subword rows follow the words' in `input_table`."""
+        words, table = len(self.vocabulary), input_table[:, : self.dimensions]
+        rows = table[:words].copy()
+        if self.subwords:
+            firsts, sizes = self.subwords.starts[:-1], np.diff(self.subwords.starts)
+            for k in range(sizes.max()):
+                rows[sizes > k] += table[words + self.subwords.rows[firsts[sizes > k] + k]]
+            rows /= 1 + sizes[:, None]
         weights = noise_probabilities(self.vocabulary.counts, self.SAMPLING["ns_exponent"])
         return WordVectors(self.vocabulary.words, rows - weights @ rows)

@@ -1,6 +1,6 @@
 """Builds the CUDA kernel, tests it on a GPU, and measures it. Needs nvcc, CMake, numpy and pytest.
 
-With PyTorch it also times a plain skip-gram and the gpu's copy bandwidth.
+It times the CPU kernel too, and with PyTorch a plain skip-gram and the GPU's copy bandwidth.
 """
 
 import argparse
@@ -11,6 +11,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
@@ -31,7 +33,7 @@ from threads import on_cpu  # noqa: E402
 
 from mindvec.backends.cuda import binding as cuda  # noqa: E402
 from mindvec.backends.cuda import staleness  # noqa: E402
-from mindvec.kernels.layout import Floats  # noqa: E402
+from mindvec.kernels.layout import Floats, padded_columns  # noqa: E402
 
 PYTEST = [
     sys.executable,
@@ -44,13 +46,19 @@ PYTEST = [
 UNDER_SANITIZER = "hardware and (dimensions or windows or many_streams)"
 SECONDS_PER_CHECK = 60
 BLOCKS_PER_STEP = 512
+OTHER_WARPS_PER_PROCESSOR = 8, 16  # see csrc/cuda/training.cuh
+PARTS = "checks", "gpu", "cpu", "pytorch"
+
+Row = list[str]
 
 
-def build(folder: str) -> None:
-    for command in (["-S", CHECKOUT, "-B", folder], ["--build", folder, "--parallel"]):
+def build(folder: Path, warps: int | None) -> None:
+    """Builds the kernels for this machine's GPU. Without `warps` they are as installed."""
+    flags = [f"-DCMAKE_CUDA_FLAGS=-DMINDVEC_WARPS_PER_PROCESSOR={warps}"] if warps else []
+    flags += [f"-DCMAKE_CUDA_ARCHITECTURES={os.environ.get('CUDAARCHS', 'native')}"]
+    targets = ["--target", "mindvec_cuda"] if warps else []
+    for command in (["-S", CHECKOUT, "-B", folder, *flags], ["--build", folder, "-j", *targets]):
         subprocess.run(["cmake", *command], check=True, stdout=sys.stderr)
-    os.environ.update(MINDVEC_KERNELS=folder, PYTHONPATH=str(CHECKOUT / "src"))
-    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
 
 
 def outcome(command: list[str]) -> str:
@@ -64,12 +72,20 @@ def outcome(command: list[str]) -> str:
     return {0: "passed", 124: "FAILED: out of time"}.get(done.returncode, "FAILED")
 
 
-def checks() -> dict[str, str]:
-    found = {"Tests on the GPU": outcome([*PYTEST, "-k", "hardware"])}
+def checks() -> Iterator[Row]:
+    yield ["Tests on the GPU", outcome([*PYTEST, "-k", "hardware"])]
     for tool in ("memcheck", "racecheck", "synccheck", "initcheck"):
         sanitizer = ["compute-sanitizer", f"--tool={tool}", "--error-exitcode=1"]
-        found[f"compute-sanitizer {tool}"] = outcome([*sanitizer, *PYTEST, "-k", UNDER_SANITIZER])
-    return found
+        yield [f"compute-sanitizer {tool}", outcome([*sanitizer, *PYTEST, "-k", UNDER_SANITIZER])]
+
+
+def rate_caps(run: BareRun, share_of_streams: float = 1) -> staleness.RateCaps:
+    model = run.SAMPLING | {"subwords": run.subwords, "is_cbow": run.is_cbow}
+    counts, most = run.vocabulary.counts, cuda.gpu_facts(0, padded_columns(run.dimensions))
+    usual = staleness.rate_caps_for(counts, rate=run.rate, most_streams=most.most_streams, **model)
+    streams = max(1, int(usual.streams * share_of_streams))
+    loads = staleness.loads_per_stream(counts, **model)
+    return staleness.capped(loads, streams, staleness.MAX_RATE_TIMES_STALE_LOAD)
 
 
 def on_gpu(
@@ -78,8 +94,9 @@ def on_gpu(
     """The time covers the copies of the text and the tables."""
     tables, steps = run.fresh_tables(seed), list(run.steps(BLOCKS_PER_STEP, seed))
     count, length = run.blocks.tokens.shape
-    shape = cuda.Shape(tables[0].shape[1], length, run.blocks.halo, count if resident else 0)
-    with cuda.GpuModel(0, run.sampling(seed), caps, shape) as gpu:
+    sizes = tables[0].shape[1], length, run.blocks.halo, count * resident, run.subword_count
+    shape = cuda.Shape(*sizes, run.is_cbow)
+    with cuda.GpuModel(0, run.sampling(seed), caps, shape, run.subwords) as gpu:
         started = time.perf_counter()
         gpu.upload(*tables)
         if resident:
@@ -90,39 +107,59 @@ def on_gpu(
         return time.perf_counter() - started, tables[0]
 
 
-def measurements(run: BareRun, seeds: int, test_sets: Path | None) -> list[list[str]]:
-    def row(name: str, train, *arguments: object, seeds: int = 1) -> list[str]:
-        results = [train(run, seed, *arguments) for seed in range(1, seeds + 1)]
-        speeds[name] = run.raw_words / median(seconds for seconds, _ in results)
-        scores = [score(run.vectors(t), test_sets) if test_sets else [None] * 3 for _, t in results]
-        print(name, speeds[name], scores, file=sys.stderr, flush=True)
-        return [name, f"{speeds[name] / 1e6:.1f} million words/s", *score_cells(scores)]
+class Measurements:
+    """Makes the table's rows. Only the first model is trained with several seeds."""
 
-    facts = cuda.gpu_facts(0, run.fresh_tables(1)[0].shape[1])
-    counts, threads, speeds = run.vocabulary.counts, len(os.sched_getaffinity(0)), {}
-    caps = staleness.rate_caps_for(
-        counts, rate=run.RATE, most_streams=facts.most_streams, **run.SAMPLING
-    )
-    name = f"{facts.name.decode()}, {caps.streams} streams"
-    rows = [
-        row(name, on_gpu, caps, True, seeds=seeds),
-        row("The same, with the text copied for each step", on_gpu, caps, False),
-    ]
-    loads = staleness.loads_per_stream(counts, **run.SAMPLING)
-    for streams in {max(caps.streams // 4, 1), max(caps.streams // 2, 1)}:
-        fewer = staleness.capped(loads, streams, staleness.MAX_RATE_TIMES_STALE_LOAD)
-        rows.append(row(f"The same, {streams} streams", on_gpu, fewer, True))
-    rows.append(row(f"CPU kernel, {threads} threads", on_cpu, threads, seeds=seeds))
-    if not importlib.util.find_spec("torch"):
-        return [*rows, ["PyTorch and copy bandwidth", "PyTorch is not installed"]]
-    import torch_peer
+    def __init__(self, run: BareRun, seeds: int, test_sets: Path | None) -> None:
+        self.run, self.seeds, self.test_sets = run, seeds, test_sets
+        self.others = {
+            "300 dimensions": run.variant(300),
+            "CBOW": run.variant(run.dimensions, is_cbow=True),
+            "subwords": run.variant(run.dimensions, subwords=True),
+        }
 
-    peer = torch_peer.words_per_second(run, "cuda")
-    return [
-        *rows,
-        ["PyTorch skip-gram", f"{peer / 1e6:.1f} million words/s, or 1/{speeds[name] / peer:.0f}"],
-        ["Copy bandwidth, read and written", f"{torch_peer.copy_bandwidth('cuda') / 1e9:.0f} GB/s"],
-    ]
+    def gpu(self, builds: dict[int | None, Path]) -> Iterator[Row]:
+        def row(name: str, run: BareRun, seeds=1, share: float = 1, resident=True) -> Row:
+            caps = rate_caps(run, share)
+            return self._row(f"{name}, {caps.streams} streams", run, seeds, on_gpu, caps, resident)
+
+        yield row(cuda.gpu_facts(0, 16).name.decode(), self.run, self.seeds)
+        yield row("GPU, text copied for each step", self.run, resident=False)
+        yield row("GPU", self.run, share=0.5)
+        yield from (row(f"GPU, {name}", run) for name, run in self.others.items())
+        for warps in OTHER_WARPS_PER_PROCESSOR:
+            os.environ["MINDVEC_KERNELS"] = str(builds[warps])
+            for run in (self.run, self.others["300 dimensions"]):
+                yield row(f"GPU, built for {warps} warps, {run.dimensions} dimensions", run)
+        os.environ["MINDVEC_KERNELS"] = str(builds[None])
+
+    def cpu(self) -> Iterator[Row]:
+        counts = [n for n in (1, 2, 4, 8, 16) if n <= len(os.sched_getaffinity(0))]
+        for threads in counts:
+            seeds = self.seeds if threads == counts[-1] else 1
+            yield self._row(f"CPU, {threads} threads", self.run, seeds, on_cpu, threads)
+        for name, run in self.others.items():
+            yield self._row(f"CPU, {name}, {counts[-1]} threads", run, 1, on_cpu, counts[-1])
+
+    def pytorch(self) -> Iterator[Row]:
+        if not importlib.util.find_spec("torch"):
+            yield ["PyTorch and copy bandwidth", "PyTorch is not installed"]
+            return
+        import torch_peer
+
+        speed = torch_peer.words_per_second(self.run, "cuda")
+        yield ["PyTorch skip-gram", f"{speed / 1e6:.1f} million words/s"]
+        bandwidth = torch_peer.copy_bandwidth("cuda")
+        yield ["Copy bandwidth, read and written", f"{bandwidth / 1e9:.0f} GB/s"]
+
+    def _row(self, name: str, run: BareRun, seeds: int, train: Callable, *options: object) -> Row:
+        results = [train(run, seed, *options) for seed in range(1, seeds + 1)]
+        speed = run.raw_words / median(seconds for seconds, _ in results)
+        scores = [
+            score(run.vectors(table), self.test_sets) if self.test_sets else [None] * 3
+            for _, table in results
+        ]
+        return [name, f"{speed / 1e6:.1f} million words/s", *score_cells(scores)]
 
 
 def main() -> None:
@@ -130,6 +167,7 @@ def main() -> None:
     arguments.add_argument("--corpus", type=Path, default=DICT, help="default: data/dict.txt")
     arguments.add_argument("--emb_size", type=int, default=128)
     arguments.add_argument("--seeds", type=int, default=3)
+    arguments.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     arguments.add_argument(
         "--eval_data_dir",
         type=Path,
@@ -141,16 +179,22 @@ def main() -> None:
     if missing := [str(path) for path in needed if not path.exists()]:
         sys.exit(f"cannot find {', '.join(missing)}. benchmarks/make_dict.py makes data/dict.txt")
     with tempfile.TemporaryDirectory() as folder:
-        build(folder)
+        builds = {warps: Path(folder, str(warps)) for warps in (None, *OTHER_WARPS_PER_PROCESSOR)}
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(build, builds.values(), builds))
+        os.environ.update(MINDVEC_KERNELS=str(builds[None]), PYTHONPATH=str(CHECKOUT / "src"))
+        os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
         if reason := cuda.why_no_gpu():
             sys.exit(reason)
-        checked = checks()
-        rows = [list(item) for item in checked.items()]
-        rows += measurements(
-            BareRun(flags.corpus, flags.emb_size), flags.seeds, flags.eval_data_dir
-        )
-    print_table(["", "Result", *SCORE_HEADINGS], [row + [""] * (5 - len(row)) for row in rows])
-    sys.exit(any(result.startswith("FAILED") for result in checked.values()))
+        run = BareRun(flags.corpus, flags.emb_size)
+        measured, rows = Measurements(run, flags.seeds, flags.eval_data_dir), []
+        parts = checks(), measured.gpu(builds), measured.cpu(), measured.pytorch()
+        for name in flags.parts:
+            for row in parts[PARTS.index(name)]:
+                print(*row, sep=" | ", file=sys.stderr, flush=True)
+                rows.append(row + [""] * (5 - len(row)))
+    print_table(["", "Result", *SCORE_HEADINGS], rows)
+    sys.exit(any(row[1].startswith("FAILED") for row in rows))
 
 
 if __name__ == "__main__":

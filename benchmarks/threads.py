@@ -4,26 +4,31 @@ import argparse
 import time
 from pathlib import Path
 
+import numpy as np
 from bare_run import BareRun
 from scoring import DICT, SCORE_HEADINGS, ensure_corpus, print_table, score, score_cells
 
 from mindvec.backends.cpu import binding as cpu
 from mindvec.backends.cpu.tables import Int16Tables, fixed_point_scale
 from mindvec.kernels.layout import Floats, Method
-from mindvec.model.table_layout import table_layouts
 
 
 def on_cpu(run: BareRun, seed: int, threads: int, lockstep: bool = False) -> tuple[float, Floats]:
     """Returns the seconds of the steps, and the input table."""
-    layouts = table_layouts(len(run.vocabulary), run.dimensions, wide_start=True)
-    tables = Int16Tables(layouts, run.dimensions, fixed_point_scale(averages_rows=False))
+    tables = Int16Tables(run.layouts(True), run.dimensions, fixed_point_scale(run.averages_rows))
     tables.randomize(seed)
-    method = Method(shares_negatives=True, is_lockstep=lockstep, fixed_one=tables.scale)
+    inputs, outputs, *subword_table = tables.arrays.values()
+    options = {
+        "method": Method(True, run.is_cbow, lockstep, fixed_one=tables.scale),
+        "subword_table": next(iter(subword_table), None),
+        "subwords": run.subwords,
+    }
     sampling, steps = run.sampling(seed), list(run.steps(16 * threads, seed))
     started = time.perf_counter()
     for epoch, blocks, rates in steps:
-        cpu.train(*tables.arrays.values(), sampling, blocks, epoch, rates, threads, method=method)
-    return time.perf_counter() - started, tables.snapshot()["input_table"]
+        cpu.train(inputs, outputs, sampling, blocks, epoch, rates, threads, **options)
+    seconds, trained = time.perf_counter() - started, tables.snapshot()
+    return seconds, np.vstack([rows for name, rows in trained.items() if name != "output_table"])
 
 
 def main() -> None:

@@ -28,7 +28,7 @@ def words_per_second(run: BareRun, device: str) -> float:
     inputs, outputs = (
         torch.nn.Embedding(len(noise), run.dimensions, sparse=True, device=device) for _ in range(2)
     )
-    optimizer = torch.optim.SGD([inputs.weight, outputs.weight], run.RATE)
+    optimizer = torch.optim.SGD([inputs.weight, outputs.weight], run.rate)
     signs = torch.tensor([1.0] + [-1.0] * run.NEGATIVES, device=device)
 
     def seconds(batches: tuple[torch.Tensor, ...]) -> float:
