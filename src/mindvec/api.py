@@ -57,6 +57,10 @@ def train(
 def run(config: Config, corpus: Corpus | None = None) -> WordVectors:
     """Resolves the settings, prepares the text, trains, and writes the run folder."""
     started = time.perf_counter()
+    if config.run_distribute and os.environ.get("MS_ROLE") == "MS_SCHED":
+        from mindvec.distributed.cluster import serve_as_scheduler
+
+        serve_as_scheduler()
 
     # Resolve what can be known at once. Ranks must meet before any of them writes a file.
     facts = first_facts(config)
@@ -143,4 +147,5 @@ def _announce(spec: RunSpec) -> None:
         if spec.engine == "graph" and "engine" in spec.reasons
         else ""
     )
-    notice(f"Using {title} ({spec.device_target}, {spec.number_format}){why}")
+    products = " with float16 products" * spec.float16_products
+    notice(f"Using {title} ({spec.device_target}, {spec.number_format}{products}){why}")

@@ -23,3 +23,8 @@ def suggestion(name: str, known: list[str]) -> str:
     """A clause that names the nearest known name, or nothing if none is near."""
     nearest = difflib.get_close_matches(name.lower(), known, n=1)
     return f"; did you mean {nearest[0]}?" if nearest else ""
+
+
+def on_one_line(reason: object) -> str:
+    """Returns the whole of another library's message, without its line breaks and rules."""
+    return " ".join(word for word in str(reason).split() if not word.startswith("-----"))

@@ -7,7 +7,7 @@ import functools
 
 import mindspore as ms
 
-from mindvec.errors import InputError
+from mindvec.errors import InputError, on_one_line
 from mindvec.spec.run_spec import RunSpec
 
 
@@ -16,9 +16,12 @@ def start_device(spec: RunSpec) -> None:
     target = spec.graph_device
     try:
         if not (target == ms.get_context("device_target") == "CPU"):  # it may be in use already
-            _set_device(target, None if target == "CPU" else spec.device_id)
+            _set_device(target, None if target == "CPU" else spec.device_id, spec.float16_products)
     except RuntimeError as error:
-        raise InputError(f"this process already uses another device than {target}") from error
+        raise InputError(
+            f"MindSpore cannot start the {target}, perhaps because this process already uses "
+            f"another device. It says: {on_one_line(error)}"
+        ) from error
     ms.set_context(mode=ms.GRAPH_MODE)
     if target == "CPU" and spec.engine == "graph":
         with contextlib.suppress(RuntimeError):  # the first run of a process decides
@@ -28,11 +31,14 @@ def start_device(spec: RunSpec) -> None:
 
 
 @functools.lru_cache(maxsize=1)
-def _set_device(target: str, device_id: int | None) -> None:
+def _set_device(target: str, device_id: int | None, float16_products: bool) -> None:
     ms.set_device(target, device_id)
     if target == "Ascend":
-        # The documentation gives two defaults. Small updates would vanish in float16.
-        ms.device_context.ascend.op_precision.precision_mode("must_keep_origin_dtype")
+        # The documentation gives two defaults. Neither of these touches a table's own precision.
+        mode = "allow_fp32_to_fp16" if float16_products else "must_keep_origin_dtype"
+        ms.device_context.ascend.op_precision.precision_mode(mode)
+        # Otherwise the chip and the launcher would decide between two compilers.
+        ms.set_context(jit_config={"jit_level": "O0"})
 
 
 @functools.cache  # MindSpore refuses a second call

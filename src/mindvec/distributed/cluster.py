@@ -7,13 +7,14 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable
+from typing import NoReturn
 
 import mindspore as ms
 from mindspore import communication, nn, ops
 
 from mindvec.distributed.environment import master_address, rank_and_size
 from mindvec.distributed.ranks import Ranks
-from mindvec.errors import MindvecError
+from mindvec.errors import MindvecError, on_one_line
 from mindvec.kernels.layout import Floats
 from mindvec.spec.run_spec import RunSpec
 
@@ -29,11 +30,16 @@ class _Sum(nn.Cell):
         return self.all_reduce(values)
 
 
-def join_job(spec: RunSpec) -> Ranks:
-    """Must be called after the device is set, and before any file is written or tensor made.
+def serve_as_scheduler() -> NoReturn:
+    """msrun's scheduler runs the same command as the ranks. It must leave the devices to them."""
+    if rank_and_size()[1] > 1:
+        ms.set_device("CPU")
+        communication.init()  # ends the process when the job ends
+    raise SystemExit
 
-    msrun's scheduler runs the same command as the ranks, and never returns from here.
-    """
+
+def join_job(spec: RunSpec) -> Ranks:
+    """Must be called after the device is set, and before any file is written or tensor made."""
     rank, size = rank_and_size()
     if size == 1:
         return Ranks()
@@ -49,11 +55,11 @@ def join_job(spec: RunSpec) -> Ranks:
 def _connect(device: str, rank: int, size: int) -> Callable[[Floats], Floats]:
     has_launcher = "MS_ROLE" in os.environ or "OMPI_COMMAND" in os.environ
     if not has_launcher and not (device == "Ascend" and "RANK_TABLE_FILE" in os.environ):
-        _stand_in_for_msrun(rank, size, device)
+        _stand_in_for_msrun(rank, size)
     try:
         communication.init(_BACKENDS[device])
     except RuntimeError as error:
-        raise MindvecError(f"rank {rank} could not join the job: {_first_line(error)}") from error
+        raise MindvecError(f"rank {rank} could not join the job: {on_one_line(error)}") from error
     cell = _Sum()
 
     def all_reduce(values: Floats) -> Floats:
@@ -61,23 +67,19 @@ def _connect(device: str, rank: int, size: int) -> Callable[[Floats], Floats]:
             sums: Floats = cell(ms.Tensor.from_numpy(values)).asnumpy()
         except RuntimeError as error:
             raise MindvecError(
-                f"rank {rank} lost touch with the others: {_first_line(error)}"
+                f"rank {rank} lost touch with the others: {on_one_line(error)}"
             ) from error
         return sums
 
     return all_reduce
 
 
-def _stand_in_for_msrun(rank: int, size: int, device: str) -> None:
+def _stand_in_for_msrun(rank: int, size: int) -> None:
     """Another launcher sets only RANK_ID and RANK_SIZE. MindSpore also needs a scheduler."""
     host, port = master_address()
     os.environ.update(MS_WORKER_NUM=str(size), MS_SCHED_HOST=host, MS_SCHED_PORT=str(port))
     if rank == 0:
-        program = f"import mindspore as ms; ms.set_device({device!r}); ms.communication.init()"
+        program = "import mindspore as ms; ms.set_device('CPU'); ms.communication.init()"
         # It ends by itself once the ranks have signed off or timed out.
         subprocess.Popen([sys.executable, "-c", program], env=os.environ | {"MS_ROLE": "MS_SCHED"})
     os.environ.update(MS_ROLE="MS_WORKER", MS_NODE_ID=str(rank))
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0]

@@ -195,8 +195,8 @@ def log_sum_exp(logits: ms.Tensor) -> ms.Tensor:
 
 
 def _masked(real: ms.Tensor) -> ms.Tensor:
-    """To add to scores: 0 where `real` is 1, and else too low to count."""
-    return constant(-1e9) * (1 - real)
+    """To add to scores: 0 where `real` is 1, and else too low to count. Two fit a float16."""
+    return constant(-1e4) * (1 - real)
 
 
 def _dots(inputs: ms.Tensor, targets: ms.Tensor) -> ms.Tensor:

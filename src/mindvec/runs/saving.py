@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
@@ -18,6 +19,27 @@ from mindvec.spec.run_spec import RunSpec
 # Larger tables are written in place while training waits, so that they need no second copy.
 _MOST_BYTES_COPIED = 1 << 28
 
+_SHARE_OF_TIME = 1 / 20
+_SHORTEST_RUN_SECONDS = 5.0  # about what starting MindSpore and reading a small text take
+_ASSUMED_BYTES_PER_SECOND = 3e8
+
+
+class SavingBudget:
+    """Tells whether one more checkpoint leaves saving within its share of the run's time."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._count, self._spent = size, 0, 0.0
+
+    def add(self, seconds: float, checkpoints: int = 0) -> None:
+        self._spent += seconds
+        self._count += checkpoints
+
+    def allows(self, train_seconds: float, progress: float) -> bool:
+        """The last checkpoint is always written, so time is set aside for it as `progress` nears 1."""
+        each = self._spent / self._count if self._count else self._size / _ASSUMED_BYTES_PER_SECOND
+        allowed = _SHARE_OF_TIME * max(train_seconds, _SHORTEST_RUN_SECONDS)
+        return self._spent + each * (1 + progress) <= allowed
+
 
 class Saver:
     """`size` is about the bytes of a checkpoint. `copies` is for Tables.snapshot."""
@@ -25,7 +47,8 @@ class Saver:
     def __init__(self, spec: RunSpec, size: int) -> None:
         self._spec, self._folder = spec, RunFolder(spec)
         self._background = ThreadPoolExecutor(1)
-        self._pending: Future[None] | None = None
+        self._pending: Future[float] | None = None
+        self.budget = SavingBudget(size)
         self.copies: dict[str, NDArray[Any]] | None = {} if size <= _MOST_BYTES_COPIED else None
 
     def save(self, checkpoint: Checkpoint) -> None:
@@ -35,19 +58,26 @@ class Saver:
         else:
             self._pending = self._background.submit(self._write, checkpoint)
 
+    def is_affordable(self, train_seconds: float, progress: float) -> bool:
+        """Whether a checkpoint that nobody asked for is to be written now."""
+        if self._pending and self._pending.done():
+            self.wait()
+        return self.budget.allows(train_seconds, progress)
+
     def wait(self) -> None:
         """Returns once the last checkpoint is on disk, or raises why it is not."""
         pending, self._pending = self._pending, None
         if pending:
-            pending.result()
+            self.budget.add(pending.result())
 
     def close(self) -> None:
         self._background.shutdown()
         self.copies = None
         self.wait()
 
-    def _write(self, checkpoint: Checkpoint) -> None:
-        step = checkpoint.history.step
+    def _write(self, checkpoint: Checkpoint) -> float:
+        """Returns the processor time that it took, which training's threads could not use."""
+        step, started = checkpoint.history.step, time.thread_time()
         floats = (array for array in checkpoint.arrays.values() if array.dtype.kind == "f")
         if not all(np.isfinite(np.einsum(array, range(array.ndim), ())) for array in floats):
             raise diverged(self._spec, step, "the vectors are not finite")
@@ -65,6 +95,7 @@ class Saver:
         ]
         for old in so_far[: -self._spec.keep_checkpoint_max]:
             old.unlink()
+        return time.thread_time() - started
 
 
 def diverged(spec: RunSpec, step: int, sign: str) -> DivergedError:

@@ -41,6 +41,14 @@ def choose_backend(choices: Choices, facts: Facts, backends: Sequence[Supports])
             choices["device_id"], choices.reasons["device_id"] = device.id, "it is this rank's"
         elif target == "CPU" and choices["device_id"] and facts.find_device:
             choices.warnings.append("device_id has no effect on the CPU")
+        if device.chip == "ascend910":
+            because = "the first-generation Ascend 910 cannot multiply float32 matrices"
+            choices.require("float16_products", True, because)
+        if (target, backend.engine) == ("GPU", "fused") and facts.ranks > 1:
+            choices.warnings.append(
+                f"one GPU is likely to be faster than {facts.ranks}, because ranks of "
+                f"{backend.title} merge their tables on the host"
+            )
         return backend
 
     wishes = " and ".join(f"{name} is {value}" for name, value in asked.items())

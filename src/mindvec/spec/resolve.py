@@ -39,6 +39,7 @@ def resolve(config: Config, facts: Facts, backends: Sequence[Supports]) -> RunSp
     _choose_sharing(choices, backend, facts.ranks)
     _choose_number_format(choices, backend)
     _choose_threads(choices, backend, facts)
+    _choose_checkpoints(choices)
     corpus = facts.corpus or CorpusFacts(1, 1, 1)
     choose_step_sizes(choices, backend, corpus, facts.ranks)
     if facts.ranks > 1:
@@ -164,6 +165,14 @@ def _choose_threads(choices: Choices, backend: Supports, facts: Facts) -> None:
         most = max(8, 2 * facts.corpus.blocks)
         if choices["threads"] > most:
             choices.require("threads", most, "more would merge too seldom on so small a corpus")
+
+
+def _choose_checkpoints(choices: Choices) -> None:
+    """A user who sets out to keep several checkpoints gets one after each epoch, at any cost."""
+    if choices["save_checkpoint_steps"]:
+        choices.require("checkpoints_every_epoch", True, "save_checkpoint_steps is given")
+    elif choices.given.get("keep_checkpoint_max", 1) > 1:
+        choices.require("checkpoints_every_epoch", True, "keep_checkpoint_max is given")
 
 
 def _choose_merge_boost(choices: Choices, ranks: int, windows: int) -> None:

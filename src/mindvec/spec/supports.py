@@ -22,6 +22,7 @@ class Device(NamedTuple):
     id: int = 0
     is_present: bool = False  # whether the machine has any of its kind
     problem: str | None = None  # why it cannot be used, with the remedy
+    chip: str = ""  # as MindSpore names an NPU
 
 
 class Limits(NamedTuple):

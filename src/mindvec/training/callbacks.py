@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -155,19 +156,33 @@ class Saving(_AtSync):
     def __init__(self, state: TrainingState) -> None:
         super().__init__(state)
         self._saver = Saver(state.spec, state.checkpoint_bytes())
+        self._seconds_before = self._clock.history.train_seconds  # of a run that was resumed
 
     def __exit__(self, *error: object) -> None:
         self._saver.close()
 
     def on_sync(self) -> None:
         clock, ranks = self._clock, self._ranks
-        if clock.at_epoch_end or self._is_checkpoint_asked_for():
+        if clock.at_epoch_end and ranks.is_first:
+            self._state.record_penalty()
+        if self._is_checkpoint_asked_for() or (clock.at_epoch_end and self._is_epoch_saved()):
+            started = time.perf_counter()
             ranks.together(self._saver.wait)
             checkpoint = self._state.snapshot(self._saver.copies) if ranks.is_first else None
             ranks.together(lambda: self._saver.save(checkpoint) if checkpoint else None)
+            self._saver.budget.add(time.perf_counter() - started, checkpoints=1)
         if clock.is_stopping:
             ranks.together(self._saver.wait)
             notice(
                 f"Stopped with a checkpoint of step {clock.history.step}. Continue with --resume"
             )
             raise KeyboardInterrupt
+
+    def _is_epoch_saved(self) -> bool:
+        clock = self._clock
+        if self._spec.checkpoints_every_epoch or clock.steps_done == clock.total_steps:
+            return True
+        seconds = clock.history.train_seconds - self._seconds_before
+        progress = clock.steps_done / clock.total_steps
+        answer = self._ranks.on_first(lambda: self._saver.is_affordable(seconds, progress))
+        return bool(self._ranks.from_first(answer))

@@ -50,6 +50,12 @@ class TrainingState:
             values = self.ranks.array_from_first(arrays.pop(parameter.name, parameter.asnumpy()))
             parameter.set_data(ms.Tensor(values.reshape(parameter.shape)))
 
+    def record_penalty(self) -> None:
+        """Adds L2-SP's penalty at the end of this epoch to the history."""
+        if self.spec.l2sp and (origin := self.blueprint.origin):
+            inputs = self.backend.tables.read("input_table", slice(0, len(origin.start)))
+            self.clock.history.penalties[str(self.clock.epoch + 1)] = origin.penalty(inputs)
+
     def checkpoint_bytes(self) -> int:
         values = sum(rows for _, rows, _ in self.backend.tables.layouts) * self.spec.emb_size
         return 4 * int(values + sum(p.size for p in self.backend.step.optimizer_state()))
@@ -65,10 +71,6 @@ class TrainingState:
             arrays[HASHES] = blueprint.hashes.astype("<u8").view(np.uint8)
         if origin:
             arrays |= origin.as_arrays()
-            if self.spec.l2sp and clock.at_epoch_end:
-                clock.history.penalties[str(clock.epoch + 1)] = origin.penalty(
-                    arrays["input_table"]
-                )
         return Checkpoint(
             arrays,
             blueprint.vocabulary,

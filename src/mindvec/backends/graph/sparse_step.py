@@ -18,12 +18,13 @@ class SparseStep(TallyingStep):
     """One step of backends.reference.skipgram.batch_update, on windows that come as `Panels`.
 
     Autodiff gives the gradient with respect to the scores. Two products carry it to the gathered
-    rows. Each row's rate is applied before the products, which saves a pass over those rows.
+    rows. Applying each row's rate before the products saves a pass over those rows. On Ascend it
+    comes after them, since a product there may be in float16, where small updates would vanish.
     """
 
     def __init__(self, model: SkipGram, device: str, anchors: Anchors | None = None) -> None:
         super().__init__(2, np.float32)
-        self.model = model
+        self.model, self.rates_come_last = model, device == "Ascend"
         self.value_and_grad = ms.value_and_grad(self.summed_loss)
         self.product = ops.BatchMatMul()
         self.transposed_product = ops.BatchMatMul(transpose_a=True)
@@ -55,10 +56,15 @@ class SparseStep(TallyingStep):
         total, loads = ops.ReduceSum(), ops.abs(gradients)
         input_rates = self.inputs.rates(contexts, total(loads, 2), rate, MAX_RATE_TIMES_LOAD)
         output_rates = self.outputs.rates(outputs, total(loads, 1), rate, MAX_RATE_TIMES_LOAD)
-        updates = self.product(gradients * -input_rates.reshape(panels, -1, 1), output_rows)
-        output_updates = self.transposed_product(
-            gradients * -output_rates.reshape(panels, 1, -1), input_rows
-        )
+        if self.rates_come_last:
+            updates = self.product(gradients, output_rows) * -input_rates.reshape(panels, -1, 1)
+            output_updates = self.transposed_product(gradients, input_rows)
+            output_updates = output_updates * -output_rates.reshape(panels, -1, 1)
+        else:
+            updates = self.product(gradients * -input_rates.reshape(panels, -1, 1), output_rows)
+            output_updates = self.transposed_product(
+                gradients * -output_rates.reshape(panels, 1, -1), input_rows
+            )
         if self.inputs.is_anchored:
             updates = self.inputs.anchored(contexts, updates, input_rates, total(pairs, 2))
         self.inputs(contexts, updates)
