@@ -9,6 +9,7 @@ from pathlib import Path
 
 from mindvec.distributed.environment import master_address, number_from, ranks_on_this_machine
 from mindvec.distributed.rank_table import read_rank_table
+from mindvec.distributed.visible_devices import VARIABLE, visible_npus
 from mindvec.errors import InputError
 
 
@@ -16,7 +17,7 @@ from mindvec.errors import InputError
 class Job:
     size: int
     node_rank: int
-    device_ids: list[int]  # of this machine's ranks
+    device_ids: list[int]  # of this machine's ranks, as places among the visible devices
     master: str
     port: int
     rank_table: Path | None = None
@@ -54,9 +55,31 @@ def plan_job(rank_table: Path | None) -> Job:
     if node_rank == 0:
         port = _usable_port(master, port if machines > 1 or "MASTER_PORT" in os.environ else 0)
     if rank_table:
-        ids = [device.device_id for device in servers[node_rank].device]
+        ids = _places([device.device_id for device in servers[node_rank].device], rank_table)
         return Job(size, node_rank, ids, master, port, rank_table.resolve())
     return Job(size, node_rank, list(range(local)), master, port)
+
+
+def _places(physical_ids: list[int], rank_table: Path) -> list[int]:
+    """Returns the ids by which a process selects the NPUs that a rank table names.
+
+    The table itself must keep its physical ids. HCCL looks up the physical id of the NPU that a
+    rank has selected, and refuses a table that gives that rank another.
+    """
+    if (visible := visible_npus()) is None:
+        return physical_ids
+    if hidden := [device for device in physical_ids if device not in visible]:
+        message = (
+            f"the rank table {rank_table} names device {hidden[0]}, which is not visible. "
+            f"The physical ids of the visible NPUs are {visible}"
+        )
+        if selection := os.environ.get(VARIABLE):
+            message += (
+                f". {VARIABLE} is {selection!r}. It must be in ascending order, "
+                "and in a container it counts the container's NPUs from 0"
+            )
+        raise InputError(message)
+    return [visible.index(device) for device in physical_ids]
 
 
 def _usable_port(host: str, port: int) -> int:
