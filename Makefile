@@ -1,5 +1,5 @@
-# MindSpore 2.10 needs Python 3.12 or older. `make PYTHON=/path/to/python ...` overrides the search.
-PYTHON ?= $(shell scripts/find_python.sh)
+# MindSpore 2.10 needs Python 3.12 or older. `make PYTHON=/path/to/python ...` overrides the search,
+# which runs only while there is no environment.
 VENV ?= .venv
 BIN := $(VENV)/bin
 BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find src/mindvec/csrc -type f)
@@ -22,8 +22,7 @@ lint: $(VENV)/.installed-dev
 install: $(VENV)/.installed-dev
 
 $(BIN)/pip:
-	@test -n "$(PYTHON)" || { echo "mindvec needs Python 3.10, 3.11 or 3.12" >&2; exit 2; }
-	$(PYTHON) -m venv $(VENV)
+	$(if $(PYTHON),$(PYTHON),python=$$(scripts/find_python.sh) && "$$python") -m venv $(VENV)
 
 $(VENV)/.installed: $(BUILD_INPUTS) | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
