@@ -9,6 +9,9 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wall> $<$<COMPILE_LANGUAGE:CXX>:-Wextra>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 8)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-unknown-pragmas>)  # `GCC unroll` is new in 8
+endif()
 find_package(Threads REQUIRED)
 
 set(CSRC ${CMAKE_CURRENT_SOURCE_DIR}/src/mindvec/csrc)
@@ -32,9 +35,21 @@ endfunction()
 
 add_build(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_build(avx2 -mavx2 -mfma -mprfchw)
+  # Old versions of GCC would load and store each unaligned vector in two halves.
+  set(WHOLE_VECTORS -mno-avx256-split-unaligned-load -mno-avx256-split-unaligned-store)
+  add_build(avx2 -mavx2 -mfma -mprfchw "$<$<CXX_COMPILER_ID:GNU>:${WHOLE_VECTORS}>")
   add_build(avx512 -mavx512bw -mfma -mprfchw)
-  add_build(vnni -mavx512bw -mavx512vnni -mfma -mprfchw)
+  # The compiler, the assembler and the test of the processor must all know VNNI. GCC 7 does not.
+  include(CheckCXXSourceCompiles)
+  set(CMAKE_REQUIRED_FLAGS -mavx512vnni)
+  check_cxx_source_compiles([[
+    int main() { asm("vpdpwssd %zmm0, %zmm0, %zmm0"); return __builtin_cpu_supports("avx512vnni"); }
+  ]] MINDVEC_HAS_VNNI_BUILD)
+  unset(CMAKE_REQUIRED_FLAGS)
+  if(MINDVEC_HAS_VNNI_BUILD)
+    add_build(vnni -mavx512bw -mavx512vnni -mfma -mprfchw)
+    target_compile_definitions(mindvec_cpu PRIVATE MINDVEC_HAS_VNNI_BUILD)
+  endif()
 endif()
 
 install(TARGETS mindvec_cpu LIBRARY DESTINATION mindvec/kernels)

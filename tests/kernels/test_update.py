@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from mindvec.backends.cpu import binding as cpu
 from mindvec.backends.reference import skipgram as reference
 from mindvec.kernels.layout import NO_WORD, Samples, Tally, padded_columns, zero_table
+from mindvec.kernels.library import library_path
 
 
 @pytest.fixture(scope="module", params=[*cpu.instruction_sets(), *FOREIGN])
@@ -62,6 +63,8 @@ def assert_matches_reference(update, tables, samples, rate=0.05):
 def test_the_fastest_instruction_set_is_one_the_processor_has():
     flags = Path("/proc/cpuinfo").read_text().split()
     builds = {"avx512_vnni": "avx512_vnni", "avx512bw": "avx512", "avx2": "avx2"}
+    if b"avx512_vnni" not in Path(library_path()).read_bytes():  # GCC 7 cannot build it
+        del builds["avx512_vnni"]
     on_x86 = next((build for flag, build in builds.items() if flag in flags), "portable")
     assert cpu.instruction_sets()[0] == ("neon" if platform.machine() == "aarch64" else on_x86)
 

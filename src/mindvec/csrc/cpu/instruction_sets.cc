@@ -11,8 +11,10 @@ std::vector<InstructionSet> detect() {
 #if defined(__x86_64__) && !defined(MINDVEC_LANES)  // a test that sets the lanes has one build
   const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
   const bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512bw");
+#if defined(MINDVEC_HAS_VNNI_BUILD)
   if (has_avx512 && __builtin_cpu_supports("avx512vnni"))
     found.push_back({"avx512_vnni", update_vnni, panel_update_vnni, row_merge_vnni});
+#endif
   if (has_avx512) found.push_back({"avx512", update_avx512, panel_update_avx512, row_merge_avx512});
   if (has_avx2) found.push_back({"avx2", update_avx2, panel_update_avx2, row_merge_avx2});
 #endif

@@ -74,7 +74,7 @@ struct Int16 {
     return in_register(plus_products_in_pairs(sums, a, b));
   }
   // The lanes are added as floats, since together they could overflow.
-  MINDVEC_INLINE Floats to_floats(Sums sums) { return __builtin_convertvector(sums, Floats); }
+  MINDVEC_INLINE Floats to_floats(Sums sums) { return converted<Floats>(sums); }
 
   // Returns the nearest multiples of 2^-15, in units of 2^-15.
   MINDVEC_INLINE Ints to_integers(Floats values) {
@@ -108,9 +108,8 @@ struct Int16 {
   // The low half of each scale is its weight, and the high half is the amplitude of its noise.
   MINDVEC_INLINE Floats to_scales(Floats values) {
     const Ints weights = to_integers(values);
-    const Floats sizes = abs_of(__builtin_convertvector(weights, Floats));
-    const Ints amplitudes =
-        __builtin_convertvector(16383 / (sizes > 1 ? sizes : Floats{} + 1), Ints);
+    const Floats sizes = abs_of(converted<Floats>(weights));
+    const Ints amplitudes = converted<Ints>(16383 / (sizes > 1 ? sizes : Floats{} + 1));
     return Floats(Bits(amplitudes) << 16 | Bits(weights & 0xFFFF));
   }
 

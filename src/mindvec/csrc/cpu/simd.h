@@ -69,6 +69,18 @@ MINDVEC_INLINE void store(void* to, Vector value) {
   *static_cast<Unaligned*>(to) = value;
 }
 
+// Converts the value in each lane, as a cast converts a number.
+template <typename To, typename From>
+MINDVEC_INLINE To converted(From values) {
+#if defined(__clang__) || __GNUC__ >= 9
+  return __builtin_convertvector(values, To);
+#else
+  To result = {};
+  for (int lane = 0; lane < kLanes; ++lane) result[lane] = values[lane];
+  return result;
+#endif
+}
+
 MINDVEC_INLINE Floats abs_of(Floats x) { return x > Floats{} ? x : -x; }
 
 // 0, 1, 2, ...
