@@ -172,7 +172,7 @@ class Settings(pydantic.BaseModel):
         None, "steps between progress lines (every 5 s)", ge=1
     )
     save_checkpoint_steps: Integer | None = _setting(
-        None, "steps between checkpoints, besides the one after each epoch", ge=1
+        None, "steps between checkpoints; every epoch then gets one too", ge=1
     )
     resume: bool = _setting(False, "continue from the newest undamaged checkpoint")
     keep_checkpoint_max: Integer = _setting(3, "how many of the newest checkpoints to keep", ge=1)

@@ -7,12 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+FLOAT16_TOLERANCE = 1e-2
+"""For a chip that can multiply matrices only in float16."""
+
 
 class Finding(NamedTuple):
     what: str
-    error: float  # relative
+    error: float
     # Float32 is within 1e-5. Products in float16 or TensorFloat-32 are off by about 1e-3.
     tolerance: float = 2e-4
+    measure: str = "relative error"
 
     @property
     def passed(self) -> bool:

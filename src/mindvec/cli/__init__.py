@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from mindvec.cli import mindspore_log
 from mindvec.cli.arguments import parse
 from mindvec.errors import InputError, MindvecError
 from mindvec.progress import shown
@@ -24,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(argv: Sequence[str] | None) -> int:
-    os.environ.setdefault("GLOG_v", "4")  # MindSpore's own log would repeat or bury our messages
+    mindspore_log.silence()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -111,7 +111,7 @@ _COMMANDS: dict[str, tuple[str, Callable[[Parser], None], str]] = {
     "train": ("training", _add_settings, "turn text into word vectors"),
     "prepare": ("training", _add_settings, "turn text into MindRecord, without training"),
     "launch": ("training", _add_launch, "train on RANK_SIZE ranks, under msrun"),
-    "check": ("training", _add_check, "check that a device computes the right steps"),
+    "check": ("checking", _add_check, "describe this machine, and test every feature on a device"),
     "export": ("vector_files", _add_export, "write vectors in another tool's format"),
     "eval": ("scoring", _add_eval, "score vectors on test sets, held-out text or labelled data"),
     "query": ("querying", _add_query, "print neighbours and analogies"),

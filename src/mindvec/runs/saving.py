@@ -35,7 +35,7 @@ class SavingBudget:
         self._count += checkpoints
 
     def allows(self, train_seconds: float, progress: float) -> bool:
-        """The last checkpoint is always written, so time is set aside for it as `progress` nears 1."""
+        """`progress` runs from 0 to 1, and sets time aside for the last checkpoint."""
         each = self._spent / self._count if self._count else self._size / _ASSUMED_BYTES_PER_SECOND
         allowed = _SHARE_OF_TIME * max(train_seconds, _SHORTEST_RUN_SECONDS)
         return self._spent + each * (1 + progress) <= allowed

@@ -56,7 +56,10 @@ def open_run(
 def _require_agreement(
     spec: RunSpec, corpus: PreparedCorpus, ranks: Ranks, teacher: Earlier | None
 ) -> None:
-    loop_settings = (*("save_checkpoint_steps", "checkpoints_every_epoch", "dataset_sink_mode"), *("device_target", "fixed_point"),)
+    loop_settings = (
+        *("save_checkpoint_steps", "checkpoints_every_epoch", "dataset_sink_mode"),
+        *("device_target", "fixed_point"),
+    )
     facts = training_settings(spec) | {name: getattr(spec, name) for name in loop_settings}
     facts["whether eval_data_dir is set"] = bool(spec.eval_data_dir)
     facts["their teacher's vectors"] = teacher and teacher.identity

@@ -82,6 +82,12 @@ def why_no_gpu(device: int = 0) -> str | None:
     return None
 
 
+def toolkit_version() -> str:
+    """Returns the version of CUDA that built the kernel. It needs no driver."""
+    major, minor = divmod(library("cuda").mindvec_cuda_toolkit() // 10, 100)
+    return f"{major}.{minor}"
+
+
 def gpu_count() -> int:
     count = c_int64()
     _check(library("cuda").mindvec_cuda_count(byref(count)))

@@ -32,6 +32,19 @@ def find_device(target: str, pick_id: Callable[[int], int]) -> Device:
     return Device(device, count > 0, why_no_gpu(device))
 
 
+def check_models(device: int, columns: int) -> Iterator[Finding]:
+    """Checks every model, with label smoothing, and with L2-SP where the model takes it."""
+    yield from check_gpu(device, columns)
+    for what, is_cbow, has_subwords in (
+        ("skip-gram and L2-SP", False, False),
+        ("CBOW and L2-SP", True, False),
+        ("subwords", False, True),
+        ("CBOW and subwords", True, True),
+    ):
+        findings = check_gpu(device, columns, is_cbow, has_subwords, 0.1, 0 if has_subwords else 3)
+        yield from (f._replace(what=f"{f.what}, with {what}") for f in findings)
+
+
 def check_gpu(
     device: int,
     columns: int,

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 import mindspore as ms
 import numpy as np
+from mindspore._c_expression import MSContext
 
 from mindvec.backends.findings import Finding, relative_error
 from mindvec.backends.graph.adam_step import AdamStep
@@ -14,8 +15,9 @@ from mindvec.backends.reference import losses as reference_losses
 from mindvec.backends.reference import skipgram as reference
 from mindvec.config import Settings
 from mindvec.data.batches import as_panels
-from mindvec.errors import InputError
-from mindvec.kernels.layout import MAX_CONTEXTS, NO_WORD, Samples
+from mindvec.distributed.visible_devices import visible_npus
+from mindvec.errors import InputError, on_one_line
+from mindvec.kernels.layout import MAX_CONTEXTS, NO_WORD, Anchors, Samples
 from mindvec.model.objectives import WINDOWS_PER_PANEL, loss_cell
 from mindvec.model.skipgram import SkipGram
 from mindvec.spec.supports import Device
@@ -31,18 +33,35 @@ _REMEDIES = {
 
 def find_device(target: str, pick_id: Callable[[int], int]) -> Device:
     """`pick_id` is told the number of devices."""
-    if not (count := device_count(target)):
-        return Device(problem=f"MindSpore finds no such device. {_REMEDIES[target]}")
+    try:
+        count, reason = device_count(target), ""
+    except RuntimeError as error:  # the plug-in loaded, but its driver failed
+        count, reason = 0, str(error)
+    if not count:
+        reason = on_one_line(reason or plugin_errors(target))
+        says = f" It says: {reason.rstrip('.')}." * bool(reason)
+        problem = f"MindSpore finds no such device.{says} {_REMEDIES[target]}"
+        return Device(is_present=target == "Ascend" and bool(visible_npus()), problem=problem)
     if (device := pick_id(count)) >= count:
         raise InputError(f"device_id is {device}, but the {target} ids end at {count - 1}")
-    return Device(device, is_present=True)
+    return Device(device, is_present=True, chip=chip_name() if target == "Ascend" else "")
 
 
 def device_count(target: str) -> int:
-    try:
-        return int(getattr(ms.device_context, target.lower()).device_count())
-    except RuntimeError:  # MindSpore's plug-in did not load, or has no driver
+    if not MSContext.get_instance().is_pkg_support_device(target):  # its plug-in did not load
         return 0
+    return int(getattr(ms.device_context, target.lower()).device_count())
+
+
+def plugin_errors(target: str) -> str:
+    """Returns why MindSpore's libraries for the device did not load, which it only logs."""
+    lines = MSContext.get_instance().load_plugin_error().splitlines()
+    return ". ".join(line for line in lines if target.lower() in line.lower())
+
+
+def chip_name() -> str:
+    """Returns MindSpore's name for this machine's NPUs, such as `ascend910b`, or nothing."""
+    return str(MSContext.get_instance().get_ascend_soc_version())
 
 
 def check_steps(device: str) -> Iterator[Finding]:
@@ -55,23 +74,29 @@ def check_steps(device: str) -> Iterator[Finding]:
     start = generator.normal(0, 0.3, (2, _WORDS, _DIMENSIONS)).astype(np.float32)
     batch = [ms.Tensor(column) for column in (*samples, np.full(2, 0.05, np.float32))]
 
-    def fresh_model() -> SkipGram:
-        model = SkipGram(_WORDS, _DIMENSIONS)
+    def fresh_model(smoothing: float = 0.0) -> SkipGram:
+        model = SkipGram(_WORDS, _DIMENSIONS, smoothing=smoothing)
         for name, values in zip(model.tables(), start, strict=True):
             model.set_table(name, values)
         return model
 
     expected = start.astype(np.float64)
     tally, gradients = reference.batch_gradients(expected[0], expected[1], samples)
-    model = fresh_model()
-    yield Finding("loss", relative_error(model(*batch[:3]).asnumpy(), tally.loss / tally.pairs))
+    loss = fresh_model()(*batch[:3]).asnumpy()
+    yield Finding("loss", relative_error(loss, tally.loss / tally.pairs))
 
-    step = SparseStep(model, device)
-    for _ in range(3):
-        step(*map(ms.Tensor, as_panels(samples, window=_WORDS)), batch[-1])
-        reference.batch_update(expected[0], expected[1], samples, 0.05)
-    moved = np.array(list(model.tables().values())) - start
-    yield Finding("sparse steps", relative_error(moved, expected - start))
+    anchors = Anchors(start[0].copy(), np.resize(np.float32([0, 0.5, np.inf]), _WORDS))
+    for what, smoothing, held in (
+        ("sparse steps", 0.0, None),
+        ("sparse steps with label smoothing and L2-SP", 0.1, anchors),
+    ):
+        model, expected = fresh_model(smoothing), start.astype(np.float64)
+        step = SparseStep(model, device, held)
+        for _ in range(3):
+            step(*map(ms.Tensor, as_panels(samples, window=_WORDS)), batch[-1])
+            reference.batch_update(expected[0], expected[1], samples, 0.05, smoothing, held)
+        moved = np.array(list(model.tables().values())) - start
+        yield Finding(what, relative_error(moved, expected - start))
 
     adam = AdamStep(fresh_model())
     adam(*batch)

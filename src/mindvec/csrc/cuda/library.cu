@@ -56,6 +56,8 @@ const char* mindvec_cuda_error() {
   return (copy = last_error).c_str();
 }
 
+int mindvec_cuda_toolkit() { return CUDART_VERSION; }
+
 int mindvec_cuda_count(int64_t* gpus) {
   return run_on_gpu([&] {
     int count = 0;

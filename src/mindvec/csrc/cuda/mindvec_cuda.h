@@ -45,6 +45,9 @@ class GpuModel;
 // What the last kCudaFailure or kOutOfResources was. The text lasts until this thread asks again.
 MINDVEC_API const char* mindvec_cuda_error();
 
+// The version of CUDA that built the library, such as 12040 for 12.4.
+MINDVEC_API int mindvec_cuda_toolkit();
+
 MINDVEC_API int mindvec_cuda_count(int64_t* gpus);
 
 MINDVEC_API int mindvec_cuda_facts(int64_t device, int64_t columns, mindvec::GpuFacts* facts);

@@ -1,0 +1,26 @@
+"""How much of MindSpore's own log a command shows. It must be set before MindSpore is imported."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mindvec.config import Config
+
+_VARIABLE, _WARNINGS, _CRITICAL = "GLOG_v", "2", "4"
+_USERS_LEVEL = os.environ.get(_VARIABLE)
+
+
+def silence() -> None:
+    """On the CPU, the log would only repeat or bury our messages."""
+    os.environ[_VARIABLE] = _USERS_LEVEL or _CRITICAL
+
+
+def show_warnings_of_device(config: Config) -> None:
+    """MindSpore reports a wrong CANN version, or a missing package, only in its log."""
+    if config.device_target == "Ascend" or (config.device_target, config.engine) == (
+        "GPU",
+        "graph",
+    ):
+        os.environ[_VARIABLE] = _USERS_LEVEL or _WARNINGS

@@ -1,0 +1,65 @@
+"""Short runs through the whole loop, on text with planted topics, for `mindvec check`."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import json
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mindvec import api
+from mindvec.backends.findings import Finding
+from mindvec.config import Config
+from mindvec.vectors.text_format import write_text_vectors
+from mindvec.vectors.word_vectors import WordVectors
+
+_TOPICS, _WORDS_PER_TOPIC, _LINES, _LENGTH, _DIMENSIONS = 4, 8, 250, 9, 32
+
+# A window of 1 fixes the number of pairs.
+_SETTINGS = {"emb_size": _DIMENSIONS, "window_size": 1, "sample": 0, "train_epoch": 3}
+
+_EARLIER = "earlier.txt"
+_FEATURES: dict[str, dict[str, Any]] = {
+    "optimizer adam": {"optimizer": "adam", "lr": 0.02},
+    "label_smoothing": {"label_smoothing": 0.1},
+    "pre_trained": {"pre_trained": _EARLIER},
+    "l2sp": {"pre_trained": _EARLIER, "l2sp": 30},
+    "freeze": {"pre_trained": _EARLIER, "freeze": True},
+    "teacher": {"teacher": _EARLIER},
+}
+
+PLAIN = "model skipgram", "loss negative_sampling", "optimizer sgd"
+"""The features of a run with default settings."""
+
+
+def trial_run(config: Config, feature: str, title: str) -> Iterator[Finding]:
+    """Trains with one declared feature. Then each word's nearest word must be of its topic."""
+    generator = np.random.default_rng(0)
+    topics = np.arange(_TOPICS).repeat(_WORDS_PER_TOPIC)
+    words = np.array([generator.bytes(3).hex() for _ in topics])  # their spelling tells nothing
+    firsts = _WORDS_PER_TOPIC * generator.integers(_TOPICS, size=(_LINES, 1))
+    lines = words[firsts + generator.integers(_WORDS_PER_TOPIC, size=(_LINES, _LENGTH))].tolist()
+    # A quarter of the words have an earlier vector, so the others must be learned.
+    earlier = np.eye(_DIMENSIONS, dtype=np.float32)[topics[::4]]
+
+    name, _, value = feature.partition(" ")
+    settings = _SETTINGS | _FEATURES.get(feature, {name: value or True})
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
+        write_text_vectors(WordVectors(words[::4].tolist(), earlier), Path(folder, _EARLIER))
+        settings = {n: Path(folder, v) if v == _EARLIER else v for n, v in settings.items()}
+        vectors = api.train(lines, config, output_dir=Path(folder, "run"), **settings)
+        epochs = json.loads(Path(folder, "run", "metrics.json").read_text())["epochs"]
+
+    rows = vectors[words.tolist()]
+    rows = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    cosines = rows @ rows.T - 2 * np.eye(len(rows))
+    misplaced = float(np.mean(topics[cosines.argmax(axis=1)] != topics))
+    yield Finding(f"{title} with {feature}", misplaced, 0.1, "share of words in a wrong topic")
+    if feature == PLAIN[0]:
+        pairs = np.array([epoch["pairs"] for epoch in epochs]) / (2 * _LINES * (_LENGTH - 1))
+        yield Finding(f"{title}'s count of pairs", float(np.abs(pairs - 1).max()))
