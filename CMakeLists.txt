@@ -80,6 +80,9 @@ if(MINDVEC_CUDA AND CMAKE_CUDA_COMPILER)
     add_library(mindvec_cuda SHARED ${CSRC}/cuda/library.cu)
     set_target_properties(mindvec_cuda PROPERTIES
       CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Static CUDA_VISIBILITY_PRESET hidden)
+    if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 11.2)
+      target_compile_options(mindvec_cuda PRIVATE --threads=0)  # the architectures side by side
+    endif()
     install(TARGETS mindvec_cuda LIBRARY DESTINATION mindvec/kernels)
   endif()
 endif()

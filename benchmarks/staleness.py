@@ -1,4 +1,4 @@
-"""Simulates the CUDA kernel's concurrency on the CPU: the scores by streams and by largest pull."""
+"""Simulates the CUDA kernel's concurrency on the CPU: the scores by streams and rate cap."""
 
 import argparse
 import ctypes
@@ -32,21 +32,23 @@ def build(folder: str) -> ctypes.CDLL:
 
 
 def simulate(
-    simulator: ctypes.CDLL, run: BareRun, streams: int, pull: float, seed: int
+    simulator: ctypes.CDLL, run: BareRun, streams: int, cap: float, seed: int
 ) -> list[float]:
     sampling, tables = run.sampling(seed), run.fresh_tables(seed)
-    pulls = staleness.loads_per_stream(run.vocabulary.counts, **run.SAMPLING)
-    caps = staleness.capped(pulls, streams, pull)
+    model = {"subwords": run.subwords, "is_cbow": run.is_cbow}
+    loads = staleness.loads_per_stream(run.vocabulary.counts, **run.SAMPLING, **model)
+    caps = staleness.capped(loads, streams, cap)
     for epoch, blocks, rates in run.steps(BLOCKS_PER_STEP, seed):
         singly = (
             Blocks(t[None], np.int32([i]), blocks.halo) for t, i in zip(*blocks[:2], strict=True)
         )
         samples = join(draw_samples(sampling, block, epoch) for block in singly)
         loss = simulator.simulate(
-            ctypes.byref(structures.Tables(*tables)),
+            ctypes.byref(structures.Tables(tables[0][: len(tables[1])], tables[1])),
             ctypes.byref(structures.Samples(samples)),
             ctypes.byref(CapsStructure(caps)),
-            ctypes.c_int64(staleness.WINDOWS_HELD),
+            ctypes.byref(structures.Subwords(None, run.subwords)),
+            *map(ctypes.c_int64, (len(tables[1]), run.is_cbow, staleness.WINDOWS_HELD)),
             ctypes.c_float(np.mean(rates)),
         )
         if not loss < 12:
@@ -58,23 +60,25 @@ def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("--corpus", type=Path, default=DICT)
     arguments.add_argument("--seeds", type=int, default=1)
+    arguments.add_argument("--cbow", action="store_true")
+    arguments.add_argument("--subwords", action="store_true")
     arguments.add_argument(
         "cases",
         nargs="*",
         default=["1024,inf", "2048,inf", "1024,1.5", "2048,1.5", "8192,1.5"],
-        metavar="STREAMS,PULL",
+        metavar="STREAMS,CAP",
     )
     flags = arguments.parse_args()
-    run, rows = BareRun(ensure_corpus(flags.corpus)), []
+    run, rows = BareRun(ensure_corpus(flags.corpus)).variant(128, flags.cbow, flags.subwords), []
     with tempfile.TemporaryDirectory() as folder:
         simulator = build(folder)
-        for streams, pull in (case.split(",") for case in flags.cases):
+        for streams, cap in (case.split(",") for case in flags.cases):
             seeds = range(1, flags.seeds + 1)
-            scores = [simulate(simulator, run, int(streams), float(pull), seed) for seed in seeds]
+            scores = [simulate(simulator, run, int(streams), float(cap), seed) for seed in seeds]
             cells = ["diverged", "", ""] if np.isnan(scores).any() else score_cells(scores)
-            rows.append([streams, pull, *cells])
+            rows.append([streams, cap, *cells])
             print(*rows[-1], flush=True)
-    print_table(["Streams", "Largest pull", *SCORE_HEADINGS], rows)
+    print_table(["Streams", "Cap", *SCORE_HEADINGS], rows)
 
 
 if __name__ == "__main__":

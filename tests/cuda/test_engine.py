@@ -1,6 +1,7 @@
 """The host's side of the CUDA engine, through the real training loop and the stand-in."""
 
 import json
+import re
 import shutil
 import subprocess
 
@@ -14,9 +15,10 @@ import mindvec
 from mindvec.backends.cuda import backend as fused_cuda
 from mindvec.backends.cuda import binding as cuda
 from mindvec.backends.cuda.check import check_gpu
-from mindvec.backends.cuda.staleness import MOST_STREAMS, rate_caps_for
+from mindvec.backends.cuda.staleness import MOST_STREAMS, capped, loads_per_stream, rate_caps_for
 from mindvec.backends.graph import check as graph_check
 from mindvec.data.prepared import PreparedCorpus
+from mindvec.kernels.layout import WordSubwords
 from mindvec.kernels.library import find_library, library_path
 
 # Subsampling keeps a tenth of the text, which is as much as the stand-in trains in a second.
@@ -142,9 +144,31 @@ def test_the_choice_of_device_and_engine(stand_in, monkeypatch, settings, graph_
     assert (chosen.device_target, chosen.engine) == expected
 
 
+def test_two_ranks_get_a_gpu_each_in_exclusive_mode_and_a_warning(
+    stand_in, python, corpus, tmp_path, monkeypatch
+):
+    """The scheduler runs the ranks' command too, and would take GPU 0 from rank 0."""
+    for name, value in {"RANK_SIZE": 2, "STAND_IN_GPUS": 2, "STAND_IN_LOCKS": tmp_path}.items():
+        monkeypatch.setenv(name, str(value))
+    flags = [f"--{name}={value}" for name, value in QUICK.items()]
+    done = python("-m", "mindvec", "launch", f"--train_data_dir={corpus}", *flags, timeout=400)
+    assert done.returncode == 0, done.stderr
+    assert "Warning: one GPU is likely to be faster than 2" in done.stderr
+    assert sorted(path.name for path in tmp_path.glob("gpu_*")) == ["gpu_0", "gpu_1"]
+
+
 def test_the_check_command(any_gpu, cli):
     result = cli("check", "--device_target=GPU")
-    assert (result.status, result.out.count(": ok")) == (0, 4), result.err
+    assert result.status == 0, result.out + result.err
+    assert "CUDA kernel: built with CUDA 1" in result.out
+    for feature in ("model cbow", "subwords", "freeze"):
+        assert f"the CUDA kernel with {feature}: share of words" in result.out
+
+
+def test_a_subword_of_many_words_gets_a_lower_cap_than_any_of_them():
+    subwords = WordSubwords(np.arange(1001, dtype=np.int32), np.int32([1] + [0] * 999))
+    caps = capped(loads_per_stream(np.ones(1000), 0, 0.75, 5, subwords), 9, 1.5).input_caps
+    np.testing.assert_allclose(caps[-2:], caps[0] / np.array([999, 1]), rtol=1e-5)
 
 
 def test_a_small_vocabulary_gets_few_streams_and_a_large_one_capped_rates():
@@ -164,6 +188,23 @@ def test_nvcc_has_built_a_library_that_needs_no_cuda_runtime():
     needs = subprocess.check_output(["ldd", find_library("cuda")], text=True)
     assert "libcuda" not in needs
     assert "without its CUDA kernel" not in (cuda.why_no_gpu() or "")
+
+
+@pytest.mark.skipif(not shutil.which("cuobjdump"), reason="needs the CUDA toolkit")
+def test_an_h100_has_registers_for_twelve_warps_of_each_build_and_none_spills():
+    command = [
+        "cuobjdump",
+        "--dump-resource-usage",
+        "--gpu-architecture=sm_90",
+        library_path("cuda"),
+    ]
+    report = subprocess.run(command, capture_output=True, text=True).stdout
+    builds = re.findall(r"train_spansILi(\d)E.*\s+REG:(\d+) STACK:(\d+)", report)
+    if not builds:
+        pytest.skip("the kernel was not built for sm_90")
+    assert sorted(int(warps) for warps, _, _ in builds) == [1, 1, 2, 2, 3, 3, 4, 4, 8, 8]
+    assert max(int(registers) for warps, registers, _ in builds if warps != "8") <= 168
+    assert max(int(stack) for _, _, stack in builds) <= 32
 
 
 def test_the_command_for_a_gpu_needs_no_package_but_numpy_and_pytest(python, checkout):

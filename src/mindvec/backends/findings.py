@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-FLOAT16_TOLERANCE = 1e-2
+FLOAT16_TOLERANCE = 5e-3
 """For a chip that can multiply matrices only in float16."""
 
 
