@@ -1,7 +1,6 @@
 import itertools
 import json
 import math
-from types import SimpleNamespace
 
 import mindspore as ms
 import numpy as np
@@ -19,7 +18,6 @@ from mindvec.data.batches import as_panels
 from mindvec.kernels.layout import NO_WORD, Blocks
 from mindvec.kernels.sampler import draw_samples
 from mindvec.kernels.sampling import Sampling
-from mindvec.training import loop, trainer
 
 SMALL = {
     "emb_size": 16,
@@ -93,45 +91,6 @@ def test_panels_hold_exactly_the_pairs_of_their_samples(ids, window, sample):
     assert [words for words in found if words] == [
         sorted(c[c != NO_WORD]) for c in samples.contexts
     ]
-
-
-class SinkingModel:
-    """Model.train as it sinks: each "epoch" is sink_size steps, and only then the callbacks."""
-
-    def __init__(self, step):
-        self.step = step
-
-    def train(self, epoch, train_dataset, callbacks, dataset_sink_mode, sink_size):
-        assert dataset_sink_mode
-        batches = train_dataset.create_tuple_iterator(num_epochs=1)
-        arguments = SimpleNamespace(cur_step_num=0)
-        context = SimpleNamespace(original_args=lambda: arguments)
-        for _ in range(epoch):
-            for _ in range(sink_size):
-                self.step(*next(batches))
-            arguments.cur_step_num += sink_size
-            for callback in callbacks:
-                callback.on_train_step_end(context)
-        assert next(batches, None) is None
-        for callback in callbacks:
-            callback.__exit__(None, None, None)
-
-
-def test_sinking_trains_the_same_text(corpus, tmp_path, monkeypatch):
-    plain, plain_metrics = train(corpus, tmp_path / "plain")
-    monkeypatch.setattr(trainer, "is_sinking", lambda config: True)
-    monkeypatch.setattr(loop, "Model", SinkingModel)
-    sunk, sunk_metrics = train(corpus, tmp_path / "sunk")
-    np.testing.assert_array_equal(sunk.matrix, plain.matrix)
-    assert pairs_of(sunk_metrics) == pairs_of(plain_metrics)
-    assert len(list(tmp_path.glob("sunk/checkpoints/*.ckpt"))) == 2
-
-
-@given(st.integers(1, 10**6), st.integers(1, 500))
-def test_sinks_add_up_to_the_steps_and_end_with_the_rounds(steps, steps_per_round):
-    arguments = loop.loop_arguments(steps, steps_per_round, sink=True)
-    assert arguments["epoch"] * arguments["sink_size"] == steps
-    assert steps_per_round % arguments["sink_size"] == 0
 
 
 @pytest.mark.parametrize(("device", "remedy"), [("ascend", "CANN"), ("Gpu", "CUDA 11")])

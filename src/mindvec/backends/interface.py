@@ -25,6 +25,7 @@ class BaseBackend(ABC):
     kernel: str  # describes what computes the steps, for metrics.json
     tables: Tables
     steps_per_round: int
+    builds_ahead = False  # whether the next round's batches are built while a round trains
     columns: Sequence[str]
     step: TallyingStep
     """Takes a batch's `columns` and then `rates`: the rate at even places along the step."""

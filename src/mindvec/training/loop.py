@@ -4,26 +4,42 @@ from __future__ import annotations
 
 import gc
 import math
+import signal
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from itertools import chain, islice, pairwise
 
 import numpy as np
 from mindspore.dataset import GeneratorDataset
 from mindspore.train import Callback, Model
 
 from mindvec.backends.interface import BaseBackend, Batch
+from mindvec.errors import MindvecError
+from mindvec.interruption import handling_signals
 from mindvec.spec.run_spec import RunSpec
 from mindvec.training.schedule import PolynomialDecay
+from mindvec.training.sinking import OrderlyEnd
 
 # The rate goes on falling inside a step, because a fused step may be much of a small run.
 _KNOTS = np.linspace(0, 1, 17)
 
 
 class Feed:
-    """Every batch of the run after the first `skip`, each with its rates."""
+    """Every batch of the run after the first `skip`, each with its rates.
 
-    def __init__(self, backend: BaseBackend, schedule: PolynomialDecay, skip: int) -> None:
-        self._backend, self._schedule, self._skip = backend, schedule, skip
-        self._failures: list[Exception] = []
+    When it sinks, MindSpore only logs an exception of the feed, and the device waits for its next
+    batch until it times out. So with `pads`, batches of zeros follow a failure. Their rate is 0.
+    """
+
+    def __init__(
+        self, backend: BaseBackend, schedule: PolynomialDecay, skip: int, pads: bool = False
+    ) -> None:
+        self._backend, self._schedule, self._skip, self._pads = backend, schedule, skip, pads
+        self.failures: list[BaseException] = []
+        self._padding: Batch = ()
+        # MindSpore iterates once more to learn the shapes. One thread keeps those reads apart.
+        self._builder = ThreadPoolExecutor(1)
 
     def __deepcopy__(self, _: object) -> Feed:
         return self  # MindSpore copies a dataset's source, and this one holds the tables
@@ -32,21 +48,34 @@ class Feed:
         return self._backend.plan.round_count * self._backend.steps_per_round - self._skip
 
     def __iter__(self) -> Iterator[Batch]:
+        left = len(self)
         try:
-            for round_ in self._backend.plan.rounds():
-                first = round_.number * self._backend.steps_per_round
-                if first + self._backend.steps_per_round <= self._skip:
-                    continue
-                for step, batch in enumerate(self._backend.batches(round_), first):
-                    if step >= self._skip:
-                        yield *batch, self._schedule.at(step + _KNOTS).astype(np.float32)
+            batches = islice(self._batches(), self._skip % self._backend.steps_per_round, None)
+            for step, columns in enumerate(batches, self._skip):
+                batch = *columns, self._schedule.at(step + _KNOTS).astype(np.float32)
+                if self._pads and not self._padding:
+                    self._padding = tuple(map(np.zeros_like, batch))
+                yield batch
+                left -= 1
         except Exception as error:
-            self._failures.append(error)  # MindSpore passes on only its text
-            raise
+            self.failures.append(error)  # MindSpore passes on only its text
+            if not self._padding:  # so MindSpore is still asking for the shapes, and nothing waits
+                raise
+            for _ in range(left):
+                yield self._padding
 
-    def raise_failure(self) -> None:
-        if self._failures:
-            raise self._failures[0]
+    def close(self) -> None:
+        self._builder.shutdown(cancel_futures=True)
+
+    def _batches(self) -> Iterator[Batch]:
+        backend = self._backend
+        rounds = islice(backend.plan.rounds(), self._skip // backend.steps_per_round, None)
+        if not backend.builds_ahead:
+            return chain.from_iterable(map(backend.batches, rounds))
+        started = (self._builder.submit(lambda r: list(backend.batches(r)), r) for r in rounds)
+        # Each round is taken only once the next has been started.
+        taken = (current for current, _ in pairwise(chain(started, [None])) if current)
+        return chain.from_iterable(current.result() for current in taken)
 
 
 def is_sinking(spec: RunSpec) -> bool:
@@ -72,13 +101,26 @@ def run_loop(
     sink: bool,
     skip: int,
 ) -> None:
-    feed = Feed(backend, schedule, skip)
+    try:
+        with closing(Feed(backend, schedule, skip, pads=sink)) as feed:
+            _train(backend, feed, callbacks, sink)
+    except RuntimeError as error:  # the cause from CANN or CUDA comes late in MindSpore's text
+        raise MindvecError(f"training failed: {str(error).strip()}") from error
+
+
+def _train(backend: BaseBackend, feed: Feed, callbacks: Sequence[Callback], sink: bool) -> None:
     columns = [*backend.columns, "rates"]
     dataset = GeneratorDataset(feed, columns, shuffle=False, python_multiprocessing=False)
+    arguments = loop_arguments(len(feed), backend.steps_per_round, sink)
     gc.freeze()  # MindSpore collects garbage before it compiles a cell: 0.1 s for its own objects
     try:
-        arguments = loop_arguments(len(feed), backend.steps_per_round, sink)
-        Model(backend.step).train(train_dataset=dataset, callbacks=list(callbacks), **arguments)
+        with ExitStack() as stack:
+            if sink:
+                end = OrderlyEnd(callbacks, feed.failures, signal.getsignal(signal.SIGINT))
+                stack.enter_context(handling_signals(end.on_signal))
+                callbacks = [end]
+            Model(backend.step).train(train_dataset=dataset, callbacks=list(callbacks), **arguments)
     finally:
         gc.unfreeze()
-        feed.raise_failure()
+        if feed.failures:
+            raise feed.failures[0]
