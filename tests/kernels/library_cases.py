@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from mindvec.backends.cpu import binding as cpu
-from mindvec.data.batches import as_panels
+from mindvec.data.batches import as_panels, blank_panels, blank_samples
 from mindvec.data.blocks import cut_blocks
 from mindvec.kernels.counter import TokenCounter, renumbered
 from mindvec.kernels.layout import NO_WORD, Anchors, Blocks, Method, WordSubwords
-from mindvec.kernels.sampler import draw_samples
+from mindvec.kernels.sampler import count_samples, draw_batches, draw_samples
 from mindvec.kernels.sampling import Sampling
 from mindvec.kernels.text_rows import parse_rows
 
@@ -44,6 +44,11 @@ def sampler():
         samples = draw_samples(sampling, blocks, 1)
         panels = as_panels(samples, window=30)
         results.append([array.tobytes() for array in (*samples, *panels)])
+        counts, shape = count_samples(sampling, blocks, 1, 3), (3, len(samples.centers) // 3 + 1)
+        for blank in (blank_samples(shape, sampling.slots, 1), blank_panels(shape, 30, 1)):
+            batches = type(blank)(*map(np.empty_like, blank))  # each with guarded ends of its own
+            draw_batches(sampling, blocks, 1, counts, batches, 3)
+            results.append([array.tobytes() for array in batches])
     return results
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Iterable, Sequence
 from itertools import repeat
 from typing import Any, TypeVar
 
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mindvec.kernels.layout import MAX_CONTEXTS, NO_WORD, Panels, Samples
-from mindvec.kernels.sampler import pack_panels
+from mindvec.kernels.sampler import pack_batches
 
 Columns = TypeVar("Columns", Samples, Panels)
 
@@ -44,14 +45,35 @@ def _arrays(columns: Samples | Panels) -> Sequence[NDArray[Any]]:
     return columns
 
 
+def blank_samples(shape: tuple[int, ...], slots: int, negatives: int) -> Samples:
+    """Returns uninitialised arrays with `shape` as their first axes."""
+    return Samples(*_allocated(shape, [((slots,), "i4"), ((), "i4"), ((negatives,), "i4")]))
+
+
+def blank_panels(shape: tuple[int, ...], window: int, negatives: int) -> Panels:
+    """Returns uninitialised arrays with `shape` as their first axes."""
+    height, width = PANEL_HEIGHT, min(PANEL_HEIGHT + 2 * window, PANEL_HEIGHT * MAX_CONTEXTS)
+    ids = [(row, "i4") for row in [(width,), (height,), (height, negatives)]]
+    return Panels(*_allocated(shape, [*ids, ((width, height), "u1")]))
+
+
+def _allocated(
+    shape: tuple[int, ...], rows: Sequence[tuple[tuple[int, ...], str]]
+) -> list[NDArray[Any]]:
+    """The arrays share one allocation, which the C library reuses for the next round.
+
+    It would give several smaller ones back to the system, and every page would fault again.
+    """
+    ends = np.cumsum([math.prod(shape + row) * np.dtype(kind).itemsize for row, kind in rows])
+    parts = np.split(np.empty(ends[-1], np.uint8), ends[:-1])
+    return [
+        part.view(kind).reshape(shape + row) for part, (row, kind) in zip(parts, rows, strict=True)
+    ]
+
+
 def as_panels(samples: Samples, window: int) -> Panels:
     """Packs windows into panels. They must be one block's, in order, to fit the panels' width."""
-    width = min(PANEL_HEIGHT + 2 * window, PANEL_HEIGHT * MAX_CONTEXTS)
-    whole = padded(samples, -(-len(samples.centers) // PANEL_HEIGHT) * PANEL_HEIGHT)
-    return pack_panels(whole, PANEL_HEIGHT, width)
-
-
-def deal_batches(columns: Columns, steps: int, size: int) -> Iterator[Columns]:
-    """Assigns rows to batches round-robin, which evens out the padding and mixes the text."""
-    for step in range(steps):
-        yield padded(pick(columns, slice(step, None, steps)), size)
+    count, negatives = samples.negatives.shape
+    batches = blank_panels((1, -(-count // PANEL_HEIGHT)), window, negatives)
+    pack_batches([Samples(*map(np.ascontiguousarray, samples))], batches)
+    return Panels(*(array[0] for array in _arrays(batches)))

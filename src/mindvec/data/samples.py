@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -18,8 +18,8 @@ from mindvec.data.mindrecord import MAX_ROW_BYTES, RowReader, write_rows
 from mindvec.data.prepared import PreparedCorpus, exclusive_writer, reading_manifest, write_manifest
 from mindvec.data.sampling import longest_line, sampling_for
 from mindvec.errors import InputError
-from mindvec.kernels.layout import MAX_CONTEXTS, Samples
-from mindvec.kernels.sampler import count_samples, draw_samples
+from mindvec.kernels.layout import MAX_CONTEXTS, Panels, Samples
+from mindvec.kernels.sampler import count_samples, draw_batches, draw_samples, pack_batches
 from mindvec.kernels.sampling import Sampling
 from mindvec.progress import Progress
 from mindvec.spec.resolve import line_window
@@ -28,6 +28,7 @@ COLUMNS = ("c_words", "p_words", "n_words")
 """The model zoo's names for a sample's contexts, center and negatives."""
 
 SAMPLES_VERSION = 1
+_BLOCKS_COUNTED_PER_THREAD = 16
 _FILE = "samples.mindrecord"
 _SHAPING_SETTINGS = "window_size", "neg_sample_num", "sample", "ns_exponent", "seed", "data_epoch"
 
@@ -42,26 +43,36 @@ class SampleSource(Protocol):
     def none(self) -> Samples:
         """No samples, in the same shapes."""
 
+    def deal(self, blocks: Sequence[int], epoch: int, out: Samples | Panels) -> None:
+        """Deals the blocks' rows to the batches of `out` in turn, and pads the batches.
+
+        That evens out the padding and mixes the text. `counts` must have covered the epoch.
+        """
+
 
 def open_samples(config: Settings, corpus: PreparedCorpus) -> SampleSource:
     if config.samples:
         return store_samples(config, corpus)
-    return FreshSamples(corpus, sampling_for(config, corpus.vocabulary, _slots(config)))
+    sampling = sampling_for(config, corpus.vocabulary, _slots(config))
+    return FreshSamples(corpus, sampling, config.threads or 1)
 
 
 class FreshSamples:
-    def __init__(self, corpus: PreparedCorpus, sampling: Sampling) -> None:
-        self._corpus, self._sampling = corpus, sampling
+    def __init__(self, corpus: PreparedCorpus, sampling: Sampling, threads: int = 1) -> None:
+        self._corpus, self._sampling, self._threads = corpus, sampling, threads
+        self._counts = np.empty((0, corpus.block_count), np.int64)
 
     def counts(self, epochs: int) -> NDArray[np.int64]:
-        total = self._corpus.block_count
+        total, threads = self._corpus.block_count, self._threads
         counts = np.empty((epochs, total), np.int64)
+        parts = total // (_BLOCKS_COUNTED_PER_THREAD * threads) + 1
         with Progress("counting samples", total, "blocks") as progress:
-            for indices in np.array_split(np.arange(total), total // 16 + 1):
+            for indices in np.array_split(np.arange(total), parts):
                 blocks = self._corpus.read_blocks(indices.tolist())
                 for epoch in range(epochs):
-                    counts[epoch, indices] = count_samples(self._sampling, blocks, epoch)
+                    counts[epoch, indices] = count_samples(self._sampling, blocks, epoch, threads)
                 progress.advance(len(indices))
+        self._counts = counts
         return counts
 
     def read(self, block: int, epoch: int) -> Samples:
@@ -70,12 +81,16 @@ class FreshSamples:
     def none(self) -> Samples:
         return Samples.blank(0, self._sampling.slots, self._sampling.negatives)
 
+    def deal(self, blocks: Sequence[int], epoch: int, out: Samples | Panels) -> None:
+        text, counts = self._corpus.read_blocks(blocks), self._counts[epoch].take(blocks)
+        draw_batches(self._sampling, text, epoch, counts, out, self._threads)
+
 
 class StoredSamples:
     """Some passes of samples, with a row for each block of each. Further epochs go round again."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, threads: int = 1) -> None:
+        self.folder, self._threads = folder, threads
         with reading_manifest(folder, SAMPLES_VERSION) as manifest:
             self._counts = np.array(manifest["counts"], np.int64)
             self._shape = manifest["slots"], manifest["neg_sample_num"]
@@ -92,6 +107,9 @@ class StoredSamples:
     def none(self) -> Samples:
         return Samples.blank(0, *self._shape)
 
+    def deal(self, blocks: Sequence[int], epoch: int, out: Samples | Panels) -> None:
+        pack_batches([self.read(block, epoch) for block in blocks], out, self._threads)
+
 
 def store_samples(config: Settings, corpus: PreparedCorpus) -> StoredSamples:
     """Stores `data_epoch` epochs beside the corpus's blocks, unless they are there already."""
@@ -105,11 +123,12 @@ def store_samples(config: Settings, corpus: PreparedCorpus) -> StoredSamples:
         settings["shortest_reach"] = sampling.shortest_reach
     key = hashlib.sha256(json.dumps([corpus.identity, settings]).encode()).hexdigest()
     folder = corpus.folder.with_name(f"samples-{key[:16]}")
+    threads = config.threads or 1
     if not folder.exists():
         with exclusive_writer(folder.parent):
             if not folder.exists():
-                _write(FreshSamples(corpus, sampling), sampling, settings, folder)
-    return StoredSamples(folder)
+                _write(FreshSamples(corpus, sampling, threads), sampling, settings, folder)
+    return StoredSamples(folder, threads)
 
 
 def _slots(config: Settings) -> int:

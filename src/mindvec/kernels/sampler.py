@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from ctypes import byref, c_int64, c_void_p
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,36 +15,49 @@ from mindvec.kernels.library import check, library
 from mindvec.kernels.sampling import Sampling
 
 
-def count_samples(sampling: Sampling, blocks: Blocks, epoch: int) -> NDArray[np.int64]:
+def count_samples(
+    sampling: Sampling, blocks: Blocks, epoch: int, threads: int = 1
+) -> NDArray[np.int64]:
     """Returns how many samples each block gives."""
-    return _draw_into(Samples.blank(0, sampling.slots, sampling.negatives), sampling, blocks, epoch)
+    counts = np.empty(len(blocks.indices), np.int64)
+    inputs = *_text(sampling, blocks, epoch), c_int64(threads)
+    check(library().mindvec_count(*inputs, _pointer(counts)))
+    return counts
 
 
 def draw_samples(sampling: Sampling, blocks: Blocks, epoch: int) -> Samples:
-    count = int(count_samples(sampling, blocks, epoch).sum())
-    samples = Samples.blank(count, sampling.slots, sampling.negatives)
-    _draw_into(samples, sampling, blocks, epoch)
+    counts = count_samples(sampling, blocks, epoch)
+    samples = Samples.blank(int(counts.sum()), sampling.slots, sampling.negatives)
+    outputs = byref(structures.Samples(samples)), _pointer(counts)
+    check(library().mindvec_draw(*_text(sampling, blocks, epoch), *outputs))
     return samples
 
 
-def pack_panels(samples: Samples, height: int, width: int) -> Panels:
-    """Groups each `height` samples, which may have `width` distinct contexts, into a panel."""
-    count = len(samples.centers) // height
-    panels = Panels(
-        np.empty((count, width), np.int32),
-        samples.centers.reshape(count, height),
-        samples.negatives.reshape(count, height, samples.negatives.shape[1]),
-        np.empty((count, width, height), np.uint8),
-    )
-    inputs = byref(structures.Samples(samples)), c_int64(height), c_int64(width)
-    outputs = c_void_p(panels.contexts.ctypes.data), c_void_p(panels.pairs.ctypes.data)
-    check(library().mindvec_pack_panels(*inputs, *outputs))
-    return panels
+def draw_batches(
+    sampling: Sampling,
+    blocks: Blocks,
+    epoch: int,
+    counts: NDArray[np.int64],
+    out: Samples | Panels,
+    threads: int = 1,
+) -> None:
+    """Fills `out`, whose first axis is the steps. `counts` is what `count_samples` returns."""
+    if counts.shape != blocks.indices.shape:
+        raise ValueError("each block needs a count")
+    inputs = *_text(sampling, blocks, epoch), _pointer(counts), c_int64(threads)
+    check(library().mindvec_draw_batches(*inputs, byref(structures.Batches(out))))
 
 
-def _draw_into(out: Samples, sampling: Sampling, blocks: Blocks, epoch: int) -> NDArray[np.int64]:
-    counts = np.empty(len(blocks.indices), np.int64)
-    inputs = byref(structures.Sampling(sampling)), byref(structures.Blocks(blocks)), c_int64(epoch)
-    outputs = byref(structures.Samples(out)), c_void_p(counts.ctypes.data)
-    check(library().mindvec_draw(*inputs, *outputs))
-    return counts
+def pack_batches(blocks: Sequence[Samples], out: Samples | Panels, threads: int = 1) -> None:
+    """Fills `out` as `draw_batches` does, from each block's samples."""
+    parts = (structures.Samples * len(blocks))(*map(structures.Samples, blocks))
+    inputs = parts, c_int64(len(blocks)), c_int64(threads)
+    check(library().mindvec_pack_batches(*inputs, byref(structures.Batches(out))))
+
+
+def _text(sampling: Sampling, blocks: Blocks, epoch: int) -> tuple[Any, ...]:
+    return byref(structures.Sampling(sampling)), byref(structures.Blocks(blocks)), c_int64(epoch)
+
+
+def _pointer(counts: NDArray[np.int64]) -> c_void_p:
+    return c_void_p(structures.address(counts, np.int64))

@@ -67,6 +67,18 @@ class Samples(ctypes.Structure):
         self.negative_count = samples.negatives.shape[1]
 
 
+class Batches(ctypes.Structure):
+    _fields_ = fields("contexts centers negatives pairs", "steps rows height width negative_count")
+
+    def __init__(self, batches: layout.Samples | layout.Panels) -> None:
+        """Each array has the steps as a further first axis."""
+        self.contexts, self.centers, self.negatives = (address(a, np.int32) for a in batches[:3])
+        self.steps, self.rows, self.width = batches.contexts.shape
+        self.height, self.negative_count = 1, batches.negatives.shape[-1]
+        if isinstance(batches, layout.Panels):
+            self.pairs, self.height = address(batches.pairs, np.uint8), batches.pairs.shape[-1]
+
+
 class Subwords(ctypes.Structure):
     _fields_ = fields("table starts rows")
 

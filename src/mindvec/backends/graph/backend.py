@@ -11,11 +11,11 @@ from mindvec.backends.graph.objective_step import ObjectiveStep
 from mindvec.backends.graph.sparse_step import SparseStep
 from mindvec.backends.graph.tables import ParameterTables
 from mindvec.backends.interface import BaseBackend, Batch
-from mindvec.data.batches import PANEL_HEIGHT, as_panels, deal_batches, join
+from mindvec.data.batches import PANEL_HEIGHT, blank_panels, blank_samples
 from mindvec.data.plan import Round
 from mindvec.data.samples import COLUMNS, open_samples
 from mindvec.distributed.ranks import Ranks
-from mindvec.kernels.layout import Panels
+from mindvec.kernels.layout import Panels, Samples
 from mindvec.model.objectives import WINDOWS_PER_PANEL
 from mindvec.spec.run_spec import RunSpec
 
@@ -28,7 +28,9 @@ class Backend(BaseBackend):
         counts = ranks.together(lambda: self._samples.counts(spec.passes))
 
         model = blueprint.new_model(spec)
-        self.tables = ParameterTables(model, on_host=spec.device_target == "CPU")
+        on_host = spec.device_target == "CPU"
+        self.tables = ParameterTables(model, on_host)
+        self.builds_ahead = not on_host  # on the host, the step needs the cores itself
         self.columns, samples_per_row, row_multiple = COLUMNS, 1, 1
         if spec.optimizer == "adam":
             self.step = AdamStep(model, ranks.size)
@@ -49,9 +51,12 @@ class Backend(BaseBackend):
         self.steps_per_round = max(1, math.ceil(most / self._batch_rows))
 
     def batches(self, round_: Round) -> Iterator[Batch]:
-        own = self._ranks.share(round_.blocks, round_.number)
-        blocks = [self._samples.read(b, round_.epoch) for b in own] or [self._samples.none()]
-        if self.columns == COLUMNS:
-            return deal_batches(join(blocks), self.steps_per_round, self._batch_rows)
-        panels = join(as_panels(samples, self._window) for samples in blocks)
-        return deal_batches(panels, self.steps_per_round, self._batch_rows)
+        shape, none = (self.steps_per_round, self._batch_rows), self._samples.none()
+        slots, negatives = none.contexts.shape[1], none.negatives.shape[1]
+        batches: Samples | Panels = (
+            blank_samples(shape, slots, negatives)
+            if self.columns == COLUMNS
+            else blank_panels(shape, self._window, negatives)
+        )
+        self._samples.deal(self._ranks.share(round_.blocks, round_.number), round_.epoch, batches)
+        return zip(*batches, strict=True)

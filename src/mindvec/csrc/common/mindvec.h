@@ -84,6 +84,20 @@ struct Samples {
   int64_t negative_count;
 };
 
+// A round's batches. Its rows are dealt to the steps in turn, and the places left over are padding.
+// A row is a panel of `height` windows of one block or, if `pairs` is null, a single window.
+struct Batches {
+  int32_t* contexts;   // [steps, rows, width]; a panel lists each of its contexts once
+  int32_t* centers;    // [steps, rows, height]
+  int32_t* negatives;  // [steps, rows, height, negative_count]
+  uint8_t* pairs;      // [steps, rows, width, height]: how often a context is in a window
+  int64_t steps;
+  int64_t rows;
+  int64_t height;
+  int64_t width;
+  int64_t negative_count;
+};
+
 // In fixed point each column holds two values, here and in the table of subwords.
 struct Tables {
   float* input_table;   // [vocab_size, columns]
@@ -138,11 +152,20 @@ MINDVEC_API const char* mindvec_instruction_set(int64_t index);
 MINDVEC_API int mindvec_draw(const mindvec::Sampling* sampling, const mindvec::Blocks* blocks,
                              int64_t epoch, const mindvec::Samples* out, int64_t* counts);
 
-// Makes a panel of each `height` windows. Lists its distinct contexts in [width], and counts each
-// context's pairs with each window in [width, height]. More contexts than `width` give
-// kBadArgument.
-MINDVEC_API int mindvec_pack_panels(const mindvec::Samples* samples, int64_t height, int64_t width,
-                                    int32_t* contexts, uint8_t* pairs);
+// Writes each block's number of windows to `counts`.
+MINDVEC_API int mindvec_count(const mindvec::Sampling* sampling, const mindvec::Blocks* blocks,
+                              int64_t epoch, int64_t threads, int64_t* counts);
+
+// Draws the blocks' windows into batches. `counts` is what mindvec_count gives. Other counts, too
+// few rows, or a panel with more contexts than `width` give kBadArgument.
+MINDVEC_API int mindvec_draw_batches(const mindvec::Sampling* sampling,
+                                     const mindvec::Blocks* blocks, int64_t epoch,
+                                     const int64_t* counts, int64_t threads,
+                                     const mindvec::Batches* out);
+
+// Does the same with windows that are drawn already, of which each block has its own Samples.
+MINDVEC_API int mindvec_pack_batches(const mindvec::Samples* blocks, int64_t block_count,
+                                     int64_t threads, const mindvec::Batches* out);
 
 // Updates the tables for one window after another.
 MINDVEC_API int mindvec_update(const mindvec::Tables* tables, const mindvec::Samples* samples,

@@ -1,31 +1,159 @@
-// Regroups windows into the Panels of kernels/layout.py.
+// The C interface that counts a round's windows and builds its batches, a block to each thread.
 #include <algorithm>
+#include <atomic>
+#include <vector>
 
-#include "common/mindvec.h"
+#include "cpu/threads.h"
+#include "sampler/batch_writers.h"
+#include "sampler/sampler.h"
+
+namespace mindvec {
+namespace {
+
+// Calls work(task) for each of [0, tasks). Each thread gets its own `work` from make_work().
+template <typename MakeWork>
+Status share_tasks(int64_t tasks, int64_t threads, MakeWork make_work) {
+  std::atomic<int64_t> next{0};
+  return run_on_threads(std::max<int64_t>(1, std::min(threads, tasks)), [&](int64_t, Barrier&) {
+    auto work = make_work();
+    for (int64_t task; (task = next++) < tasks;) work(task);
+  });
+}
+
+// Selects a block in parts that fit the L1 cache, and calls use() after each.
+template <typename Use>
+void select_in_parts(Sampler& sampler, const Blocks& blocks, int64_t block, Use use) {
+  constexpr int64_t kPartTokens = 1024;
+  const int64_t own = blocks.length - 2 * blocks.halo;
+  for (int64_t begin = 0; begin < own; begin += kPartTokens) {
+    sampler.select(block, begin, std::min(begin + kPartTokens, own));
+    use();
+  }
+}
+
+// The counts say where each block's rows begin, so no thread waits for another. make_source() gives
+// each thread a function that adds a block's windows to a writer. The last task is the padding.
+template <typename Writer, typename MakeSource>
+Status deal_with(const std::vector<int64_t>& counts, int64_t threads, const Batches& out,
+                 MakeSource make_source) {
+  std::vector<int64_t> firsts{0};
+  for (const int64_t count : counts) {
+    if (count < 0) return kBadArgument;
+    firsts.push_back(firsts.back() + (count + out.height - 1) / out.height);
+  }
+  if (firsts.back() > out.steps * out.rows) return kBadArgument;
+  firsts.push_back(out.steps * out.rows);
+
+  const int64_t blocks = counts.size();
+  return share_tasks(blocks + 1, threads, [&] {
+    return [&, source = make_source()](int64_t task) mutable {
+      RowCursor cursor(out, firsts[task], firsts[task + 1]);
+      Writer writer(out, cursor);
+      if (task < blocks) source(task, writer);
+      writer.finish();
+      while (task == blocks && !cursor.is_done()) writer.pad();
+      if (!cursor.is_done()) throw std::invalid_argument("fewer windows than were counted");
+    };
+  });
+}
+
+template <typename MakeSource>
+Status deal(const std::vector<int64_t>& counts, int64_t threads, const Batches& out,
+            MakeSource make_source) {
+  if (out.steps < 1 || out.height < 1 || out.height > kMaxPanelHeight) return kBadArgument;
+  return out.pairs ? deal_with<PanelWriter>(counts, threads, out, make_source)
+                   : deal_with<WindowWriter>(counts, threads, out, make_source);
+}
+
+bool fits_batches(const Batches& out, int64_t slots, int64_t negative_count) {
+  return 1 <= slots && slots <= kMaxContexts && negative_count == out.negative_count &&
+         (out.pairs || (slots == out.width && out.height == 1));
+}
+
+bool can_draw(const Sampling& sampling, const Blocks& blocks) {
+  return is_valid(sampling) && sampling.noise_parts == 1 && blocks.length > 2 * blocks.halo;
+}
+
+// One thread's source of fresh windows.
+class Drawing {
+ public:
+  Drawing(const Sampling& sampling, const Blocks& blocks, int64_t epoch)
+      : sampling_(sampling), blocks_(blocks), sampler_(sampling, blocks, epoch) {}
+
+  template <typename Writer>
+  void operator()(int64_t block, Writer& writer) {
+    select_in_parts(sampler_, blocks_, block, [&] {
+      const size_t count = sampler_.view_windows(views_);
+      negatives_.resize(count);
+      for (size_t at = 0; at < count; ++at) negatives_[at] = writer.add(views_[at]);
+      draw_negatives();
+    });
+  }
+
+ private:
+  // A loop of its own, so that many reads of the alias table are in flight at once.
+  __attribute__((noinline)) void draw_negatives() const {
+    const NoiseColumn* const noise = sampling_.noise;
+    const int64_t columns = sampling_.noise_columns, count = sampling_.negatives;
+    const WindowView* view = views_.data();
+    for (int32_t* const negatives : negatives_) {
+      const uint64_t key = view++->negative_key;
+      for (int k = 0; k < count; ++k) negatives[k] = draw_negative(key, k, noise, columns);
+    }
+  }
+
+  const Sampling& sampling_;
+  const Blocks& blocks_;
+  Sampler sampler_;
+  std::vector<WindowView> views_;
+  std::vector<int32_t*> negatives_;  // where each view's negatives belong
+};
+
+template <typename Writer>
+void add_stored(const Samples& samples, Writer& writer) {
+  int32_t contexts[2 * kMaxContexts + 1] = {};  // a view is read past its end
+  for (int64_t at = 0; at < samples.count; ++at) {
+    std::copy_n(samples.contexts + at * samples.slots, samples.slots, contexts);
+    const int size = samples.slots - std::count(contexts, contexts + samples.slots, kNoWord);
+    std::copy_n(samples.negatives + at * samples.negative_count, samples.negative_count,
+                writer.add({contexts, size, size, samples.centers[at], 0}));
+  }
+}
+
+}  // namespace
+}  // namespace mindvec
 
 using namespace mindvec;
 
-int mindvec_pack_panels(const Samples* samples, int64_t height, int64_t width, int32_t* contexts,
-                        uint8_t* pairs) {
-  if (height < 1 || samples->count % height) return kBadArgument;
-  std::fill_n(pairs, samples->count * width, 0);
-  for (int64_t first = 0; first < samples->count; first += height) {
-    std::fill_n(contexts, width, samples->centers[first]);
-    int64_t found = 0;
-    for (int64_t row = 0; row < height; ++row) {
-      const int32_t* words = samples->contexts + (first + row) * samples->slots;
-      for (int64_t slot = 0; slot < samples->slots && words[slot] != kNoWord; ++slot) {
-        int64_t at = found;  // no early exit, so that the search is branch-free
-        for (int64_t other = 0; other < found; ++other)
-          at = contexts[other] == words[slot] ? other : at;
-        if (at == width) return kBadArgument;
-        found += at == found;
-        contexts[at] = words[slot];
-        ++pairs[at * height + row];
-      }
-    }
-    contexts += width;
-    pairs += width * height;
+int mindvec_count(const Sampling* sampling, const Blocks* blocks, int64_t epoch, int64_t threads,
+                  int64_t* counts) {
+  if (!can_draw(*sampling, *blocks)) return kBadArgument;
+  return share_tasks(blocks->count, threads, [&] {
+    return [&, sampler = Sampler(*sampling, *blocks, epoch)](int64_t block) mutable {
+      int64_t count = 0;
+      select_in_parts(sampler, *blocks, block, [&] { count += sampler.count(); });
+      counts[block] = count;
+    };
+  });
+}
+
+int mindvec_draw_batches(const Sampling* sampling, const Blocks* blocks, int64_t epoch,
+                         const int64_t* counts, int64_t threads, const Batches* out) {
+  if (!can_draw(*sampling, *blocks) || !fits_batches(*out, sampling->slots, sampling->negatives)) {
+    return kBadArgument;
   }
-  return kOk;
+  return deal({counts, counts + blocks->count}, threads, *out,
+              [&] { return Drawing(*sampling, *blocks, epoch); });
+}
+
+int mindvec_pack_batches(const Samples* blocks, int64_t block_count, int64_t threads,
+                         const Batches* out) {
+  std::vector<int64_t> counts;
+  for (const Samples* block = blocks; block < blocks + block_count; ++block) {
+    if (!fits_batches(*out, block->slots, block->negative_count)) return kBadArgument;
+    counts.push_back(block->count);
+  }
+  return deal(counts, threads, *out, [&] {
+    return [&](int64_t block, auto& writer) { add_stored(blocks[block], writer); };
+  });
 }

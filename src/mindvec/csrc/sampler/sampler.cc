@@ -6,9 +6,6 @@
 
 namespace mindvec {
 
-constexpr int32_t kBlank[kMaxContexts] = {kNoWord, kNoWord, kNoWord, kNoWord, kNoWord,
-                                          kNoWord, kNoWord, kNoWord, kNoWord, kNoWord};
-
 // Only frequent words are subsampled, so only a small part of the thresholds need stay in cache.
 static int32_t last_distinct_threshold(const Sampling& sampling) {
   int32_t word = sampling.vocab_size - 1;
@@ -88,9 +85,45 @@ int64_t Sampler::count() const {
   return total;
 }
 
+// Includes room for an empty window at the end.
+size_t Sampler::most_windows() const {
+  return 1 + (2 * sampling_.window <= sampling_.slots ? last_ - first_ : count());
+}
+
+// Calls store(index, view) for each window, and returns their number. An empty window is stored
+// too and then overwritten, since a branch on it would be unpredictable.
+template <typename Store>
+size_t Sampler::store_windows(Store store) const {
+  const int last = last_, negative_count = sampling_.negatives;
+  const bool may_split = 2 * sampling_.window > sampling_.slots;
+  size_t index = 0;
+  for (int center = first_; center < last; ++center) {
+    const Window window = window_at(center);
+    if (!may_split) {
+      store(index, WindowView{&kept_[window.left], center - window.left, window.size, kept_[center],
+                              draws_[center]});
+      index += window.size > 0;
+      continue;
+    }
+    for (int part = 0, done = 0, window_parts = parts(window); part < window_parts; ++part) {
+      const int upto = part_end(part, window_parts, window.size);
+      const int from = window.left + done, size = upto - done;
+      store(index++, WindowView{&kept_[from], std::clamp(center - from, 0, size), size,
+                                kept_[center], skip_draws(draws_[center], part * negative_count)});
+      done = upto;
+    }
+  }
+  return index;
+}
+
+size_t Sampler::view_windows(std::vector<WindowView>& views) const {
+  views.resize(std::max(views.size(), most_windows()));
+  return store_windows([out = views.data()](size_t at, const WindowView& view) { out[at] = view; });
+}
+
 Windows Sampler::draw_windows() {
-  const int slots = sampling_.slots, negative_count = sampling_.negatives;
-  const size_t capacity = 2 * sampling_.window <= slots ? last_ - first_ : count();
+  const int slots = sampling_.slots;
+  const size_t capacity = most_windows();
   if (centers_.size() < capacity) {
     contexts_.resize(capacity * slots + kMaxContexts);
     centers_.resize(capacity);
@@ -98,27 +131,15 @@ Windows Sampler::draw_windows() {
     negative_keys_.resize(capacity);
   }
 
-  int index = 0;
-  for (int center = first_; center < last_; ++center) {
-    const Window window = window_at(center);
-    const int window_parts = parts(window);
-    for (int part = 0, done = 0; part < window_parts; ++part, ++index) {
-      const int upto = part_end(part, window_parts, window.size);
-      const int from = window.left + done, size = upto - done;
-      const int before_center = std::clamp(center - from, 0, size);
-      // Three copies of a fixed size, each over the tail of the last, in place of loops of random
-      // length.
-      int32_t* contexts = &contexts_[size_t(index) * slots];
-      std::memcpy(contexts, &kept_[from], sizeof kBlank);
-      std::memcpy(contexts + before_center, &kept_[from + before_center + 1], sizeof kBlank);
-      std::memcpy(contexts + size, kBlank, sizeof kBlank);
-      centers_[index] = kept_[center];
-      sizes_[index] = size;
-      negative_keys_[index] = skip_draws(draws_[center], part * negative_count);
-      done = upto;
-    }
-  }
-  return {contexts_.data(), centers_.data(), sizes_.data(), index, slots};
+  const int64_t total = store_windows([&](size_t index, const WindowView& window) {
+    int32_t* contexts = &contexts_[index * slots];
+    window.copy_contexts(contexts);
+    std::memcpy(contexts + window.size, kBlank, sizeof kBlank);
+    centers_[index] = window.center;
+    sizes_[index] = window.size;
+    negative_keys_[index] = window.negative_key;
+  });
+  return {contexts_.data(), centers_.data(), sizes_.data(), total, slots};
 }
 
 Samples Sampler::draw(int noise_part) {

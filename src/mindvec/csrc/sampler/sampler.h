@@ -1,10 +1,30 @@
 #pragma once
 
+#include <cstring>
 #include <vector>
 
 #include "common/sampling.h"
 
 namespace mindvec {
+
+constexpr int32_t kBlank[kMaxContexts] = {kNoWord, kNoWord, kNoWord, kNoWord, kNoWord,
+                                          kNoWord, kNoWord, kNoWord, kNoWord, kNoWord};
+
+// A window as it lies among the kept tokens, where its center may stand between its contexts.
+struct WindowView {
+  const int32_t* tokens;
+  int before_center;
+  int size;  // without the center
+  int32_t center;
+  uint64_t negative_key;
+
+  // Two copies of a fixed size, the second over the tail of the first, in place of loops of random
+  // length. `out` needs room for 2 * kMaxContexts.
+  void copy_contexts(int32_t* out) const {
+    std::memcpy(out, tokens, sizeof kBlank);
+    std::memcpy(out + before_center, tokens + before_center + 1, sizeof kBlank);
+  }
+};
 
 // Windows without negatives. The contexts may be read kMaxContexts at a time.
 struct Windows {
@@ -28,6 +48,10 @@ class Sampler {
   Samples draw(int noise_part);
   Windows draw_windows();
 
+  // Lists the same windows without copying their contexts. `views` only ever grows, and the result
+  // says how many of them are in use.
+  size_t view_windows(std::vector<WindowView>& views) const;
+
   // A key for draws that belong to the whole selection and to no one token.
   uint64_t key_of_selection() const { return random_bits(~key_, origin_); }
 
@@ -43,6 +67,9 @@ class Sampler {
   bool subsample(int32_t token, int64_t position, int slot);
   Window window_at(int center) const;
   int parts(Window window) const;
+  size_t most_windows() const;
+  template <typename Store>
+  size_t store_windows(Store store) const;
 
   const Sampling sampling_;
   const Blocks blocks_;
