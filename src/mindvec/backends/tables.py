@@ -4,11 +4,18 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
+from mindvec.distributed.merging import merged_change
+from mindvec.distributed.packing import values_per_float
+from mindvec.distributed.ranks import MESSAGE_FLOATS, Ranks
 from mindvec.kernels.layout import Floats
 from mindvec.model.table_layout import TableLayout, random_rows
+
+Merger = Callable[[Mapping[str, int]], None]
+"""Merges the ranks' changes to each named table's first rows, of which it is told the number."""
 
 
 class Tables(ABC):
@@ -49,6 +56,14 @@ class Tables(ABC):
                 copies[name] = np.empty((rows, self.dimensions), np.float32)
             self.read_into(name, slice(0, rows), copies[name])
         return dict(copies)
+
+    def merger(self, ranks: Ranks, boost: float) -> Merger:
+        """Must be called while all ranks have the same tables. This merger works on the host."""
+        self.start_merging()
+        packed = values_per_float(ranks.size)
+        combine = partial(merged_change, ranks=ranks, boost=boost, rounded=packed > 1)
+        most = max(1, MESSAGE_FLOATS * packed // self.dimensions)
+        return partial(self.merge, combine=combine, most=most)
 
     def start_merging(self) -> None:
         """Remembers the tables as all ranks now have them."""

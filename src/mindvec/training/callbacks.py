@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from mindspore.train import Callback, RunContext
 
-from mindvec.distributed.merging import is_full_merge, merged_change, rows_due
-from mindvec.distributed.packing import values_per_float
-from mindvec.distributed.ranks import MESSAGE_FLOATS
+from mindvec.distributed.merging import is_full_merge, rows_due
 from mindvec.interruption import StopRequest
 from mindvec.kernels.layout import Tally
 from mindvec.progress import Progress, notice
@@ -78,16 +75,8 @@ class Accounting(_AtSync):
 class Merging(_AtSync):
     def __init__(self, state: TrainingState) -> None:
         super().__init__(state)
-        spec, ranks = state.spec, state.ranks
         self._counts = state.blueprint.row_counts()
-        packed = (
-            values_per_float(ranks.size) if spec.graph_device == "CPU" else 1
-        )  # slow links only
-        self._combine = partial(
-            merged_change, ranks=ranks, boost=spec.merge_boost, rounded=packed > 1
-        )
-        self._rows_per_message = max(1, MESSAGE_FLOATS * packed // spec.emb_size)
-        state.backend.tables.start_merging()
+        self._merge = state.backend.tables.merger(state.ranks, state.spec.merge_boost)
 
     def on_sync(self) -> None:
         clock, backend, before = self._clock, self._state.backend, self._ranks.bytes_summed
@@ -100,7 +89,7 @@ class Merging(_AtSync):
             name: len(counts) if is_full else rows_due(counts, plan, self._spec, clock.rounds_done)
             for name, counts in self._counts.items()
         }
-        backend.tables.merge(due, self._combine, self._rows_per_message)
+        self._merge(due)
         clock.history.merges += 1
         clock.history.merged_bytes += self._ranks.bytes_summed - before
 
