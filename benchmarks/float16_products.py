@@ -1,7 +1,6 @@
 """Trains on the CPU as a first-generation Ascend 910 would, beside the same run in float32."""
 
 import sys
-from pathlib import Path
 
 import mindspore as ms
 from mindspore import nn, ops
@@ -42,14 +41,18 @@ def imitate_ascend_910() -> None:
 
 
 def main() -> None:
-    from harness import measure, parser, print_runs, run_mindvec
+    from harness import MINDVEC, measure, parser, print_runs
 
-    flags = parser(__doc__).parse_args()
-    command, seeds = [sys.executable, Path(__file__), "train"], range(1, flags.seeds + 1)
+    arguments = parser(__doc__)
+    arguments.add_argument("--epochs", type=int, default=5)
+    flags = arguments.parse_args()
+    commands = {"float32": [*MINDVEC, "train"], "float16": [sys.executable, __file__, "train"]}
+    settings = {"engine": "graph", "threads": 1, "train_epoch": flags.epochs}
+    seeds = range(1, flags.seeds + 1)
     print_runs(
         {
-            "float32": [run_mindvec(flags.corpus, engine="graph", seed=seed) for seed in seeds],
-            "float16": [measure(command, flags.corpus, engine="graph", seed=s) for s in seeds],
+            name: [measure(command, flags.corpus, seed=seed, **settings) for seed in seeds]
+            for name, command in commands.items()
         }
     )
 

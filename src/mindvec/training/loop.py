@@ -15,7 +15,7 @@ from mindspore.dataset import GeneratorDataset
 from mindspore.train import Callback, Model
 
 from mindvec.backends.interface import BaseBackend, Batch
-from mindvec.errors import MindvecError
+from mindvec.errors import MindvecError, on_one_line
 from mindvec.interruption import handling_signals
 from mindvec.spec.run_spec import RunSpec
 from mindvec.training.schedule import PolynomialDecay
@@ -105,7 +105,7 @@ def run_loop(
         with closing(Feed(backend, schedule, skip, pads=sink)) as feed:
             _train(backend, feed, callbacks, sink)
     except RuntimeError as error:  # the cause from CANN or CUDA comes late in MindSpore's text
-        raise MindvecError(f"training failed: {str(error).strip()}") from error
+        raise MindvecError(f"training failed: {on_one_line(error)}") from error
 
 
 def _train(backend: BaseBackend, feed: Feed, callbacks: Sequence[Callback], sink: bool) -> None:
