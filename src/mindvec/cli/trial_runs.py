@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from mindvec import api
-from mindvec.backends.findings import Finding
+from mindvec.backends.findings import Finding, relative_error
 from mindvec.config import Config
 from mindvec.vectors.text_format import write_text_vectors
 from mindvec.vectors.word_vectors import WordVectors
@@ -28,7 +28,7 @@ _FEATURES: dict[str, dict[str, Any]] = {
     "optimizer adam": {"optimizer": "adam", "lr": 0.02},
     "label_smoothing": {"label_smoothing": 0.1},
     "pre_trained": {"pre_trained": _EARLIER},
-    "l2sp": {"pre_trained": _EARLIER, "l2sp": 30},
+    "l2sp": {"pre_trained": _EARLIER, "l2sp": 1},
     "freeze": {"pre_trained": _EARLIER, "freeze": True},
     "teacher": {"teacher": _EARLIER},
 }
@@ -44,13 +44,18 @@ def trial_run(config: Config, feature: str, title: str) -> Iterator[Finding]:
     words = np.array([generator.bytes(3).hex() for _ in topics])  # their spelling tells nothing
     firsts = _WORDS_PER_TOPIC * generator.integers(_TOPICS, size=(_LINES, 1))
     lines = words[firsts + generator.integers(_WORDS_PER_TOPIC, size=(_LINES, _LENGTH))].tolist()
-    # A quarter of the words have an earlier vector, so the others must be learned.
-    earlier = np.eye(_DIMENSIONS, dtype=np.float32)[topics[::4]]
+    # The host fits any new words before a run starts. So where earlier vectors may move, all words
+    # have one, which is random. Otherwise a quarter of the words have their topic's.
+    if feature in ("pre_trained", "l2sp"):
+        known, rows = words, generator.normal(0, 0.1, (len(words), _DIMENSIONS))
+    else:
+        known, rows = words[::4], np.eye(_DIMENSIONS)[topics[::4]]
+    earlier = WordVectors(known.tolist(), rows.astype(np.float32))
 
     name, _, value = feature.partition(" ")
     settings = _SETTINGS | _FEATURES.get(feature, {name: value or True})
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
-        write_text_vectors(WordVectors(words[::4].tolist(), earlier), Path(folder, _EARLIER))
+        write_text_vectors(earlier, Path(folder, _EARLIER))
         settings = {n: Path(folder, v) if v == _EARLIER else v for n, v in settings.items()}
         vectors = api.train(lines, config, output_dir=Path(folder, "run"), **settings)
         epochs = json.loads(Path(folder, "run", "metrics.json").read_text())["epochs"]
@@ -60,6 +65,10 @@ def trial_run(config: Config, feature: str, title: str) -> Iterator[Finding]:
     cosines = rows @ rows.T - 2 * np.eye(len(rows))
     misplaced = float(np.mean(topics[cosines.argmax(axis=1)] != topics))
     yield Finding(f"{title} with {feature}", misplaced, 0.1, "share of words in a wrong topic")
+    if feature == "freeze":
+        yield Finding(
+            f"{title}'s frozen vectors", relative_error(vectors[earlier.words], earlier.matrix)
+        )
     if feature == PLAIN[0]:
         pairs = np.array([epoch["pairs"] for epoch in epochs]) / (2 * _LINES * (_LENGTH - 1))
         yield Finding(f"{title}'s count of pairs", float(np.abs(pairs - 1).max()))

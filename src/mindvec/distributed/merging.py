@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,7 +11,9 @@ from mindvec.data.plan import Plan
 from mindvec.distributed.packing import rounded_sum
 from mindvec.distributed.ranks import Ranks
 from mindvec.kernels.layout import Floats
-from mindvec.spec.run_spec import RunSpec
+
+if TYPE_CHECKING:  # the bare kernels' benchmarks run without pydantic
+    from mindvec.spec.run_spec import RunSpec
 
 # A full merge costs as much as training some tens of tokens for each row.
 _TOKENS_PER_ROW_PER_FULL_MERGE = 500
