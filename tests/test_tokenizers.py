@@ -4,12 +4,13 @@ import sys
 import unicodedata
 
 import pytest
-from hypothesis import given
+import regex
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from reading_back import lines_of
 
 from mindvec import InputError, files
-from mindvec.corpus import token_lines, tokenizers
+from mindvec.corpus import token_lines, tokenizers, words
 
 CHINESE = "今天的天气很好，我们一起去公园散步。\n这本书的内容非常有趣\n"
 
@@ -87,3 +88,31 @@ def test_hints(write, capsys, name, text, hint):
 def test_the_refusal_of_unsegmented_text_carries_the_hint(write):
     with pytest.raises(InputError, match=r"no line .* --tokenizer jieba"):
         lines_of(write(CHINESE))
+
+
+def words_by_definition(text):
+    text = text.lower().replace("\u2019", "'").replace("\xad", "")
+    tokens = regex.findall(r"[\p{L}\p{Nd}_]\w*(?:'\w+)*|\n", unicodedata.normalize("NFC", text))
+    return " ".join(tokens) + " "
+
+
+def test_words_follows_its_definition_for_every_character_at_first_sight_and_later(monkeypatch):
+    monkeypatch.setattr(words, "_BYTES_NORMALIZED", 0)
+    codes = [c for c in range(0x20000) if unicodedata.category(chr(c)) not in ("Cn", "Lo", "Co")]
+    codes += [*range(0x1100, 0x1200), *range(0, 0x110000, 257)]
+    text = "".join(f"{c}a{c}'{c} {c}\n" for c in map(chr, codes))
+    split, expected = words.WordSplitter(), words_by_definition(text).split("\n")
+    for _ in range(2):
+        assert split(text).decode().split("\n") == expected
+
+
+@settings(max_examples=400)
+@given(
+    st.text(
+        "aE_1 \n\t.'\u2019\xad\u03a3\u0130\u0301\u0327\u200d\u1100\u1161\u11a8\uac00\u023a=\u0338\u212b"
+    )
+)
+def test_words_follows_its_definition_where_neighbours_matter(text):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(words, "_BYTES_NORMALIZED", len(text) % 5)
+        assert tokenizers.tokenizer_named("words")(text) == words_by_definition(text)

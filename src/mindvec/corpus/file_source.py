@@ -11,7 +11,7 @@ from mindvec.corpus.corpus_files import find_files
 from mindvec.corpus.hints import hint_for
 from mindvec.corpus.records import read_field
 from mindvec.corpus.token_lines import UNWRITABLE, in_chunks, join_tokens, refuse_endless_token
-from mindvec.corpus.tokenizers import CLAUSE_ENDS, tokenizer_named
+from mindvec.corpus.tokenizers import CLAUSE_ENDS, encoding_tokenizer_named
 from mindvec.errors import InputError
 from mindvec.files import CHUNK_BYTES, STANDARD_INPUT, lines_of, read_chunks
 from mindvec.progress import Progress
@@ -30,7 +30,7 @@ class FileSource:
     ) -> None:
         self.name, self._encoding = pattern, encoding
         self._tokenizer, self._field = tokenizer, field
-        self._tokenize = tokenizer_named(tokenizer)
+        self._tokenize = encoding_tokenizer_named(tokenizer)
         try:
             self.paths = find_files(pattern, results)
             self.is_stream = not all(p != STANDARD_INPUT and p.is_file() for p in self.paths)
@@ -65,7 +65,7 @@ class FileSource:
                 if self._field:
                     yield from in_chunks(self._field_tokens(chunks, self._field, path))
                 else:
-                    yield from map(str.encode, self._tokenized(chunks, str(path)))
+                    yield from self._tokenized(chunks, str(path))
 
     def hint(self, sample: str) -> str | None:
         tables = [path for path in self.paths if {".csv", ".tsv", ".jsonl"} & set(path.suffixes)]
@@ -85,9 +85,9 @@ class FileSource:
                 )
             value = value.replace("\r", "\n").replace("\ufeff", "")
             parts = (value[at : at + CHUNK_BYTES] for at in range(0, len(value), CHUNK_BYTES))
-            yield from map(str.encode, self._tokenized(parts, place))
+            yield from self._tokenized(parts, place)
 
-    def _tokenized(self, chunks: Iterable[str], place: str) -> Iterator[str]:
+    def _tokenized(self, chunks: Iterable[str], place: str) -> Iterator[bytes]:
         """Tokenizes the chunks, moving each chunk boundary to between two tokens."""
         rest, other_ends = "", "" if self._tokenizer == "whitespace" else CLAUSE_ENDS
         for chunk in chunks:

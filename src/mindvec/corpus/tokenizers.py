@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import re
-import unicodedata
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -35,21 +34,20 @@ def _whitespace(text: str) -> str:
     return text if text.isascii() else _WIDE_SPACE.sub(" ", text)
 
 
+@functools.cache
+def encoding_tokenizer_named(name: str) -> Callable[[str], bytes]:
+    """Returns that tokenizer in a form that gives UTF-8, as counting needs it."""
+    if name == "words":
+        from mindvec.corpus.words import WordSplitter
+
+        return WordSplitter()
+    tokenize = tokenizer_named(name)
+    return lambda text: tokenize(text).encode()
+
+
 def _words() -> Tokenizer:
-    """Tokens are lower-case runs of letters, digits and `_`. An apostrophe may join two runs."""
-    import regex  # its \w has the combining marks and joiners that Indic and Arabic scripts need
-
-    anywhere = regex.compile(r"[\p{L}\p{Nd}_]\w*(?:'\w+)*|\n")
-    in_ascii = re.compile(r"\w+(?:'\w+)*|\n", re.ASCII)
-
-    def tokenize(text: str) -> str:
-        text = text.lower()
-        if text.isascii():
-            return " ".join(in_ascii.findall(text)) + " "
-        text = text.replace("\u2019", "'").replace("\xad", "")  # a curly apostrophe, a soft hyphen
-        return " ".join(anywhere.findall(unicodedata.normalize("NFC", text))) + " "
-
-    return tokenize
+    split = encoding_tokenizer_named("words")
+    return lambda text: split(text).decode()
 
 
 def _jieba() -> Tokenizer:
