@@ -106,12 +106,11 @@ def test_words_follows_its_definition_for_every_character_at_first_sight_and_lat
         assert split(text).decode().split("\n") == expected
 
 
+NEIGHBOURS = "\u2019\xad\u03a3\u0130\u0301\u0327\u200d\u1100\u1161\u11a8\uac00\u023a=\u0338\u212b"
+
+
 @settings(max_examples=400)
-@given(
-    st.text(
-        "aE_1 \n\t.'\u2019\xad\u03a3\u0130\u0301\u0327\u200d\u1100\u1161\u11a8\uac00\u023a=\u0338\u212b"
-    )
-)
+@given(st.text("aE_1 \n\t.'" + NEIGHBOURS))
 def test_words_follows_its_definition_where_neighbours_matter(text):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(words, "_BYTES_NORMALIZED", len(text) % 5)

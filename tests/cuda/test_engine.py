@@ -210,7 +210,7 @@ def test_an_h100_has_registers_for_twelve_warps_of_each_build_and_none_spills():
 def test_the_command_for_a_gpu_needs_no_package_but_numpy_and_pytest(python, checkout):
     program = f"""
 import runpy, sys
-sys.modules.update(dict.fromkeys("mindspore pydantic yaml scipy tqdm orjson psutil regex".split()))
+sys.modules.update(dict.fromkeys("mindspore pydantic yaml scipy tqdm psutil regex".split()))
 sys.path += [{str(checkout / "benchmarks")!r}, {str(checkout / "tests")!r}]
 runpy.run_path({str(checkout / "tests/cuda/test_kernel.py")!r})
 import gpu

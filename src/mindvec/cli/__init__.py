@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -16,6 +18,7 @@ from mindvec.progress import shown
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns the exit status: 2 for a bad setting or input, 1 for a failure during the run."""
+    atexit.register(gc.freeze)  # or Python would search all of MindSpore's objects for garbage
     status = _run(argv)
     if status and os.environ.get("MS_ROLE") == "MS_WORKER":
         # On an orderly exit MindSpore signs a rank off as finished, and its peers wait on for it.

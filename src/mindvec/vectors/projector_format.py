@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from mindvec.files import make_folder, publishing_together
+from mindvec.kernels.text_rows import print_rows
 from mindvec.vectors.rows import finite_chunks, require_keys
-from mindvec.vectors.text_format import printed_rows
 from mindvec.vectors.word_vectors import WordVectors
 
 FILE_NAMES = "vectors.tsv", "metadata.tsv", "projector_config.pbtxt"
@@ -26,6 +26,6 @@ def write_projector_vectors(vectors: WordVectors, folder: Path) -> None:
     with publishing_together(*(folder / name for name in FILE_NAMES)) as (values, labels, config):
         with values.open("wb") as file:
             for _, matrix in finite_chunks(vectors, folder):
-                file.write(b"\n".join(printed_rows(matrix, b"\t")) + b"\n")
+                file.write(print_rows(None, matrix, "\t"))
         labels.write_text("\n".join(vectors.words) + "\n", "utf-8")  # one column needs no header
         config.write_text(_CONFIG)

@@ -3,39 +3,38 @@
 from __future__ import annotations
 
 import itertools
+import os
 import re
 import sys
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import IO
 
-import orjson
-
 from mindvec.errors import InputError
 from mindvec.files import CHUNK_BYTES, opened, publishing_bytes
-from mindvec.kernels.layout import Floats
-from mindvec.kernels.text_rows import parse_rows
+from mindvec.kernels.text_rows import parse_rows, print_rows
 from mindvec.vectors.rows import HEADER, RowCollector, finite_chunks, require_keys
 from mindvec.vectors.word_vectors import WordVectors
 
 _LONGEST_LINE = 1 << 26
+_MOST_THREADS = 8  # these print faster than one thread can write
 
 
 def write_text_vectors(vectors: WordVectors, path: Path, header: bool = True) -> None:
     require_keys(vectors.words, " ", "text" if header else "glove")
-    with publishing_bytes(path) as file:
+    threads = min(len(os.sched_getaffinity(0)), _MOST_THREADS)
+    with publishing_bytes(path) as file, ThreadPoolExecutor(threads) as pool:
         if header:
             file.write(b"%d %d\n" % vectors.matrix.shape)
+        printing: deque[Future[memoryview]] = deque()
         for words, matrix in finite_chunks(vectors, path):
-            lines = zip(words, printed_rows(matrix, b" "), strict=True)
-            file.write(b"".join(b"%s %s\n" % (word.encode(), row) for word, row in lines))
-
-
-def printed_rows(matrix: Floats, separator: bytes) -> list[bytes]:
-    """Prints each row, with the shortest decimals that read back as the same float32."""
-    # orjson prints floats over ten times faster than numpy: [[1.0,2.0],[3.0,4.0]]
-    printed = orjson.dumps(matrix, option=orjson.OPT_SERIALIZE_NUMPY)
-    return printed[2:-2].replace(b",", separator).split(b"]%s[" % separator)
+            printing.append(pool.submit(print_rows, words, matrix, " "))
+            if len(printing) > threads:
+                file.write(printing.popleft().result())
+        for lines in printing:
+            file.write(lines.result())
 
 
 def read_text_vectors(path: Path, limit: int | None = None) -> WordVectors:
