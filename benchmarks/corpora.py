@@ -78,6 +78,7 @@ def large(corpus: Path, folder: Path, seeds: int) -> None:
 
     write_items(path, generator.permutation(2_000_000) // 2)
     train = [*MINDVEC, "train", *flags, "--emb_size=300", "--train_epoch=2", "--threads=1"]
+    train.append("--keep_checkpoint_max=4")  # so that the first epoch gets a checkpoint
     rows.append(["A million words of 300 dimensions: train 2 epochs", *cells(*timed(train))])
     unbroken = (run / "vectors.txt").rename(folder / "unbroken.txt")
     max(run.glob("checkpoints/*.ckpt")).unlink()

@@ -6,6 +6,7 @@ import mindspore as ms
 from mindspore import nn, ops
 
 from mindvec import cli
+from mindvec.backends.graph.adam_step import AdamStep
 from mindvec.backends.graph.sparse_step import SparseStep
 
 
@@ -26,7 +27,8 @@ class Float16Product(nn.Cell):
 
 def imitate_ascend_910() -> None:
     """Rounds every matrix product of the cells made from now on, which take Ascend's form."""
-    batched, plain, start = ops.BatchMatMul, ops.MatMul, SparseStep.__init__
+    batched, plain = ops.BatchMatMul, ops.MatMul
+    sparse, adam = SparseStep.__init__, AdamStep.__init__
 
     class BatchMatMul(Float16Product):
         def __init__(self, transpose_a: bool = False, transpose_b: bool = False) -> None:
@@ -37,7 +39,8 @@ def imitate_ascend_910() -> None:
             super().__init__(plain(transpose_b=transpose_b))
 
     ops.BatchMatMul, ops.MatMul = BatchMatMul, MatMul
-    SparseStep.__init__ = lambda step, model, _, *rest: start(step, model, "Ascend", *rest)
+    SparseStep.__init__ = lambda step, model, _, *rest: sparse(step, model, "Ascend", *rest)
+    AdamStep.__init__ = lambda step, model, ranks=1, device="": adam(step, model, ranks, "Ascend")
 
 
 def main() -> None:

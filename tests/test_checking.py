@@ -26,8 +26,8 @@ def test_every_declared_feature_is_trained_and_one_failure_hides_no_other(cli, m
 
 def test_a_run_whose_updates_are_lost_is_found_out(monkeypatch):
     monkeypatch.setattr(RowMover, "construct", _adding_nothing)
-    for feature in ("pre_trained", "l2sp"):
-        [finding] = trial_run(Config(device_target="CPU", engine="graph"), feature, "the graph")
+    for feature in ("l2sp", "freeze"):
+        *_, finding = trial_run(Config(device_target="CPU", engine="graph"), feature, "the graph")
         assert finding.error > 0.5
 
 

@@ -50,7 +50,7 @@ def batch_for(step, samples):
 STEPS = {
     "cpu": lambda model: SparseStep(model, "CPU"),
     "accelerator": lambda model: SparseStep(model, "Ascend"),
-    "adam": AdamStep,
+    "adam": lambda model: AdamStep(model, device="Ascend"),
 }
 
 
@@ -72,7 +72,7 @@ def test_loss_and_gradients(slots, scale):
 @pytest.mark.parametrize("device", ["CPU", "Ascend"])
 def test_the_steps_of_each_device_pass_the_device_check_on_cpu(device):
     findings = list(device_check.check_steps(device))
-    assert [finding.passed for finding in findings] == [True] * 4, findings
+    assert [finding.passed for finding in findings] == [True] * 5, findings
 
 
 def test_the_device_check_compares_a_loss(monkeypatch):

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -111,3 +112,15 @@ def test_the_rank_table_form_gives_the_runs_status_and_message(start_job, tmp_pa
     job = start_job(2, "table.json", corpus, "--min_count=99999")
     shown = job.communicate(timeout=300)[1]
     assert (job.returncode, shown.count("reaches min_count 99999")) == (2, 1), shown
+
+
+def test_a_scheduler_that_no_rank_reaches_says_why(python, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    place = {"MS_SCHED_HOST": "127.0.0.1", "MS_SCHED_PORT": port, "MS_TOPO_TIMEOUT": 1}
+    job = {"MS_ROLE": "MS_SCHED", "MS_WORKER_NUM": 2, "RANK_SIZE": 2, "RANK_ID": 0}
+    for name, value in (place | job).items():
+        monkeypatch.setenv(name, str(value))
+    done = python("-m", "mindvec", "train", "--run_distribute", timeout=200)
+    assert done.returncode == 1
+    assert done.stderr.startswith("mindvec: error: the scheduler failed: "), done.stderr

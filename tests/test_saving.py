@@ -56,6 +56,6 @@ def test_the_last_is_written_whatever_it_costs(saved_epochs, monkeypatch):
     assert saved_epochs(1000) == [EPOCHS]
 
 
-@pytest.mark.parametrize("settings", [{"save_checkpoint_steps": 999}, {"keep_checkpoint_max": 3}])
+@pytest.mark.parametrize("settings", [{"save_checkpoint_steps": 999}, {"keep_checkpoint_max": 4}])
 def test_none_is_skipped_for_a_user_who_asks_for_checkpoints(saved_epochs, settings):
     assert len(saved_epochs(1000, **settings)) == EPOCHS

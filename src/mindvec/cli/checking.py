@@ -14,7 +14,6 @@ from mindvec.cli.settings import config_from
 from mindvec.cli.trial_runs import PLAIN, trial_run
 from mindvec.config import Config
 from mindvec.errors import MindvecError, on_one_line
-from mindvec.kernels.layout import padded_columns
 from mindvec.objectives import LOSSES
 from mindvec.progress import notice, shown
 from mindvec.spec.resolve import resolve
@@ -48,10 +47,7 @@ def _checks(config: Config, spec: RunSpec, only_loss: bool) -> Iterator[Check]:
     from mindvec.backends.graph.check import check_loss, check_steps
 
     if spec.backend == "cuda":
-        yield (
-            "the kernel's steps",
-            partial(check_models, spec.device_id, padded_columns(spec.emb_size)),
-        )
+        yield ("the kernel's steps", partial(check_models, spec.device_id))
     else:
         yield "the graph's steps", partial(check_steps, spec.device_target)
         cells = [spec] if only_loss else [Config(loss=loss) for loss in LOSSES]

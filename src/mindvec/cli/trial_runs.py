@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from mindvec import api
-from mindvec.backends.findings import Finding, relative_error
+from mindvec.backends.findings import Finding
 from mindvec.config import Config
+from mindvec.runs.checkpoints import Checkpoint
 from mindvec.vectors.text_format import write_text_vectors
 from mindvec.vectors.word_vectors import WordVectors
 
@@ -22,6 +23,7 @@ _TOPICS, _WORDS_PER_TOPIC, _LINES, _LENGTH, _DIMENSIONS = 4, 8, 250, 9, 32
 
 # A window of 1 fixes the number of pairs.
 _SETTINGS = {"emb_size": _DIMENSIONS, "window_size": 1, "sample": 0, "train_epoch": 3}
+_SETTINGS["keep_checkpoint_max"] = 4  # so that every epoch gets a checkpoint
 
 _EARLIER = "earlier.txt"
 _FEATURES: dict[str, dict[str, Any]] = {
@@ -59,6 +61,7 @@ def trial_run(config: Config, feature: str, title: str) -> Iterator[Finding]:
         settings = {n: Path(folder, v) if v == _EARLIER else v for n, v in settings.items()}
         vectors = api.train(lines, config, output_dir=Path(folder, "run"), **settings)
         epochs = json.loads(Path(folder, "run", "metrics.json").read_text())["epochs"]
+        first, *_, last = map(Checkpoint.load, sorted(Path(folder).glob("run/checkpoints/*.ckpt")))
 
     rows = vectors[words.tolist()]
     rows = rows / np.linalg.norm(rows, axis=1, keepdims=True)
@@ -66,8 +69,10 @@ def trial_run(config: Config, feature: str, title: str) -> Iterator[Finding]:
     misplaced = float(np.mean(topics[cosines.argmax(axis=1)] != topics))
     yield Finding(f"{title} with {feature}", misplaced, 0.1, "share of words in a wrong topic")
     if feature == "freeze":
+        is_still = np.abs(last.inputs - first.inputs).max(axis=1) < 1e-5
+        wrong = float(np.mean(is_still != np.isin(last.vocabulary.words, known)))
         yield Finding(
-            f"{title}'s frozen vectors", relative_error(vectors[earlier.words], earlier.matrix)
+            f"{title}'s frozen words", wrong, 0, "share that wrongly moved or stood still"
         )
     if feature == PLAIN[0]:
         pairs = np.array([epoch["pairs"] for epoch in epochs]) / (2 * _LINES * (_LENGTH - 1))

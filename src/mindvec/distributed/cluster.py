@@ -34,7 +34,10 @@ def serve_as_scheduler() -> NoReturn:
     """msrun's scheduler runs the same command as the ranks. It must leave the devices to them."""
     if rank_and_size()[1] > 1:
         ms.set_device("CPU")
-        communication.init()  # ends the process when the job ends
+        try:
+            communication.init()  # ends the process when the job ends
+        except RuntimeError as error:
+            raise MindvecError(f"the scheduler failed: {on_one_line(error)}") from error
     raise SystemExit
 
 

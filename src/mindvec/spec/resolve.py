@@ -168,11 +168,11 @@ def _choose_threads(choices: Choices, backend: Supports, facts: Facts) -> None:
 
 
 def _choose_checkpoints(choices: Choices) -> None:
-    """A user who sets out to keep several checkpoints gets one after each epoch, at any cost."""
+    """A user who asks for more checkpoints than usual gets one after each epoch, at any cost."""
     if choices["save_checkpoint_steps"]:
         choices.require("checkpoints_every_epoch", True, "save_checkpoint_steps is given")
-    elif choices.given.get("keep_checkpoint_max", 1) > 1:
-        choices.require("checkpoints_every_epoch", True, "keep_checkpoint_max is given")
+    elif choices["keep_checkpoint_max"] > Config.model_fields["keep_checkpoint_max"].default:
+        choices.require("checkpoints_every_epoch", True, "keep_checkpoint_max is raised")
 
 
 def _choose_merge_boost(choices: Choices, ranks: int, windows: int) -> None:

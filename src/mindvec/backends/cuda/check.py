@@ -8,6 +8,7 @@ import numpy as np
 
 from mindvec.backends.cuda.binding import GpuModel, Shape, gpu_count, why_no_gpu
 from mindvec.backends.cuda.staleness import RateCaps
+from mindvec.backends.cuda.supports import MAX_COLUMNS
 from mindvec.backends.findings import Finding, relative_error
 from mindvec.backends.reference import means
 from mindvec.backends.reference.skipgram import draw_samples
@@ -32,16 +33,19 @@ def find_device(target: str, pick_id: Callable[[int], int]) -> Device:
     return Device(device, count > 0, why_no_gpu(device))
 
 
-def check_models(device: int, columns: int) -> Iterator[Finding]:
-    """Checks every model, with label smoothing, and with L2-SP where the model takes it."""
-    yield from check_gpu(device, columns)
+def check_models(device: int) -> Iterator[Finding]:
+    """Checks each build of the kernel, and then each model with label smoothing and any L2-SP."""
+    for columns in (128, 256, 304, 512, MAX_COLUMNS):
+        yield from (
+            f._replace(what=f"{f.what}, at {columns} columns") for f in check_gpu(device, columns)
+        )
     for what, is_cbow, has_subwords in (
         ("skip-gram and L2-SP", False, False),
         ("CBOW and L2-SP", True, False),
         ("subwords", False, True),
         ("CBOW and subwords", True, True),
     ):
-        findings = check_gpu(device, columns, is_cbow, has_subwords, 0.1, 0 if has_subwords else 3)
+        findings = check_gpu(device, 128, is_cbow, has_subwords, 0.1, 0 if has_subwords else 3)
         yield from (f._replace(what=f"{f.what}, with {what}") for f in findings)
 
 

@@ -9,6 +9,10 @@ from mindspore import nn, ops
 from mindvec.backends.tallying import TallyingStep
 from mindvec.model.skipgram import SkipGram
 
+# The gradient of a mean over many pairs can be too small for a chip's float16 products.
+# A power of two changes no bit of a result in float32.
+_LOSS_SCALE_ON_ASCEND = 1024.0
+
 
 class _LossOverPairs(nn.Cell):
     def __init__(self, model: SkipGram) -> None:
@@ -28,13 +32,14 @@ class AdamStep(TallyingStep):
     update then equals that of one rank with all the batches, however unevenly they are filled.
     """
 
-    def __init__(self, model: SkipGram, ranks: int = 1) -> None:
+    def __init__(self, model: SkipGram, ranks: int = 1, device: str = "CPU") -> None:
         super().__init__(2, np.float32)
         self.ranks = ranks
         self.all_reduce = ops.AllReduce() if ranks > 1 else nn.Identity()
         self.model = model
-        self.optimizer = nn.Adam(model.trainable_params())
-        self.train_one_step = nn.TrainOneStepCell(_LossOverPairs(model), self.optimizer)
+        scale = _LOSS_SCALE_ON_ASCEND if device == "Ascend" else 1.0
+        self.optimizer = nn.Adam(model.trainable_params(), loss_scale=scale)
+        self.train_one_step = nn.TrainOneStepCell(_LossOverPairs(model), self.optimizer, scale)
 
     def construct(
         self, c_words: ms.Tensor, p_words: ms.Tensor, n_words: ms.Tensor, rates: ms.Tensor

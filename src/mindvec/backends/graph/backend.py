@@ -33,7 +33,7 @@ class Backend(BaseBackend):
         self.builds_ahead = not on_host  # on the host, the step needs the cores itself
         self.columns, samples_per_row, row_multiple = COLUMNS, 1, 1
         if spec.optimizer == "adam":
-            self.step = AdamStep(model, ranks.size)
+            self.step = AdamStep(model, ranks.size, spec.device_target)
         elif spec.loss == "negative_sampling" and not (spec.inputs_are_means or spec.teacher):
             self.step = SparseStep(model, spec.device_target, blueprint.anchors(spec))
             self.columns, samples_per_row = Panels._fields, PANEL_HEIGHT

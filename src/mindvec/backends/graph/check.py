@@ -10,14 +10,17 @@ from mindspore._c_expression import MSContext
 
 from mindvec.backends.findings import Finding, relative_error
 from mindvec.backends.graph.adam_step import AdamStep
+from mindvec.backends.graph.device_merger import DeviceMerger
 from mindvec.backends.graph.sparse_step import SparseStep
 from mindvec.backends.reference import losses as reference_losses
 from mindvec.backends.reference import skipgram as reference
 from mindvec.config import Settings
 from mindvec.data.batches import as_panels
+from mindvec.distributed.merging import merged_change
+from mindvec.distributed.ranks import Ranks
 from mindvec.distributed.visible_devices import visible_npus
 from mindvec.errors import InputError, on_one_line
-from mindvec.kernels.layout import MAX_CONTEXTS, NO_WORD, Anchors, Samples
+from mindvec.kernels.layout import MAX_CONTEXTS, NO_WORD, Anchors, Floats, Samples
 from mindvec.model.objectives import WINDOWS_PER_PANEL, loss_cell
 from mindvec.model.skipgram import SkipGram
 from mindvec.spec.supports import Device
@@ -74,15 +77,14 @@ def check_steps(device: str) -> Iterator[Finding]:
     start = generator.normal(0, 0.3, (2, _WORDS, _DIMENSIONS)).astype(np.float32)
     batch = [ms.Tensor(column) for column in (*samples, np.full(2, 0.05, np.float32))]
 
-    def fresh_model(smoothing: float = 0.0) -> SkipGram:
+    def fresh_model(tables: Floats, smoothing: float = 0.0) -> SkipGram:
         model = SkipGram(_WORDS, _DIMENSIONS, smoothing=smoothing)
-        for name, values in zip(model.tables(), start, strict=True):
+        for name, values in zip(model.tables(), tables, strict=True):
             model.set_table(name, values)
         return model
 
-    expected = start.astype(np.float64)
-    tally, gradients = reference.batch_gradients(expected[0], expected[1], samples)
-    loss = fresh_model()(*batch[:3]).asnumpy()
+    tally, _ = reference.batch_gradients(start[0].astype(float), start[1].astype(float), samples)
+    loss = fresh_model(start)(*batch[:3]).asnumpy()
     yield Finding("loss", relative_error(loss, tally.loss / tally.pairs))
 
     anchors = Anchors(start[0].copy(), np.resize(np.float32([0, 0.5, np.inf]), _WORDS))
@@ -90,7 +92,7 @@ def check_steps(device: str) -> Iterator[Finding]:
         ("sparse steps", 0.0, None),
         ("sparse steps with label smoothing and L2-SP", 0.1, anchors),
     ):
-        model, expected = fresh_model(smoothing), start.astype(np.float64)
+        model, expected = fresh_model(start, smoothing), start.astype(np.float64)
         step = SparseStep(model, device, held)
         for _ in range(3):
             step(*map(ms.Tensor, as_panels(samples, window=_WORDS)), batch[-1])
@@ -98,12 +100,25 @@ def check_steps(device: str) -> Iterator[Finding]:
         moved = np.array(list(model.tables().values())) - start
         yield Finding(what, relative_error(moved, expected - start))
 
-    adam = AdamStep(fresh_model())
+    # Rows as short as they start give gradients that float16 can hold only once they are scaled.
+    short = start / 100
+    adam = AdamStep(fresh_model(short), device=device)
     adam(*batch)
     moments = np.array([moment.asnumpy() for moment in adam.optimizer.moment1])
+    _, gradients = reference.batch_gradients(
+        short[0].astype(float), short[1].astype(float), samples
+    )
     yield Finding(
         "Adam's gradients", relative_error(moments, 0.1 * np.array(gradients) / tally.pairs)
     )
+
+    model, due = fresh_model(start), _WORDS // 3
+    merge = DeviceMerger({"input_table": model.input_table}, Ranks(), boost=0.5)
+    model.set_table("input_table", start[1])
+    merge({"input_table": due})
+    merged = start[0] + merged_change(start[1] - start[0], Ranks(), 0.5, rounded=False)
+    wanted = np.vstack([merged[:due], start[1, due:]])
+    yield Finding("one rank's merge", relative_error(model.tables()["input_table"], wanted))
 
 
 def check_loss(config: Settings) -> Finding:
