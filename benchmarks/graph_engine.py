@@ -1,4 +1,4 @@
-"""The graph engine on CPU: its feed, its step beside dense Adam's, and a whole run."""
+"""The graph engine on CPU: its step beside dense Adam's, and a whole run."""
 
 import itertools
 import tempfile
@@ -19,9 +19,7 @@ from mindvec.backends.graph.backend import Backend
 from mindvec.backends.graph.sparse_step import SparseStep
 from mindvec.corpus.sources import open_source
 from mindvec.data.prepared import PreparedCorpus, prepare
-from mindvec.data.sampling import sampling_for
 from mindvec.distributed.ranks import Ranks
-from mindvec.kernels.sampler import draw_samples
 from mindvec.spec.facts import Facts
 from mindvec.spec.resolve import resolve
 from mindvec.training.facts import with_corpus
@@ -49,34 +47,6 @@ def seconds_per_step(step: ms.nn.Cell, batches: list[list[ms.Tensor]]) -> float:
 
 def first_batches(feed: Feed) -> list[list[ms.Tensor]]:
     return [list(map(ms.Tensor, batch)) for batch in itertools.islice(feed, 12)]
-
-
-def feed_speeds(corpus: PreparedCorpus) -> Iterator[list[str]]:
-    blocks = corpus.read_blocks(range(min(corpus.block_count, 128)))
-    singles = [
-        blocks._replace(tokens=t[None], indices=i[None]) for t, i in zip(*blocks[:2], strict=True)
-    ]
-    for form, slots in {"windows": 10, "plain pairs": 1}.items():
-        sampling = sampling_for(Config(), corpus.vocabulary, slots)
-        started = time.perf_counter()
-        pairs = sum(
-            np.count_nonzero(draw_samples(sampling, one, 0).contexts >= 0) for one in singles
-        )
-        yield [
-            f"Sampler, one core, {form}",
-            f"{pairs / (time.perf_counter() - started) / 1e6:.0f} million pairs/s",
-        ]
-
-    backend, feed = feed_for(corpus, batch_size=BATCH_SIZE)
-    dataset = ms.dataset.GeneratorDataset(feed, [*backend.columns, "rates"], shuffle=False)
-    started = time.perf_counter()
-    pairs = sum(
-        int(batch[3].asnumpy().sum()) for batch in dataset.create_tuple_iterator(num_epochs=1)
-    )
-    yield [
-        "MindRecord to tensors, through the dataset",
-        f"{pairs / (time.perf_counter() - started) / 1e6:.0f} million pairs/s",
-    ]
 
 
 def step_speeds(corpus: PreparedCorpus) -> Iterator[list[str]]:
@@ -118,7 +88,7 @@ def main() -> None:
     ms.set_context(mode=ms.GRAPH_MODE)
     with tempfile.TemporaryDirectory() as folder:
         corpus = prepare(open_source(ensure_corpus(flags.corpus)), 5, Path(folder))
-        print_table(["", "Measured"], [*feed_speeds(corpus), *step_speeds(corpus)])
+        print_table(["", "Measured"], list(step_speeds(corpus)))
 
     seeds = range(1, flags.seeds + 1)
     if runs := [
