@@ -140,6 +140,16 @@ def test_models_and_objectives_in_fixed_point(change, extra):
     assert_matches_reference(tokens=100, method=FIXED._replace(**change), extra=extra)
 
 
+@pytest.mark.parametrize(("words", "window", "repeats"), [(90, 10, 1), (5000, 3, 1), (90, 10, 8)])
+@pytest.mark.parametrize("one", [0, ONE // 2])
+def test_cbow_composes_each_word_of_a_panel_once_to_the_same_result(words, window, repeats, one):
+    method = SHARED._replace(is_cbow=True, fixed_one=one)
+    options = {"method": method, "extra": "subwords", "repeats": repeats, "window": window}
+    panels = assert_matches_reference(words, 120, **options)
+    # A wide window is split, which is no repetition.
+    assert (max(panel.multiplicity for panel in panels) > 5) == (repeats > 1)
+
+
 def test_fixed_point_refuses_anchors():
     with pytest.raises(ValueError, match="outside what the kernel supports"):
         assert_matches_reference(method=FIXED, extra="anchors")

@@ -59,7 +59,7 @@ def _ascend() -> Facts:
     toolkit = os.environ.get("ASCEND_HOME_PATH")
     unset = "unknown, since ASCEND_HOME_PATH is not set. Source CANN's set_env.sh"
     yield "CANN toolkit", _version_in(Path(toolkit, "compiler/version.info")) if toolkit else unset
-    yield "Visible NPUs (physical ids)", " ".join(map(str, visible_npus() or ["none"]))
+    yield "Visible NPUs (physical ids)", " ".join(map(str, visible_npus() or ())) or "none"
     yield _variable(VARIABLE)
     yield "Missing for Ascend", ", ".join(_missing_for_ascend()) or "no package"
 

@@ -63,9 +63,9 @@ def trial_run(config: Config, feature: str, title: str) -> Iterator[Finding]:
         epochs = json.loads(Path(folder, "run", "metrics.json").read_text())["epochs"]
         first, *_, last = map(Checkpoint.load, sorted(Path(folder).glob("run/checkpoints/*.ckpt")))
 
-    rows = vectors[words.tolist()]
-    rows = rows / np.linalg.norm(rows, axis=1, keepdims=True)
-    cosines = rows @ rows.T - 2 * np.eye(len(rows))
+    trained = vectors[words.tolist()]
+    unit = trained / np.linalg.norm(trained, axis=1, keepdims=True)
+    cosines = unit @ unit.T - 2 * np.eye(len(unit))
     misplaced = float(np.mean(topics[cosines.argmax(axis=1)] != topics))
     yield Finding(f"{title} with {feature}", misplaced, 0.1, "share of words in a wrong topic")
     if feature == "freeze":

@@ -73,7 +73,7 @@ def check_gpu(
     # The words' input rows, the subwords' rows, and the output rows.
     size = 2 * _WORDS + subword_count, columns
     start = generator.normal(0, columns**-0.5, size).astype(np.float32)
-    strengths = np.resize(np.float32([0, strength]), _WORDS)
+    strengths = np.resize(np.array([0, strength], np.float32), _WORDS)
     anchors = Anchors(start[:_WORDS].copy(), strengths) if strength else None
 
     def compare(streams: int, rate: float) -> tuple[float, Tally, Tally]:
@@ -89,7 +89,7 @@ def check_gpu(
         samples = draw_samples(sampling, blocks.tokens.ravel(), 0)
         tables = expected[:-_WORDS], expected[-_WORDS:]
         right = means.update(*tables, samples, rate, smoothing, anchors, is_cbow, subwords)
-        right += Tally(words=np.count_nonzero(blocks.tokens != NO_WORD))
+        right += Tally(words=int(np.count_nonzero(blocks.tokens != NO_WORD)))
         return relative_error(found - start, expected - start), tally, right
 
     error, tally, right = compare(1, 0.02)

@@ -87,7 +87,7 @@ def check_steps(device: str) -> Iterator[Finding]:
     loss = fresh_model(start)(*batch[:3]).asnumpy()
     yield Finding("loss", relative_error(loss, tally.loss / tally.pairs))
 
-    anchors = Anchors(start[0].copy(), np.resize(np.float32([0, 0.5, np.inf]), _WORDS))
+    anchors = Anchors(start[0].copy(), np.resize(np.array([0, 0.5, np.inf], np.float32), _WORDS))
     for what, smoothing, held in (
         ("sparse steps", 0.0, None),
         ("sparse steps with label smoothing and L2-SP", 0.1, anchors),
@@ -101,7 +101,7 @@ def check_steps(device: str) -> Iterator[Finding]:
         yield Finding(what, relative_error(moved, expected - start))
 
     # Rows as short as they start give gradients that float16 can hold only once they are scaled.
-    short = start / 100
+    short = (start / 100).astype(np.float32)
     adam = AdamStep(fresh_model(short), device=device)
     adam(*batch)
     moments = np.array([moment.asnumpy() for moment in adam.optimizer.moment1])

@@ -38,6 +38,7 @@ class Panel(NamedTuple):
     targets: list[Ids]
     negatives: Ids
     multiplicity: int = 0  # the largest weight with which any two rows meet
+    moves_inputs_last: bool = False  # as in CBOW with subwords
 
 
 def draw_panels(
@@ -54,9 +55,11 @@ def draw_panels(
 
     def panels_by(strands: int, run: int) -> tuple[list[list[Window]], list[int]]:
         panels = _panels_of(windows, strands, run, by_size=not method.is_cbow)
-        return panels, [_multiplicity(p, sampling.negatives, negatives_for(p)) for p in panels]
+        per_pair = 0 if method.is_cbow else sampling.negatives
+        return panels, [_multiplicity(p, per_pair, negatives_for(p)) for p in panels]
 
-    panels, multiplicities = panels_by(12, 2) if method.is_cbow else panels_by(4, 24)
+    of_cbow = (2, 12) if subwords else (12, 2)
+    panels, multiplicities = panels_by(*of_cbow) if method.is_cbow else panels_by(4, 24)
     total, scattered = sum(multiplicities), panels_by(96, 1)
     if total > HARMLESS_MULTIPLICITY * len(panels) and (
         4 * sum(scattered[1]) <= 3 * total or total > HIGHEST_MULTIPLICITY * len(panels)
@@ -72,7 +75,7 @@ def draw_panels(
         words, targets = [np.array([center]) for center, _ in panel], [own for _, own in panel]
         words, targets = (targets, words) if method.is_cbow else (words, targets)
         inputs = [np.concatenate([rows_of(word, subwords) for word in own]) for own in words]
-        yield Panel(inputs, targets, negatives, multiplicity)
+        yield Panel(inputs, targets, negatives, multiplicity, method.is_cbow and bool(subwords))
 
 
 def _panels_of(windows: list[Window], strands: int, run: int, by_size: bool) -> list[list[Window]]:
@@ -135,7 +138,7 @@ def update_panel(
     loads = _row_sums(np.concatenate(panel.inputs), loads.repeat(sizes))
     input_rates = iter(np.minimum(rate, limit / loads))
     for window, rows in enumerate(panel.inputs):
-        own = inputs[window] if len(rows) > 1 else input_table[rows[0]]
+        own = inputs[window] if len(rows) > 1 or panel.moves_inputs_last else input_table[rows[0]]
         for at in np.flatnonzero(owners == window):
             changes[window] += target_g[at] * output_table[targets[at]]
             output_table[targets[at]] += target_scales[at] * own

@@ -26,6 +26,9 @@ struct Float32 {
   MINDVEC_INLINE Floats part(Vector values, int) { return values; }
   MINDVEC_INLINE Vector from_parts(const Floats* parts) { return parts[0]; }
   MINDVEC_INLINE Sums plus_part(Sums sums, Vector values, int) { return sums + values; }
+  MINDVEC_INLINE Sums plus_weighted_part(Sums sums, Vector values, int, int32_t weight) {
+    return sums + float(weight) * values;
+  }
 
   MINDVEC_INLINE Sums plus_dot(Sums sums, Vector a, Vector b) { return sums + a * b; }
   MINDVEC_INLINE Floats to_floats(Sums sums) { return sums; }
@@ -59,6 +62,9 @@ struct Int16 {
   MINDVEC_INLINE Sums plus_part(Sums sums, Vector values, int part) {
     return part ? sums + (Ints(values) >> 16)
                 : plus_products_in_pairs(sums, values, Vector(Ints{} + 1));
+  }
+  MINDVEC_INLINE Sums plus_weighted_part(Sums sums, Vector values, int part, int32_t weight) {
+    return plus_products_in_pairs(sums, values, Vector(Ints{} + (weight << 16 * part)));
   }
   MINDVEC_INLINE Floats part(Vector values, int part) {
     return to_floats(plus_part(Sums{}, values, part));

@@ -11,6 +11,7 @@
 #include "cpu/panel_update.h"
 
 #include "cpu/pair_update.h"
+#include "cpu/word_means.h"
 
 namespace mindvec {
 namespace {
@@ -18,7 +19,6 @@ namespace {
 // Each stage gets all the registers to itself.
 #define MINDVEC_STAGE __attribute__((noinline))
 
-constexpr int kMaxTargets = kPanelWindows * kMaxContexts;
 constexpr int kWindowVectors = (kPanelWindows + kLanes - 1) / kLanes;
 constexpr int kTargetVectors = (kMaxContexts + kLanes - 1) / kLanes;
 
@@ -38,10 +38,10 @@ class Panel {
         negative_loads_(window_weights_ + kScoreStride * panels.max_negatives),
         negative_scales_(negative_loads_ + panels.max_negatives + kRowMultiple),
         input_scales_(negative_scales_ + panels.max_negatives + kRowMultiple),
-        pair_trainer_(panels_, options_, means_, changes_) {}
+        pair_trainer_(panels_, options_, means_, changes_),
+        word_means_(panels_, bytes_, options.word_rows) {}
 
   void train(int64_t panel, Tally& tally) {
-    input_starts_ = panels_.inputs.starts + panel * kPanelWindows;
     target_starts_ = panels_.targets.starts + panel * kPanelWindows;
     target_count_ = target_starts_[kPanelWindows] - target_starts_[0];
     const int32_t* const negative_starts = panels_.negatives.starts + panel;
@@ -50,7 +50,7 @@ class Panel {
     uint32_t seed = panel;
     for (int j = 0; j < negative_count_; ++j)
       seed = 33 * seed + panels_.negatives.ids[negative_starts[0] + j];
-    compose_inputs();
+    compose_inputs(panel);
     if (would_overshoot(panels_.multiplicities[panel]))
       return pair_trainer_.train(panel, seed, tally);
 
@@ -68,12 +68,22 @@ class Panel {
     find_weights();
     move_negatives(prefetcher, seed);
     move_windows(prefetcher, seed);
+    if (has_words()) word_means_.move(changes_, window_loads_, input_scales_, seed + kPanelWindows);
   }
 
  private:
   using Vector = typename Format::Vector;
 
-  MINDVEC_STAGE void compose_inputs() {
+  bool has_words() const { return panels_.words.groups; }
+
+  MINDVEC_STAGE void compose_inputs(int64_t panel) {
+    if (has_words()) {
+      word_means_.compose(panel, means_);
+      for (int i = 0; i < kPanelWindows; ++i) inputs_[i] = means_ + i * bytes_;
+      input_starts_ = word_means_.row_starts();
+      return;
+    }
+    input_starts_ = panels_.inputs.starts + panel * kPanelWindows;
     for (int i = 0; i < kPanelWindows; ++i) {
       const Row* const rows = panels_.inputs.rows + input_starts_[i];
       const int count = input_starts_[i + 1] - input_starts_[i];
@@ -195,13 +205,18 @@ class Panel {
   }
 
   MINDVEC_STAGE void find_input_scales() {
-    const int32_t* const ids = panels_.inputs.ids + input_starts_[0];
-    const int count = input_starts_[kPanelWindows] - input_starts_[0];
-    float* const own_loads = input_scales_ + count + kRowMultiple;
-    for (int i = 0, k = 0; i < kPanelWindows; ++i) {
+    for (int i = 0; i < kPanelWindows; ++i) {
       const float* const loads = target_loads_ + target_starts_[i] - target_starts_[0];
-      const float row_load = window_loads_[i] +=
-          sum_of_first(loads, target_starts_[i + 1] - target_starts_[i]);
+      window_loads_[i] += sum_of_first(loads, target_starts_[i + 1] - target_starts_[i]);
+    }
+    const int groups = has_words() ? word_means_.count() : kPanelWindows;
+    const float* const group_loads =
+        has_words() ? word_means_.find_loads(window_loads_) : window_loads_;
+    const int32_t* const ids = panels_.inputs.ids + input_starts_[0];
+    const int count = input_starts_[groups] - input_starts_[0];
+    float* const own_loads = input_scales_ + count + kRowMultiple;
+    for (int i = 0, k = 0; i < groups; ++i) {
+      const float row_load = group_loads[i];
       for (const int end = input_starts_[i + 1] - input_starts_[0]; k < end; ++k) {
         load_on(ids[k]) += own_loads[k] = row_load;
       }
@@ -266,13 +281,15 @@ class Panel {
   MINDVEC_STAGE void move_windows(Prefetcher& prefetcher, uint32_t seed) {
     for (int i = 0; i < kPanelWindows; ++i) {
       const int first = target_starts_[i], count = target_starts_[i + 1] - first;
-      const int at = first - target_starts_[0], input = input_starts_[i];
+      const int at = first - target_starts_[0];
       const Row change = changes_ + i * bytes_;
       prefetcher.advance();
       if (!count) continue;
       const Vector noise = Format::noise(seed + i);
       kMoveTargets<Format>[count - 1](inputs_[i], panels_.targets.rows + first, bytes_,
                                       target_weights_ + at, target_scales_ + at, noise, change);
+      if (has_words()) continue;
+      const int input = input_starts_[i];
       if (!Format::kIsFixedPoint && options_.anchors.strengths) {
         for (int k = input; k < input_starts_[i + 1]; ++k) {
           const float weight = input_scales_[k - input_starts_[0]];
@@ -296,6 +313,7 @@ class Panel {
   float *const negative_coefficients_, *const window_weights_;  // [negatives, kScoreStride]
   float *const negative_loads_, *const negative_scales_, *const input_scales_;
   PairTrainer<Format> pair_trainer_;
+  WordMeans<Format> word_means_;
 
   const int32_t *input_starts_, *target_starts_;
   int target_count_, negative_count_;
@@ -303,7 +321,7 @@ class Panel {
   float limit_;  // the cap on a row's rate times its load, in this panel
   Row inputs_[kPanelWindows];
   float negative_shares_[kScoreStride] = {}, window_loads_[kScoreStride];
-  using ForEachTarget = float[kMaxTargets + kRowMultiple];
+  using ForEachTarget = float[kMaxPanelContexts + kRowMultiple];
   ForEachTarget target_coefficients_ = {}, target_loads_ = {}, target_weights_, target_scales_ = {};
 };
 

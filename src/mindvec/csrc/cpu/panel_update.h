@@ -5,7 +5,7 @@
 namespace mindvec {
 
 // A panel is this many windows that share their negatives.
-constexpr int kPanelWindows = 24;
+constexpr int kPanelWindows = 24, kMaxPanelContexts = kPanelWindows * kMaxContexts;
 
 // A panel's negatives are a multiple of this, the height of a register tile.
 constexpr int kNegativeMultiple = 6;
@@ -41,6 +41,14 @@ struct RowList {
   const int32_t* starts;
 };
 
+// In CBOW with subwords the inputs have a group for each word of a panel, and not for each window.
+// Otherwise these pointers are null.
+struct ContextWords {
+  const int32_t* of_panel;  // [panels + 1]: each panel's first group
+  const int32_t* starts;    // [windows + 1]: where each window's part of `groups` begins
+  const int32_t* groups;    // of the contexts
+};
+
 // A window's input is the mean of its input rows. It is scored against its targets, and against all
 // of its panel's negatives, which together weigh as much as `negatives_per_pair` for each target.
 struct Panels {
@@ -51,6 +59,7 @@ struct Panels {
   int64_t count;
   int max_inputs, max_negatives;  // of a panel
   int negatives_per_pair;
+  ContextWords words = {};
 };
 
 struct PanelOptions {
@@ -61,6 +70,11 @@ struct PanelOptions {
   float smoothing;
   Anchors anchors;
   float* scratch;  // panel_scratch_floats() floats, aligned to a cache line and initially zero
+
+  // Only for ContextWords: a row for each context of a panel, and room for the addresses of
+  // kMaxContexts * max_inputs rows.
+  Row word_rows = nullptr;
+  Row* window_rows = nullptr;
 };
 
 constexpr int kScoreStride = (kPanelWindows + kRowMultiple - 1) / kRowMultiple * kRowMultiple;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "common/sampling.h"
 
@@ -21,6 +22,10 @@ constexpr int kCbowPairsPerWindow = 3;
 // same. Where tokens repeat, neighbours are the same, so every window comes from another place.
 constexpr Grouping kSkipGramGrouping{4, 24}, kCbowGrouping{12, 2}, kScatteredGrouping{96, 1};
 
+// With subwords, most of CBOW's time goes to each word of a panel, and neighbours share their
+// words.
+constexpr Grouping kCbowSubwordGrouping{2, 12};
+
 // Centers or pairs whose hashes are equal share a counter, which can only overstate a multiplicity.
 constexpr uint32_t kCenterCounters = 256, kPairCounters = 1024, kPairHashFactor = 37;
 
@@ -28,6 +33,12 @@ template <typename T>
 T* grown_to(std::vector<T>& values, size_t size) {
   if (values.size() < size) values.resize(size + size / 4);
   return values.data();
+}
+
+// Returns room for that many floats, from the start of a cache line. If it has moved, it is zero.
+float* aligned_room(std::vector<float>& memory, size_t floats) {
+  if (memory.size() < floats + kRowMultiple) memory.assign(floats + kRowMultiple, 0);
+  return memory.data() + -(uintptr_t(memory.data()) / 4) % kRowMultiple;
 }
 
 }  // namespace
@@ -45,6 +56,7 @@ void PanelMaker::make(const Windows& windows, uint64_t key, int noise_part) {
   panel_count_ = (windows.count + kPanelWindows - 1) / kPanelWindows;
   choose_order();
   list_windows();
+  if (has_context_words()) list_context_words();
   if (subwords_.table) add_subwords();
   draw_negatives(key, noise_part);
   find_rows();
@@ -58,7 +70,8 @@ void PanelMaker::choose_order() {
     order_windows(grouping);
     return find_multiplicities();
   };
-  const Grouping usual = method_.is_cbow ? kCbowGrouping : kSkipGramGrouping;
+  const Grouping of_cbow = has_context_words() ? kCbowSubwordGrouping : kCbowGrouping;
+  const Grouping usual = method_.is_cbow ? of_cbow : kSkipGramGrouping;
   const int64_t sum = order_by(usual);
   if (sum <= kHarmlessMultiplicity * panel_count_) return;
   const bool scattering_helps = 4 * order_by(kScatteredGrouping) <= 3 * sum;
@@ -111,7 +124,9 @@ int PanelMaker::multiplicity_of(const int32_t* order, int count) const {
     pairs += windows.sizes[order[at]];
     max_pairs = std::max<int>(max_pairs, pairs_of(order[at]) += windows.sizes[order[at]]);
   }
-  int multiplicity = max_pairs * sampling_.negatives / negatives_for(pairs, count);
+  // A CBOW window meets a negative with a weight below 1, so there the copies of a pair say it all.
+  int multiplicity =
+      method_.is_cbow ? 0 : max_pairs * sampling_.negatives / negatives_for(pairs, count);
 
   uint8_t copies[kPairCounters] = {};
   for (int at = 0; at < count; ++at) {
@@ -181,13 +196,36 @@ void PanelMaker::draw_negatives(uint64_t key, int noise_part) {
     ids[k] = draw_negative(key, k, noise, columns);
 }
 
+// Gives the inputs a group for each word of a panel. A word whose bucket another word has taken
+// meanwhile gets a second group, which costs only time.
+void PanelMaker::list_context_words() {
+  constexpr uint32_t kBuckets = 2048;
+  int32_t buckets[kBuckets] = {}, count = 0;
+  context_starts_ = inputs.starts;
+  words_of_panel_.assign(1, 0);
+  int32_t* const groups = grown_to(context_groups_, inputs.size() + 1);
+  int32_t* const ids = inputs.ids.data();  // the distinct words overwrite those that have been read
+  for (int panel = 0, k = 0; panel < panel_count_; ++panel) {
+    for (const int end = context_starts_[(panel + 1) * kPanelWindows]; k < end; ++k) {
+      const int32_t word = ids[k];
+      int32_t& group = buckets[uint32_t(word) % kBuckets];
+      const bool is_listed = words_of_panel_[panel] <= group && group < count && ids[group] == word;
+      if (!is_listed) ids[group = count++] = word;
+      groups[k] = group;
+    }
+    words_of_panel_.push_back(count);
+  }
+  inputs.starts.resize(count + 1);
+  std::iota(inputs.starts.begin(), inputs.starts.end(), 0);
+}
+
 // Follows each input word by the rows of its subwords.
 void PanelMaker::add_subwords() {
   std::swap(words_, inputs);
   inputs.starts.resize(words_.starts.size());
   int32_t size = 0;
-  for (size_t window = 1; window < words_.starts.size(); ++window) {
-    for (int k = words_.starts[window - 1]; k < words_.starts[window]; ++k) {
+  for (size_t group = 1; group < words_.starts.size(); ++group) {
+    for (int k = words_.starts[group - 1]; k < words_.starts[group]; ++k) {
       const int32_t word = words_.ids[k], first = subwords_.starts[word];
       const int32_t count = subwords_.starts[word + 1] - first;
       int32_t* const ids = grown_to(inputs.ids, size + 1 + count) + size;
@@ -196,7 +234,7 @@ void PanelMaker::add_subwords() {
         ids[1 + at] = sampling_.vocab_size + subwords_.rows[first + at];
       size += 1 + count;
     }
-    inputs.starts[window] = size;
+    inputs.starts[group] = size;
   }
 }
 
@@ -215,6 +253,7 @@ void PanelMaker::find_rows() {
 // No arithmetic can hide the first group's prefetches, but a burst still beats one miss after
 // another.
 void PanelMaker::prefetch_first_rows() const {
+  if (has_context_words()) return;  // its first panel has too many rows
   const int windows = std::min<int>(grouping_.size(), windows_.count);
   const RowBuffer& contexts = method_.is_cbow ? inputs : targets;
   for (int64_t at = 0; windows && at < row_bytes_; at += kLineBytes) {
@@ -250,20 +289,26 @@ void PanelMaker::list_upcoming() {
 void PanelMaker::train(PanelUpdate* update, float rate, const Anchors& anchors, Tally& tally) {
   list_upcoming();
   int max_inputs = 0;
-  for (int first = 0; first < panel_count_ * kPanelWindows; first += kPanelWindows) {
-    max_inputs = std::max(max_inputs, inputs.starts[first + kPanelWindows] - inputs.starts[first]);
+  for (int panel = 0; panel < panel_count_; ++panel) {
+    max_inputs = std::max(max_inputs, first_input_of(panel + 1) - first_input_of(panel));
   }
-  const Panels panels{inputs.view(),    targets.view(),         negatives.view(),
-                      upcoming_.view(), multiplicities_.data(), panel_count_,
-                      max_inputs,       max_negatives_,         int(sampling_.negatives)};
-  const size_t floats = panel_scratch_floats(panels, row_bytes_) + kRowMultiple;
-  if (scratch_.size() < floats) scratch_.assign(floats, 0);
-  float* const aligned = scratch_.data() + -(uintptr_t(scratch_.data()) / 4) % kRowMultiple;
+  Panels panels{inputs.view(),    targets.view(),         negatives.view(),
+                upcoming_.view(), multiplicities_.data(), panel_count_,
+                max_inputs,       max_negatives_,         int(sampling_.negatives)};
   const float one = method_.fixed_one ? method_.fixed_one : 1;
-  update(panels,
-         {row_bytes_, method_.fixed_one, 1 / one / one, rate, float(method_.smoothing), anchors,
-          aligned},
-         tally);
+  PanelOptions options{row_bytes_,
+                       method_.fixed_one,
+                       1 / one / one,
+                       rate,
+                       float(method_.smoothing),
+                       anchors,
+                       aligned_room(scratch_, panel_scratch_floats(panels, row_bytes_))};
+  if (has_context_words()) {
+    panels.words = {words_of_panel_.data(), context_starts_.data(), context_groups_.data()};
+    options.word_rows = Row(aligned_room(word_rows_, kMaxPanelContexts * tables_.columns));
+    options.window_rows = grown_to(window_rows_, kMaxContexts * max_inputs);
+  }
+  update(panels, options, tally);
 }
 
 }  // namespace mindvec

@@ -41,6 +41,12 @@ class PanelMaker {
  private:
   Row row_in(float* table, int64_t id) const { return Row(table) + id * row_bytes_; }
 
+  bool has_context_words() const { return method_.is_cbow && subwords_.table; }
+
+  int first_input_of(int panel) const {
+    return inputs.starts[has_context_words() ? words_of_panel_[panel] : panel * kPanelWindows];
+  }
+
   void choose_order();
   void order_windows(Grouping grouping);
   int negatives_for(int pairs, int windows) const;
@@ -48,6 +54,7 @@ class PanelMaker {
   int64_t find_multiplicities();
   void list_windows();
   void draw_negatives(uint64_t key, int noise_part);
+  void list_context_words();
   void add_subwords();
   void find_rows();
   void prefetch_first_rows() const;
@@ -66,7 +73,9 @@ class PanelMaker {
   Windows windows_{};
   std::vector<int32_t> interleaved_, order_;  // window numbers, before and after sorting
   std::vector<int32_t> multiplicities_;
-  std::vector<float> scratch_;
+  std::vector<int32_t> words_of_panel_, context_starts_, context_groups_;  // for ContextWords
+  std::vector<float> scratch_, word_rows_;
+  std::vector<Row> window_rows_;
 };
 
 }  // namespace mindvec

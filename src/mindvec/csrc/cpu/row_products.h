@@ -204,10 +204,11 @@ constexpr decltype(&Targets<Format, 1>::move) kMoveTargets[kMaxContexts] = MINDV
 
 // The rows are summed in 32 bits and divided once. In fixed point the share of one row among
 // hundreds, as CBOW with subwords has them, would round to nothing.
-template <typename Format>
-MINDVEC_INLINE void mean_of_rows(const Row* rows, int count, int64_t bytes, Row mean) {
+// plus(sums, values, part, k) adds a part of row k.
+template <typename Format, typename Plus>
+MINDVEC_INLINE void scaled_sum_of_rows(const Row* rows, int count, float share, int64_t bytes,
+                                       Row mean, Plus plus) {
   constexpr int kParts = Format::kParts;
-  const float share = 1.f / count;
   for_each_chunk<8 / kParts>(bytes, [&](auto width, int64_t at) {
     constexpr int V = width;
     typename Format::Sums sums[V][kParts] = {};
@@ -216,7 +217,7 @@ MINDVEC_INLINE void mean_of_rows(const Row* rows, int count, int64_t bytes, Row 
       for (int v = 0; v < V; ++v) {
         const auto values = load_once<Format>(rows[k] + at + v * kVectorBytes);
         MINDVEC_UNROLL
-        for (int p = 0; p < kParts; ++p) sums[v][p] = Format::plus_part(sums[v][p], values, p);
+        for (int p = 0; p < kParts; ++p) sums[v][p] = plus(sums[v][p], values, p, k);
       }
     }
     MINDVEC_UNROLL
@@ -227,6 +228,26 @@ MINDVEC_INLINE void mean_of_rows(const Row* rows, int count, int64_t bytes, Row 
       store(mean + at + v * kVectorBytes, Format::from_parts(parts));
     }
   });
+}
+
+template <typename Format>
+MINDVEC_INLINE void mean_of_rows(const Row* rows, int count, int64_t bytes, Row mean) {
+  const auto plus = [](auto sums, auto values, int part, int) {
+    return Format::plus_part(sums, values, part);
+  };
+  scaled_sum_of_rows<Format>(rows, count, 1.f / count, bytes, mean, plus);
+}
+
+// The mean of no rows is zero.
+template <typename Format>
+MINDVEC_INLINE void weighted_mean_of_rows(const Row* rows, const int32_t* weights, int count,
+                                          int64_t bytes, Row mean) {
+  int total = count == 0;
+  for (int k = 0; k < count; ++k) total += weights[k];
+  const auto plus = [=](auto sums, auto values, int part, int k) {
+    return Format::plus_weighted_part(sums, values, part, weights[k]);
+  };
+  scaled_sum_of_rows<Format>(rows, count, 1.f / total, bytes, mean, plus);
 }
 
 // rows[k] += scales[k] * change
