@@ -1,6 +1,7 @@
 """Preparing text: its speed beside gensim's, how it grows, and very large vocabularies."""
 
 import filecmp
+import gzip
 import shutil
 import tempfile
 import time
@@ -16,15 +17,29 @@ import mindvec.data.mindrecord  # noqa: F401 - so that importing MindSpore is no
 from mindvec.corpus.sources import open_source
 from mindvec.data.prepared import prepare
 
+GCIDE = Path("/usr/share/dictd/gcide.dict.dz")
+
 
 def cells(seconds: float, peak_bytes: int) -> list[str]:
     return [f"{seconds:.1f} s", f"{peak_bytes / 1e6:,.0f} MB"]
 
 
+def raw_prose(path: Path) -> Path:
+    """Writes GCIDE as it is typeset: with capitals, punctuation, accents and curly apostrophes."""
+    text = gzip.decompress(GCIDE.read_bytes()).decode(errors="ignore")
+    marks = {"[=e]": "ē", "['e]": "é", "[ae]": "æ", "[=a]": "ā", "--": "\u2014", "'s": "\u2019s"}
+    for written, printed in marks.items():
+        text = text.replace(written, printed)
+    path.write_text(text, "utf-8")
+    return path
+
+
 def speed(corpus: Path, folder: Path, seeds: int) -> None:
-    def ours(tokenizer: str) -> int:
+    prose = raw_prose(folder / "prose.txt")
+
+    def ours(text: Path, tokenizer: str) -> int:
         return prepare(
-            open_source(corpus, tokenizer=tokenizer), 5, Path(tempfile.mkdtemp(dir=folder))
+            open_source(text, tokenizer=tokenizer), 5, Path(tempfile.mkdtemp(dir=folder))
         ).tokens_read
 
     def gensim() -> int:
@@ -33,8 +48,9 @@ def speed(corpus: Path, folder: Path, seeds: int) -> None:
         return model.corpus_total_words
 
     tasks = {
-        "mindvec, text to MindRecord": lambda: ours("whitespace"),
-        "The same, with --tokenizer words": lambda: ours("words"),
+        "mindvec, text to MindRecord": lambda: ours(corpus, "whitespace"),
+        "The same, with --tokenizer words": lambda: ours(corpus, "words"),
+        "That tokenizer on raw prose": lambda: ours(prose, "words"),
         "gensim, the vocabulary alone": gensim,
     }
     speeds: dict[str, list[float]] = {name: [] for name in tasks}

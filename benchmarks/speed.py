@@ -1,4 +1,4 @@
-"""Training speed at other sizes and on short lines, on one thread and two, and in lockstep."""
+"""Training speed at other sizes, on short lines, with subwords, by threads, and in lockstep."""
 
 from pathlib import Path
 
@@ -41,5 +41,15 @@ def threads(corpus: Path, folder: Path, seeds: int) -> None:
         print_ratios(name, runs[name], runs["One thread"], whole_command=False)
 
 
+def subwords(corpus: Path, folder: Path, seeds: int) -> None:
+    models = {"Skip-gram": {}, "CBOW, window 10": {"model": "cbow", "window_size": 10}}
+    runs = {name: [] for name in models}
+    for seed in range(1, seeds + 1):
+        for name, options in models.items():
+            runs[name].append(run_mindvec(corpus, seed=seed, subwords=True, threads=2, **options))
+    print_runs(runs)
+    print_ratios("Skip-gram beside CBOW", *runs.values(), whole_command=False)
+
+
 if __name__ == "__main__":
-    run_parts(__doc__, threads, shapes)
+    run_parts(__doc__, threads, shapes, subwords)

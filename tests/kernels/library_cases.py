@@ -12,13 +12,14 @@ from pathlib import Path
 import numpy as np
 
 from mindvec.backends.cpu import binding as cpu
+from mindvec.corpus.words import WordSplitter
 from mindvec.data.batches import as_panels, blank_panels, blank_samples
 from mindvec.data.blocks import cut_blocks
 from mindvec.kernels.counter import TokenCounter, renumbered
 from mindvec.kernels.layout import NO_WORD, Anchors, Blocks, Method, WordSubwords
 from mindvec.kernels.sampler import count_samples, draw_batches, draw_samples
 from mindvec.kernels.sampling import Sampling
-from mindvec.kernels.text_rows import parse_rows
+from mindvec.kernels.text_rows import parse_rows, print_rows
 
 SUBWORDS, ONE = 30, 4096
 SHARED = Method(shares_negatives=True)
@@ -119,6 +120,19 @@ def bad_token():
     return messages
 
 
+def row_printer():
+    bits = np.random.default_rng(0).integers(0x7F800000, size=(3, 300), dtype=np.uint32)
+    values = -np.append(bits.view(np.float32), np.float32([[1.2345679e-6], [0], [1e12]]), axis=1)
+    return [
+        bytes(print_rows(keys, values[:, -n:], " ")) for keys in (None, "abc") for n in (1, 301)
+    ]
+
+
+def word_splitter():
+    split, texts = WordSplitter(), ["", "\n\n", "a\n", "\u023a'\xad", "a'\U0001d400", "e\u0301'"]
+    return [split(text) for text in texts * 2]
+
+
 def training_cases():
     yield "own negatives", {"method": Method(), "columns": 48}
     yield "own negatives, repeats", {"method": Method(), "repeats": 9, "window": 12}
@@ -146,7 +160,10 @@ def training_cases():
             yield f"{prefix}, {name}", {"method": method} | options
 
 
-EXACT = {case.__name__: case for case in (sampler, counter, row_parser, bad_token)}
+EXACT = {
+    case.__name__: case
+    for case in (sampler, counter, row_parser, row_printer, word_splitter, bad_token)
+}
 TRAINING = dict(training_cases())
 
 if __name__ == "__main__":

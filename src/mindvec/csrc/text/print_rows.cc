@@ -1,21 +1,14 @@
 // Prints rows of a text vector file. std::to_chars takes floats only from GCC 11 on.
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstring>
 
 #include "common/mindvec.h"
+#include "text/powers_of_ten.h"
 
 namespace {
 
-constexpr int kLargestPower = 60;
-
-const std::array<double, 2 * kLargestPower + 1> kPowersOfTen = [] {
-  std::array<double, 2 * kLargestPower + 1> powers;
-  for (int n = -kLargestPower; n <= kLargestPower; ++n)
-    powers[kLargestPower + n] = std::pow(10.0, n);
-  return powers;
-}();
+using namespace mindvec;
 
 template <typename To, typename From>
 To bits_as(From from) {
@@ -38,12 +31,11 @@ Decimal shortest_decimal(uint32_t bits) {
   const double after = bits == 0x7F7FFFFF ? 0x1p128 : bits_as<float>(bits + 1);
   const int exponent = int(bits_as<uint64_t>(value) >> 52) - 1023;
   int power = (exponent * 78913 >> 18) - 8;  // scales the value to between 10^8 and 2 * 10^9
-  const double scale = kPowersOfTen[kLargestPower - power] / 2;
+  const double scale = power_of_ten(-power) / 2;
   // The integers above `low` and up to `high` read back as the value.
   uint32_t low = (before + value) * scale + kMargin, high = (value + after) * scale - kMargin;
   for (; high / 10 > low / 10; ++power) high /= 10, low /= 10;
-  const uint32_t nearest =
-      bits_as<uint64_t>(value * kPowersOfTen[kLargestPower - power] + kRounder);
+  const uint32_t nearest = bits_as<uint64_t>(value * power_of_ten(-power) + kRounder);
   return {std::clamp(nearest, low + 1, high), power};
 }
 

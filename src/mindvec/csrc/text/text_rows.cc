@@ -1,20 +1,14 @@
 // Parses rows of a text vector file. It is all of the per-value work of loading one.
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstring>
 
 #include "common/mindvec.h"
+#include "text/powers_of_ten.h"
 
 namespace {
 
-constexpr int kLargestPower = 80;  // beyond it every float32 is zero or infinite
-
-const std::array<double, kLargestPower + 1> kPowersOfTen = [] {
-  std::array<double, kLargestPower + 1> powers;
-  for (int n = 0; n <= kLargestPower; ++n) powers[n] = std::pow(10.0, n);
-  return powers;
-}();
+using namespace mindvec;
 
 bool is_digit(char letter) { return unsigned(letter - '0') < 10; }
 
@@ -49,7 +43,7 @@ const char* parse_float(const char* at, float* value) {
       exponent = std::min<int64_t>(10 * exponent + (*at - '0'), INT32_MAX);
     power += sign * exponent;
   }
-  const double scale = kPowersOfTen[std::min<int64_t>(std::abs(power), kLargestPower)];
+  const double scale = power_of_ten(std::min<int64_t>(std::abs(power), kLargestPower));
   const float size = power < 0 ? int64_t(digits) / scale : int64_t(digits) * scale;
   *value = std::copysign(size, 0.5f - is_negative);
   return std::isfinite(size) ? at : nullptr;
