@@ -38,7 +38,7 @@ class BareRun:
         """Returns a run of another model on the same text, at that model's default rate."""
         run = copy.copy(self)
         run.dimensions, run.is_cbow = dimensions, is_cbow
-        run.rate = 0.04 if subwords else 0.06 if is_cbow else 0.05
+        run.rate = round(0.05 + 0.01 * (is_cbow - subwords), 2)
         if subwords:
             words, counts = self.vocabulary.words, self.vocabulary.counts
             hashes, run.subwords = choose_subwords(words, counts, self.MAX_SUBWORDS)

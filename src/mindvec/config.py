@@ -141,7 +141,7 @@ class Settings(pydantic.BaseModel):
     train_epoch: Integer = _setting(5, "epochs to train, multiplied by data_epoch", ge=1, le=10_000)
     data_epoch: Integer = _setting(1, "a multiplier of train_epoch", ge=1, le=10_000)
     lr: Real | None = _setting(
-        None, "the first learning rate (0.05; CBOW 0.06; subwords 0.04; Adam 0.001)", gt=0
+        None, "the first learning rate (0.04 to 0.06, by the model; Adam 0.001)", gt=0
     )
     end_lr: Real | None = _setting(None, "the last learning rate (lr / 500; Adam lr / 10)", ge=0)
     power: Real = _setting(1.0, "power of the polynomial decay from lr to end_lr", gt=0)

@@ -26,9 +26,16 @@ int main() {
   const List negatives(sizes[4], 1, tables.data() + words * columns, columns);
   const int32_t nothing[2] = {};
   const RowList upcoming{nullptr, nullptr, nothing};
-  const Panels panels{inputs.view(), targets.view(), negatives.view(),
-                      upcoming,      nothing,        1,
-                      int(sizes[2]), int(sizes[4]),  5};
+  const Panels panels{inputs.view(),
+                      targets.view(),
+                      negatives.view(),
+                      upcoming,
+                      nothing,
+                      0,
+                      1,
+                      int(sizes[2]),
+                      int(sizes[4]),
+                      5};
   const int64_t bytes = columns * sizeof(float);
   std::vector<float> scratch(panel_scratch_floats(panels, bytes));
   Tally tally{};

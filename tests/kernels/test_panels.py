@@ -14,6 +14,7 @@ from mindvec.backends.cpu import binding as cpu
 from mindvec.backends.cpu.tables import Int16Tables
 from mindvec.backends.reference import panels as reference_panels
 from mindvec.backends.reference import skipgram as reference
+from mindvec.backends.reference.means import rows_of
 from mindvec.backends.reference.panels import (
     HARMLESS_MULTIPLICITY,
     HIGHEST_MULTIPLICITY,
@@ -22,6 +23,7 @@ from mindvec.backends.reference.panels import (
     draw_panels,
     update_panel,
 )
+from mindvec.backends.reference.word_rows import update_with_subwords
 from mindvec.kernels.layout import NO_WORD, Anchors, Method, Tally, WordSubwords, padded_columns
 from mindvec.kernels.sampler import draw_samples
 from mindvec.model.table_layout import TableLayout
@@ -53,10 +55,12 @@ def values_of(table, one):
     return table.view(np.int16) / one if one else table.astype(np.float64)
 
 
-def assert_close(tables, expected, one, atol, panels):
+def assert_close(tables, expected, one, atol, panels, subwords=None):
     """In fixed point a change is a sum of dozens of rounded terms, and is rounded at each use."""
     used = [
-        np.concatenate([rows for panel in panels for rows in panel.inputs] or [[0]]),
+        np.concatenate(
+            [rows_of(w, subwords) for p in panels for own in p.inputs for w in own] or [[0]]
+        ),
         np.concatenate([r for panel in panels for r in (*panel.targets, panel.negatives)] or [[0]]),
     ]
     terms = PANEL_WINDOWS + max((len(panel.negatives) for panel in panels), default=0)
@@ -99,12 +103,13 @@ def assert_matches_reference(
         strengths = np.resize(np.float32([0, 0.5, 30, 1e38, np.inf]), words)
         anchors = Anchors(random_table(generator, words, dimensions), strengths)
 
-    expected, wanted = [values_of(inputs, one), values_of(outputs, one)], Tally()
-    panels = list(draw_panels(sampling, ids, 2, method, subwords))
-    for panel in panels:
-        wanted += update_panel(
-            *expected, panel, sampling.negatives, rate, method.smoothing, anchors
-        )
+    expected = [values_of(inputs, one), values_of(outputs, one)]
+    panels = list(draw_panels(sampling, ids, 2, method, bool(subwords)))
+    how = sampling.negatives, rate, method.smoothing
+    if subwords:
+        wanted = update_with_subwords(*expected, panels, subwords, *how)
+    else:
+        wanted = sum((update_panel(*expected, panel, *how, anchors) for panel in panels), Tally())
     options = {
         "method": method,
         "anchors": anchors,
@@ -114,7 +119,7 @@ def assert_matches_reference(
     tally = cpu.train(
         inputs[:words], outputs, sampling, blocks_of(ids), 2, (rate, rate), 1, build, **options
     )
-    assert_close((inputs, outputs), expected, one, 1e-4, panels)
+    assert_close((inputs, outputs), expected, one, 1e-4, panels, subwords)
     assert not any(values_of(table, one)[:, dimensions:].any() for table in (inputs, outputs))
     assert (tally.pairs, tally.words) == (wanted.pairs, (ids != NO_WORD).sum())
     assert tally.loss == pytest.approx(wanted.loss, rel=1e-3 if one else 1e-4)
@@ -142,7 +147,7 @@ def test_models_and_objectives_in_fixed_point(change, extra):
 
 @pytest.mark.parametrize(("words", "window", "repeats"), [(90, 10, 1), (5000, 3, 1), (90, 10, 8)])
 @pytest.mark.parametrize("one", [0, ONE // 2])
-def test_cbow_composes_each_word_of_a_panel_once_to_the_same_result(words, window, repeats, one):
+def test_a_batch_composes_each_of_its_words_once(words, window, repeats, one):
     method = SHARED._replace(is_cbow=True, fixed_one=one)
     options = {"method": method, "extra": "subwords", "repeats": repeats, "window": window}
     panels = assert_matches_reference(words, 120, **options)

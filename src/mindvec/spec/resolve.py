@@ -107,6 +107,8 @@ def _choose_rates(choices: Choices) -> None:
     is_adam = choices["optimizer"] == "adam"
     if is_adam:
         choices.default("lr", 1e-3, "the default for Adam")
+    elif choices["subwords"] and choices["model"] == "cbow":  # 0.04 loses 0.03 on similarity
+        choices.default("lr", 0.05, "the default for CBOW with subwords")
     elif choices["subwords"]:  # many words move an n-gram's row; at 0.05 analogies lose 3 points
         choices.default("lr", 0.04, "the default with subwords")
     elif choices["model"] == "cbow":  # a window moves one target, where skip-gram moves several

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mindvec.backends.reference.means import rows_of
 from mindvec.backends.reference.skipgram import (
     MAX_RATE_TIMES_LOAD,
     Reals,
@@ -19,7 +18,7 @@ from mindvec.backends.reference.skipgram import (
     random_bits,
     regularise,
 )
-from mindvec.kernels.layout import NO_WORD, Anchors, Ids, Method, Tally, WordSubwords
+from mindvec.kernels.layout import NO_WORD, Anchors, Ids, Method, Tally
 from mindvec.kernels.sampling import Sampling
 
 # csrc/cpu/panels.cc and csrc/cpu/panel_update.h give the reasons.
@@ -34,17 +33,16 @@ Window = tuple[int, Ids]
 
 
 class Panel(NamedTuple):
-    inputs: list[Ids]  # for each window, the rows whose mean is its input
+    inputs: list[Ids]  # for each window, the words whose mean is its input
     targets: list[Ids]
     negatives: Ids
     multiplicity: int = 0  # the largest weight with which any two rows meet
-    moves_inputs_last: bool = False  # as in CBOW with subwords
 
 
 def draw_panels(
-    sampling: Sampling, ids: Ids, epoch: int, method: Method, subwords: WordSubwords | None = None
+    sampling: Sampling, ids: Ids, epoch: int, method: Method, has_subwords: bool = False
 ) -> Iterator[Panel]:
-    """Yields the panels of a corpus of one span. Subword rows are numbered after the word rows."""
+    """Yields the panels of a corpus of one span."""
     contexts, centers, _ = draw_samples(sampling, ids, epoch)
     windows = [(center, own[own != NO_WORD]) for center, own in zip(centers, contexts, strict=True)]
 
@@ -54,11 +52,11 @@ def draw_panels(
         return NEGATIVE_MULTIPLE * max(multiples, 1)
 
     def panels_by(strands: int, run: int) -> tuple[list[list[Window]], list[int]]:
-        panels = _panels_of(windows, strands, run, by_size=not method.is_cbow)
+        panels = _panels_of(windows, strands, run, method.is_cbow, has_subwords)
         per_pair = 0 if method.is_cbow else sampling.negatives
         return panels, [_multiplicity(p, per_pair, negatives_for(p)) for p in panels]
 
-    of_cbow = (2, 12) if subwords else (12, 2)
+    of_cbow = (2, 48) if has_subwords else (12, 2)
     panels, multiplicities = panels_by(*of_cbow) if method.is_cbow else panels_by(4, 24)
     total, scattered = sum(multiplicities), panels_by(96, 1)
     if total > HARMLESS_MULTIPLICITY * len(panels) and (
@@ -74,16 +72,19 @@ def draw_panels(
         negatives = np.array([draw_negative(sampling, random_bits(key, k)) for k in draws])
         words, targets = [np.array([center]) for center, _ in panel], [own for _, own in panel]
         words, targets = (targets, words) if method.is_cbow else (words, targets)
-        inputs = [np.concatenate([rows_of(word, subwords) for word in own]) for own in words]
-        yield Panel(inputs, targets, negatives, multiplicity, method.is_cbow and bool(subwords))
+        yield Panel(words, targets, negatives, multiplicity)
 
 
-def _panels_of(windows: list[Window], strands: int, run: int, by_size: bool) -> list[list[Window]]:
-    """Cuts groups into panels. A group takes a run of windows from each strand, sorted by size."""
-    length = -(-len(windows) // strands)
+def _panels_of(
+    windows: list[Window], strands: int, run: int, is_cbow: bool, has_subwords: bool
+) -> list[list[Window]]:
+    """Cuts groups into panels. A group takes a run of windows from each strand, and sorts them."""
+    length, group = -(-len(windows) // strands), strands * run
     mixed = [windows[at] for at in sorted(range(len(windows)), key=lambda at: at % length // run)]
-    sizes = [len(contexts) * by_size for _, contexts in mixed]
-    order = sorted(range(len(mixed)), key=lambda at: (at // (strands * run), sizes[at]))
+    keys = [len(contexts) for _, contexts in mixed]
+    if is_cbow:
+        keys = [at % (group // PANEL_WINDOWS) * has_subwords for at in range(len(mixed))]
+    order = sorted(range(len(mixed)), key=lambda at: (at // group, keys[at]))
     firsts = range(0, len(order), PANEL_WINDOWS)
     return [[mixed[at] for at in order[first : first + PANEL_WINDOWS]] for first in firsts]
 
@@ -104,16 +105,17 @@ def update_panel(
     rate: float,
     smoothing: float = 0,
     anchors: Anchors | None = None,
+    word_weights: Ids | None = None,
 ) -> Tally:
     """Scores the panel (g is -weight * dloss/dscore), then updates its negatives and windows."""
-    inputs = np.array([input_table[rows].mean(axis=0) for rows in panel.inputs])
+    inputs = np.array([_mean(input_table, rows, word_weights) for rows in panel.inputs])
     outputs = output_table[np.concatenate([panel.negatives, *panel.targets])]
     longest = np.square(np.vstack([inputs, outputs])).sum(axis=1).max()
     if panel.multiplicity > HIGHEST_MULTIPLICITY or (
         panel.multiplicity > HARMLESS_MULTIPLICITY
         and rate * panel.multiplicity * longest > LARGEST_SCORE_CHANGE
     ):
-        arguments = negatives_per_pair, rate, smoothing, anchors
+        arguments = negatives_per_pair, rate, smoothing, anchors, word_weights
         return _update_pairs(input_table, output_table, panel, *arguments)
     pairs = np.array(list(map(len, panel.targets)))
     weights = pairs[:, None] * negatives_per_pair / len(panel.negatives)
@@ -138,7 +140,7 @@ def update_panel(
     loads = _row_sums(np.concatenate(panel.inputs), loads.repeat(sizes))
     input_rates = iter(np.minimum(rate, limit / loads))
     for window, rows in enumerate(panel.inputs):
-        own = inputs[window] if len(rows) > 1 or panel.moves_inputs_last else input_table[rows[0]]
+        own = inputs[window] if len(rows) > 1 else input_table[rows[0]]
         for at in np.flatnonzero(owners == window):
             changes[window] += target_g[at] * output_table[targets[at]]
             output_table[targets[at]] += target_scales[at] * own
@@ -157,6 +159,7 @@ def _update_pairs(
     rate: float,
     smoothing: float,
     anchors: Anchors | None,
+    word_weights: Ids | None,
 ) -> Tally:
     """Updates a panel of repeated tokens pair by pair. The pairs cycle through the negatives."""
     tally, negatives = Tally(), itertools.cycle(panel.negatives)
@@ -164,7 +167,7 @@ def _update_pairs(
     for rows, targets in zip(panel.inputs, panel.targets, strict=True):
         for target in targets:
             outputs = [target, *itertools.islice(negatives, negatives_per_pair)]
-            mean, change = input_table[rows].mean(axis=0), 0.0
+            mean, change = _mean(input_table, rows, word_weights), 0.0
             losses, coefficients = negative_sampling(output_table[outputs] @ mean, signs, smoothing)
             capped = min(rate, MAX_RATE_TIMES_LOAD / np.abs(coefficients).sum())
             for output, coefficient in zip(outputs, coefficients, strict=True):
@@ -175,6 +178,10 @@ def _update_pairs(
                 regularise(input_table, anchors, row, capped, 1)
             tally += Tally(losses.sum(), 1)
     return tally
+
+
+def _mean(table: Reals, rows: Ids, weights: Ids | None) -> Reals:
+    return np.asarray(np.average(table[rows], 0, None if weights is None else weights[rows]))
 
 
 def _row_sums(rows: Ids, loads: Reals) -> Reals:

@@ -13,13 +13,15 @@ MINDVEC_INLINE Real divisor_for(Real row_load) {
   return 1.0625f * row_load + 1e-20f;
 }
 
+MINDVEC_INLINE Objective<Floats> objective_of(Floats scores, Floats sign, float smoothing) {
+  return negative_sampling(scores, sign, smoothing, [](Floats x) { return exp_of_negative(x); });
+}
+
 // Turns products of rows into coefficients, weight * -dloss/dscore, in place. Returns the weighted
 // losses.
 MINDVEC_INLINE Floats to_coefficients(float* scores, Floats sign, Floats weight,
                                       const PanelOptions& options) {
-  const auto objective =
-      negative_sampling(options.score_unit * load(scores), sign, options.smoothing,
-                        [](Floats x) { return exp_of_negative(x); });
+  const auto objective = objective_of(options.score_unit * load(scores), sign, options.smoothing);
   store(scores, weight * objective.negative_gradient);
   return weight * (objective.loss_linear + log_from_one_to_two(objective.loss_factor));
 }

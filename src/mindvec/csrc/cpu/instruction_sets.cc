@@ -1,10 +1,16 @@
-// Chooses, at run time, among the builds of update.cc, panel_update.cc and row_merge.cc.
+// Chooses, at run time, among the builds of the sources in CMake's UPDATE_SOURCES.
 #include "cpu/instruction_sets.h"
 
 #include <vector>
 
 namespace mindvec {
 namespace {
+
+#define MINDVEC_SET(name, build)                                                          \
+  {                                                                                       \
+    name, update_##build, panel_update_##build, row_merge_##build, compose_words_##build, \
+        spread_changes_##build                                                            \
+  }
 
 std::vector<InstructionSet> detect() {
   std::vector<InstructionSet> found;
@@ -13,15 +19,15 @@ std::vector<InstructionSet> detect() {
   const bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512bw");
 #if defined(MINDVEC_HAS_VNNI_BUILD)
   if (has_avx512 && __builtin_cpu_supports("avx512vnni"))
-    found.push_back({"avx512_vnni", update_vnni, panel_update_vnni, row_merge_vnni});
+    found.push_back(MINDVEC_SET("avx512_vnni", vnni));
 #endif
-  if (has_avx512) found.push_back({"avx512", update_avx512, panel_update_avx512, row_merge_avx512});
-  if (has_avx2) found.push_back({"avx2", update_avx2, panel_update_avx2, row_merge_avx2});
+  if (has_avx512) found.push_back(MINDVEC_SET("avx512", avx512));
+  if (has_avx2) found.push_back(MINDVEC_SET("avx2", avx2));
 #endif
 #if defined(__aarch64__)
-  found.push_back({"neon", update_baseline, panel_update_baseline, row_merge_baseline});
+  found.push_back(MINDVEC_SET("neon", baseline));
 #else
-  found.push_back({"portable", update_baseline, panel_update_baseline, row_merge_baseline});
+  found.push_back(MINDVEC_SET("portable", baseline));
 #endif
   return found;
 }

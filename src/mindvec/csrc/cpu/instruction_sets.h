@@ -3,6 +3,7 @@
 #include "cpu/panel_update.h"
 #include "cpu/row_merge.h"
 #include "cpu/update.h"
+#include "cpu/word_means.h"
 
 namespace mindvec {
 
@@ -11,6 +12,8 @@ struct InstructionSet {
   Update* update;
   PanelUpdate* panel_update;
   RowMerge* row_merge;
+  ComposeWords* compose_words;
+  SpreadChanges* spread_changes;
 };
 
 // Returns the builds for mindvec_instruction_set(index). Past the last set, all fields are null.

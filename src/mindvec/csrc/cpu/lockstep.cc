@@ -3,22 +3,15 @@
 namespace mindvec {
 namespace {
 
-template <typename Maker, typename Visit>
-void for_each_list(Maker& panels, Visit visit) {
-  visit(panels.inputs, 0);
-  visit(panels.targets, 1);
-  visit(panels.negatives, 1);
-}
-
 void prefetch_row(const char* row, int64_t bytes) {
   for (int64_t at = 0; at < bytes; at += kLineBytes) __builtin_prefetch(row + at);
 }
 
 }  // namespace
 
-void Lockstep::mark_rows(ThreadState& state, const PanelMaker& panels) const {
+void Lockstep::mark_rows(ThreadState& state, SpanTrainer& span) const {
   state.used.fill(0);
-  for_each_list(panels, [&](const RowBuffer& list, uint32_t table) {
+  span.for_each_list([&](const RowBuffer& list, uint32_t table) {
     for (int k = 0, size = list.size(); k < size; ++k) {
       const uint32_t mark = (2u * list.ids[k] + table) % kMarks;
       state.used[mark / 64] |= uint64_t(1) << mark % 64;
@@ -35,20 +28,21 @@ Row Lockstep::allocate_copy(ThreadState& state, size_t number) const {
   return state.pages[number / kRowsPerPage][number % kRowsPerPage * lines].bytes;
 }
 
-void Lockstep::copy_shared_rows(ThreadState& state, PanelMaker& panels) const {
+void Lockstep::copy_shared_rows(ThreadState& state, SpanTrainer& span) const {
   state.shared.fill(0);
   for (const ThreadState& other : states_) {
     if (&other == &state) continue;
     for (size_t at = 0; at < state.shared.size(); ++at) state.shared[at] |= other.used[at];
   }
 
-  const size_t uses = panels.inputs.size() + panels.targets.size() + panels.negatives.size();
+  size_t uses = 0;
+  span.for_each_list([&](const RowBuffer& list, bool) { uses += list.size(); });
   state.uses.resize(uses + 1);
   state.places.assign(size_t(4) << (63 - __builtin_clzll(uses + 1)), -1);  // open addressing
   const uint32_t mask = state.places.size() - 1;
   state.copies.clear();
 
-  for_each_list(panels, [&](RowBuffer& list, uint32_t table) {
+  span.for_each_list([&](RowBuffer& list, uint32_t table) {
     int count = 0;
     for (int k = 0, size = list.size(); k < size; ++k) {  // finds the shared rows without a branch
       const uint32_t mark = (2u * list.ids[k] + table) % kMarks;

@@ -10,8 +10,8 @@
 #include <memory>
 #include <vector>
 
-#include "cpu/panels.h"
 #include "cpu/row_merge.h"
+#include "cpu/span_trainer.h"
 #include "cpu/threads.h"
 
 namespace mindvec {
@@ -24,10 +24,10 @@ class Lockstep {
   // Every thread calls this once per span, after making its panels. Returns false if another thread
   // has failed.
   template <typename Train>
-  bool train_span(int64_t thread, PanelMaker& panels, Barrier& barrier, Train train) {
-    mark_rows(states_[thread], panels);
+  bool train_span(int64_t thread, SpanTrainer& span, Barrier& barrier, Train train) {
+    mark_rows(states_[thread], span);
     if (!barrier.wait()) return false;
-    copy_shared_rows(states_[thread], panels);
+    copy_shared_rows(states_[thread], span);
     train();
     if (!barrier.wait()) return false;
     merge_rows_of(thread);
@@ -56,9 +56,9 @@ class Lockstep {
     std::vector<std::unique_ptr<Line[]>> pages;
   };
 
-  void mark_rows(ThreadState& state, const PanelMaker& panels) const;
+  void mark_rows(ThreadState& state, SpanTrainer& span) const;
   Row allocate_copy(ThreadState& state, size_t number) const;
-  void copy_shared_rows(ThreadState& state, PanelMaker& panels) const;
+  void copy_shared_rows(ThreadState& state, SpanTrainer& span) const;
   void merge_rows_of(int64_t thread);
 
   const int64_t row_bytes_;

@@ -46,6 +46,11 @@ struct Float32 {
   MINDVEC_INLINE Vector moved(Vector row, Scale scale, Vector change) {
     return row + scale * change;
   }
+
+  MINDVEC_INLINE Vector difference(Vector after, Vector before) { return after - before; }
+  MINDVEC_INLINE Vector plus_share(Vector row, Vector weight, Vector change) {
+    return row + weight * change;
+  }
 };
 
 // Twice as many values fit a register, a cache line and the path from memory.
@@ -137,6 +142,14 @@ struct Int16 {
   }
   MINDVEC_INLINE Vector moved(Vector row, Scale scale, Vector change) {
     return saturating_sum(row, rounded_product(scale.weight, saturating_sum(change, scale.dither)));
+  }
+
+  // For a change that has been rounded already. ~before is -before - 1, and cannot overflow.
+  MINDVEC_INLINE Vector difference(Vector after, Vector before) {
+    return saturating_sum(saturating_sum(after, ~before), Vector{} + 1);
+  }
+  MINDVEC_INLINE Vector plus_share(Vector row, Vector weight, Vector change) {
+    return saturating_sum(row, rounded_product(weight, change));
   }
 };
 

@@ -30,45 +30,26 @@ class PairTrainer {
     Floats loss{};
     for (int64_t window = panel * kPanelWindows; window < (panel + 1) * kPanelWindows; ++window) {
       const int32_t* const target_starts = panels_.targets.starts + window;
-      const Inputs inputs = inputs_of(window);
       for (int target = target_starts[0]; target < target_starts[1]; ++target, ++tally.pairs) {
         outputs_[0] = panels_.targets.rows[target];
         for (int k = 1; k < output_count_; ++k) {
           outputs_[k] = panels_.negatives.rows[negative];
           if (++negative == negative_starts[1]) negative = negative_starts[0];
         }
-        loss += train_pair(inputs, Format::noise(seed + target));
+        loss += train_pair(window, Format::noise(seed + target));
       }
     }
     tally.loss += sum_of(loss);
   }
 
  private:
-  struct Inputs {
-    const Row* rows;
-    const int32_t* ids;  // null with ContextWords, which have no L2-SP to need them
-    int count;
-  };
-
-  Inputs inputs_of(int64_t window) const {
-    const auto& [ids, rows, starts] = panels_.inputs;
-    const ContextWords& words = panels_.words;
-    if (!words.groups)
-      return {rows + starts[window], ids + starts[window], starts[window + 1] - starts[window]};
-    int count = 0;
-    for (int k = words.starts[window]; k < words.starts[window + 1]; ++k) {
-      const int group = words.groups[k];
-      for (int at = starts[group]; at < starts[group + 1]; ++at)
-        options_.window_rows[count++] = rows[at];
-    }
-    return {options_.window_rows, nullptr, count};
-  }
-
   // The input is the mean of the input rows. Returns the losses of the scores.
-  Floats train_pair(const Inputs& inputs, typename Format::Vector noise) {
+  Floats train_pair(int64_t window, typename Format::Vector noise) {
     const int64_t bytes = options_.row_bytes;
-    const Row input = inputs.count == 1 ? inputs.rows[0] : mean_;
-    if (inputs.count > 1) mean_of_rows<Format>(inputs.rows, inputs.count, bytes, mean_);
+    const RowList& inputs = panels_.inputs;
+    const int first = inputs.starts[window], count = inputs.starts[window + 1] - first;
+    const Row input = count == 1 ? inputs.rows[first] : mean_;
+    if (count > 1) mean_of_inputs<Format>(panels_, first, count, bytes, mean_);
     for (int k = 0; k < output_count_; k += kMaxContexts) {
       kScoreTargets<Format>[group_size_at(k) - 1](input, outputs_ + k, bytes, coefficients_ + k);
     }
@@ -95,7 +76,7 @@ class PairTrainer {
                                                  output_scales_ + k, noise, change_);
     }
     const float input_scale = Format::to_scales(Floats{} + rate * divisor)[0];
-    for (int k = 0; k < inputs.count; ++k) {
+    for (int k = first; k < first + count; ++k) {
       const Row row = inputs.rows[k];
       if (!Format::kIsFixedPoint && options_.anchors.strengths) {
         move_anchored(row, inputs.ids[k], input_scale, change_, rate, 1, options_);

@@ -11,7 +11,6 @@
 #include "cpu/panel_update.h"
 
 #include "cpu/pair_update.h"
-#include "cpu/word_means.h"
 
 namespace mindvec {
 namespace {
@@ -38,8 +37,7 @@ class Panel {
         negative_loads_(window_weights_ + kScoreStride * panels.max_negatives),
         negative_scales_(negative_loads_ + panels.max_negatives + kRowMultiple),
         input_scales_(negative_scales_ + panels.max_negatives + kRowMultiple),
-        pair_trainer_(panels_, options_, means_, changes_),
-        word_means_(panels_, bytes_, options.word_rows) {}
+        pair_trainer_(panels_, options_, means_, changes_) {}
 
   void train(int64_t panel, Tally& tally) {
     target_starts_ = panels_.targets.starts + panel * kPanelWindows;
@@ -68,27 +66,18 @@ class Panel {
     find_weights();
     move_negatives(prefetcher, seed);
     move_windows(prefetcher, seed);
-    if (has_words()) word_means_.move(changes_, window_loads_, input_scales_, seed + kPanelWindows);
   }
 
  private:
   using Vector = typename Format::Vector;
 
-  bool has_words() const { return panels_.words.groups; }
-
   MINDVEC_STAGE void compose_inputs(int64_t panel) {
-    if (has_words()) {
-      word_means_.compose(panel, means_);
-      for (int i = 0; i < kPanelWindows; ++i) inputs_[i] = means_ + i * bytes_;
-      input_starts_ = word_means_.row_starts();
-      return;
-    }
     input_starts_ = panels_.inputs.starts + panel * kPanelWindows;
     for (int i = 0; i < kPanelWindows; ++i) {
       const Row* const rows = panels_.inputs.rows + input_starts_[i];
       const int count = input_starts_[i + 1] - input_starts_[i];
       inputs_[i] = count == 1 ? rows[0] : count ? means_ + i * bytes_ : zeros_;
-      if (count > 1) mean_of_rows<Format>(rows, count, bytes_, inputs_[i]);
+      if (count > 1) mean_of_inputs<Format>(panels_, input_starts_[i], count, bytes_, inputs_[i]);
     }
   }
 
@@ -118,24 +107,38 @@ class Panel {
     }
   }
 
-  // Turns S into G, sums the loads of its rows and columns, and returns the losses.
+  // Turns S into G, sums the loads of its rows and columns, and returns the losses. A window's
+  // negatives have one weight, so their loss factors are multiplied and share a logarithm.
   MINDVEC_STAGE Floats negatives_to_coefficients(Prefetcher& prefetcher) {
-    Floats loss{}, window_loads[kWindowVectors] = {};
-    for (int j = 0; j < negative_count_; ++j) {
-      Floats row_load{};
-      prefetcher.advance();
-      MINDVEC_UNROLL
-      for (int v = 0; v < kWindowVectors; ++v) {
-        float* const scores = negative_coefficients_ + j * kScoreStride + v * kLanes;
-        loss +=
-            to_coefficients(scores, Floats{} - 1, load(negative_shares_ + v * kLanes), options_);
-        const Floats size = abs_of(load(scores));
-        window_loads[v] += size;
-        row_load += size;
+    constexpr int kMostFactors = 96;  // each is at most 2, so their product is finite
+    const float unit = options_.score_unit, smoothing = options_.smoothing;
+    Floats losses[kWindowVectors] = {}, window_loads[kWindowVectors] = {}, loss{};
+    for (int j = 0; j < negative_count_;) {
+      Floats factors[kWindowVectors];
+      for (Floats& factor : factors) factor = Floats{} + 1;
+      for (int left = kMostFactors; left && j < negative_count_; --left, ++j) {
+        Floats row_load{};
+        prefetcher.advance();
+        MINDVEC_UNROLL
+        for (int v = 0; v < kWindowVectors; ++v) {
+          float* const scores = negative_coefficients_ + j * kScoreStride + v * kLanes;
+          const auto objective = objective_of(unit * load(scores), Floats{} - 1, smoothing);
+          const Floats coefficients =
+              load(negative_shares_ + v * kLanes) * objective.negative_gradient;
+          store(scores, coefficients);
+          losses[v] += objective.loss_linear;
+          factors[v] *= objective.loss_factor;
+          window_loads[v] += abs_of(coefficients);
+          row_load += abs_of(coefficients);
+        }
+        negative_loads_[j] = sum_of(row_load);
       }
-      negative_loads_[j] = sum_of(row_load);
+      for (int v = 0; v < kWindowVectors; ++v) losses[v] += log_from_one(factors[v]);
     }
-    for (int v = 0; v < kWindowVectors; ++v) store(window_loads_ + v * kLanes, window_loads[v]);
+    for (int v = 0; v < kWindowVectors; ++v) {
+      store(window_loads_ + v * kLanes, window_loads[v]);
+      loss += load(negative_shares_ + v * kLanes) * losses[v];
+    }
     return loss;
   }
 
@@ -209,14 +212,11 @@ class Panel {
       const float* const loads = target_loads_ + target_starts_[i] - target_starts_[0];
       window_loads_[i] += sum_of_first(loads, target_starts_[i + 1] - target_starts_[i]);
     }
-    const int groups = has_words() ? word_means_.count() : kPanelWindows;
-    const float* const group_loads =
-        has_words() ? word_means_.find_loads(window_loads_) : window_loads_;
     const int32_t* const ids = panels_.inputs.ids + input_starts_[0];
-    const int count = input_starts_[groups] - input_starts_[0];
+    const int count = input_starts_[kPanelWindows] - input_starts_[0];
     float* const own_loads = input_scales_ + count + kRowMultiple;
-    for (int i = 0, k = 0; i < groups; ++i) {
-      const float row_load = group_loads[i];
+    for (int i = 0, k = 0; i < kPanelWindows; ++i) {
+      const float row_load = window_loads_[i];
       for (const int end = input_starts_[i + 1] - input_starts_[0]; k < end; ++k) {
         load_on(ids[k]) += own_loads[k] = row_load;
       }
@@ -288,7 +288,6 @@ class Panel {
       const Vector noise = Format::noise(seed + i);
       kMoveTargets<Format>[count - 1](inputs_[i], panels_.targets.rows + first, bytes_,
                                       target_weights_ + at, target_scales_ + at, noise, change);
-      if (has_words()) continue;
       const int input = input_starts_[i];
       if (!Format::kIsFixedPoint && options_.anchors.strengths) {
         for (int k = input; k < input_starts_[i + 1]; ++k) {
@@ -313,7 +312,6 @@ class Panel {
   float *const negative_coefficients_, *const window_weights_;  // [negatives, kScoreStride]
   float *const negative_loads_, *const negative_scales_, *const input_scales_;
   PairTrainer<Format> pair_trainer_;
-  WordMeans<Format> word_means_;
 
   const int32_t *input_starts_, *target_starts_;
   int target_count_, negative_count_;
@@ -328,7 +326,7 @@ class Panel {
 template <typename Format>
 void train_panels(const Panels& panels, const PanelOptions& options, Tally& tally) {
   Panel<Format> panel(panels, options);
-  for (int64_t at = 0; at < panels.count; ++at) panel.train(at, tally);
+  for (int at = panels.first; at < panels.end; ++at) panel.train(at, tally);
 }
 
 }  // namespace

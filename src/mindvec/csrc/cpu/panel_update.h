@@ -41,14 +41,6 @@ struct RowList {
   const int32_t* starts;
 };
 
-// In CBOW with subwords the inputs have a group for each word of a panel, and not for each window.
-// Otherwise these pointers are null.
-struct ContextWords {
-  const int32_t* of_panel;  // [panels + 1]: each panel's first group
-  const int32_t* starts;    // [windows + 1]: where each window's part of `groups` begins
-  const int32_t* groups;    // of the contexts
-};
-
 // A window's input is the mean of its input rows. It is scored against its targets, and against all
 // of its panel's negatives, which together weigh as much as `negatives_per_pair` for each target.
 struct Panels {
@@ -56,10 +48,11 @@ struct Panels {
   RowList negatives;        // a group for each panel
   RowList upcoming;         // a group for each panel: the rows to prefetch while it is trained
   const int32_t* multiplicities;  // for each panel
-  int64_t count;
+  int first, end;                 // the panels to train
   int max_inputs, max_negatives;  // of a panel
   int negatives_per_pair;
-  ContextWords words = {};
+  const int32_t* input_weights =
+      nullptr;  // of each input in its window's mean; null if all are equal
 };
 
 struct PanelOptions {
@@ -70,11 +63,6 @@ struct PanelOptions {
   float smoothing;
   Anchors anchors;
   float* scratch;  // panel_scratch_floats() floats, aligned to a cache line and initially zero
-
-  // Only for ContextWords: a row for each context of a panel, and room for the addresses of
-  // kMaxContexts * max_inputs rows.
-  Row word_rows = nullptr;
-  Row* window_rows = nullptr;
 };
 
 constexpr int kScoreStride = (kPanelWindows + kRowMultiple - 1) / kRowMultiple * kRowMultiple;

@@ -22,33 +22,28 @@ constexpr int kCbowPairsPerWindow = 3;
 // same. Where tokens repeat, neighbours are the same, so every window comes from another place.
 constexpr Grouping kSkipGramGrouping{4, 24}, kCbowGrouping{12, 2}, kScatteredGrouping{96, 1};
 
-// With subwords, most of CBOW's time goes to each word of a panel, and neighbours share their
-// words.
-constexpr Grouping kCbowSubwordGrouping{2, 12};
+// With subwords, most of CBOW's time goes to each word of a batch (word_rows.h), and neighbours
+// share their words. A group's windows are dealt to its panels in turn.
+constexpr Grouping kCbowSubwordGrouping{2, 48};
 
 // Centers or pairs whose hashes are equal share a counter, which can only overstate a multiplicity.
 constexpr uint32_t kCenterCounters = 256, kPairCounters = 1024, kPairHashFactor = 37;
 
-template <typename T>
-T* grown_to(std::vector<T>& values, size_t size) {
-  if (values.size() < size) values.resize(size + size / 4);
-  return values.data();
-}
-
-// Returns room for that many floats, from the start of a cache line. If it has moved, it is zero.
-float* aligned_room(std::vector<float>& memory, size_t floats) {
-  if (memory.size() < floats + kRowMultiple) memory.assign(floats + kRowMultiple, 0);
-  return memory.data() + -(uintptr_t(memory.data()) / 4) % kRowMultiple;
+// Whether two neighbours are equal among the first `size` of kMaxContexts readable values.
+bool has_twins(const int32_t* values, int size) {
+  int twins = 0;
+  for (int k = 1; k < kMaxContexts; ++k) twins += (values[k] == values[k - 1]) & (k < size);
+  return twins;
 }
 
 }  // namespace
 
-PanelMaker::PanelMaker(const Tables& tables, const Subwords& subwords, const Sampling& sampling,
-                       const Method& method)
+PanelMaker::PanelMaker(const Tables& tables, const Sampling& sampling, const Method& method,
+                       bool has_subwords)
     : tables_(tables),
-      subwords_(subwords),
       sampling_(sampling),
       method_(method),
+      has_subwords_(has_subwords),
       row_bytes_(tables.columns * sizeof(float)) {}
 
 void PanelMaker::make(const Windows& windows, uint64_t key, int noise_part) {
@@ -56,8 +51,6 @@ void PanelMaker::make(const Windows& windows, uint64_t key, int noise_part) {
   panel_count_ = (windows.count + kPanelWindows - 1) / kPanelWindows;
   choose_order();
   list_windows();
-  if (has_context_words()) list_context_words();
-  if (subwords_.table) add_subwords();
   draw_negatives(key, noise_part);
   find_rows();
   prefetch_first_rows();
@@ -70,7 +63,7 @@ void PanelMaker::choose_order() {
     order_windows(grouping);
     return find_multiplicities();
   };
-  const Grouping of_cbow = has_context_words() ? kCbowSubwordGrouping : kCbowGrouping;
+  const Grouping of_cbow = has_subwords_ ? kCbowSubwordGrouping : kCbowGrouping;
   const Grouping usual = method_.is_cbow ? of_cbow : kSkipGramGrouping;
   const int64_t sum = order_by(usual);
   if (sum <= kHarmlessMultiplicity * panel_count_) return;
@@ -89,6 +82,15 @@ void PanelMaker::order_windows(Grouping grouping) {
       const int end = std::min(begin + std::min(offset + run, length), count);
       for (int window = begin + offset; window < end; ++window) interleaved[place++] = window;
     }
+  }
+  if (method_.is_cbow && has_subwords_) {
+    for (int first = 0, place = 0; first < count; first += strands * run) {
+      const int end = std::min(first + strands * run, count),
+                panels = strands * run / kPanelWindows;
+      for (int panel = 0; panel < panels; ++panel)
+        for (int at = first + panel; at < end; at += panels) order[place++] = interleaved[at];
+    }
+    return;
   }
   if (method_.is_cbow) {
     std::copy_n(interleaved, count, order);
@@ -111,8 +113,9 @@ int PanelMaker::negatives_for(int pairs, int windows) const {
   return kNegativeMultiple * std::max(multiples, 1);
 }
 
-// Returns the multiplicity of the panel whose windows `order` lists. A center's pairs are compared
-// only if it has enough of them to matter.
+// Returns the multiplicity of the panel whose windows `order` lists. Pairs are compared only where
+// they may have enough copies to matter: if their center has several windows, or if their window
+// has a context twice in a row, as it must when most of its contexts are one word.
 int PanelMaker::multiplicity_of(const int32_t* order, int count) const {
   const Windows windows = windows_;
   uint8_t pairs_of_center[kCenterCounters] = {};
@@ -128,10 +131,17 @@ int PanelMaker::multiplicity_of(const int32_t* order, int count) const {
   int multiplicity =
       method_.is_cbow ? 0 : max_pairs * sampling_.negatives / negatives_for(pairs, count);
 
-  uint8_t copies[kPairCounters] = {};
+  int32_t suspects[kPanelWindows];
+  int suspect_count = 0;
   for (int at = 0; at < count; ++at) {
-    const int window = order[at];
-    if (pairs_of(window) <= kHarmlessMultiplicity) continue;
+    const int window = suspects[suspect_count] = order[at], size = windows.sizes[window];
+    const bool may_repeat =
+        (pairs_of(window) > size) | has_twins(windows.contexts + window * windows.slots, size);
+    suspect_count += (pairs_of(window) > kHarmlessMultiplicity) & may_repeat;
+  }
+  uint8_t copies[kPairCounters] = {};
+  for (int at = 0; at < suspect_count; ++at) {
+    const int window = suspects[at];
     const uint32_t hash = kPairHashFactor * windows.centers[window];
     const int32_t* const contexts = windows.contexts + window * windows.slots;
     for (int k = 0; k < windows.sizes[window]; ++k) {
@@ -196,64 +206,22 @@ void PanelMaker::draw_negatives(uint64_t key, int noise_part) {
     ids[k] = draw_negative(key, k, noise, columns);
 }
 
-// Gives the inputs a group for each word of a panel. A word whose bucket another word has taken
-// meanwhile gets a second group, which costs only time.
-void PanelMaker::list_context_words() {
-  constexpr uint32_t kBuckets = 2048;
-  int32_t buckets[kBuckets] = {}, count = 0;
-  context_starts_ = inputs.starts;
-  words_of_panel_.assign(1, 0);
-  int32_t* const groups = grown_to(context_groups_, inputs.size() + 1);
-  int32_t* const ids = inputs.ids.data();  // the distinct words overwrite those that have been read
-  for (int panel = 0, k = 0; panel < panel_count_; ++panel) {
-    for (const int end = context_starts_[(panel + 1) * kPanelWindows]; k < end; ++k) {
-      const int32_t word = ids[k];
-      int32_t& group = buckets[uint32_t(word) % kBuckets];
-      const bool is_listed = words_of_panel_[panel] <= group && group < count && ids[group] == word;
-      if (!is_listed) ids[group = count++] = word;
-      groups[k] = group;
-    }
-    words_of_panel_.push_back(count);
-  }
-  inputs.starts.resize(count + 1);
-  std::iota(inputs.starts.begin(), inputs.starts.end(), 0);
-}
-
-// Follows each input word by the rows of its subwords.
-void PanelMaker::add_subwords() {
-  std::swap(words_, inputs);
-  inputs.starts.resize(words_.starts.size());
-  int32_t size = 0;
-  for (size_t group = 1; group < words_.starts.size(); ++group) {
-    for (int k = words_.starts[group - 1]; k < words_.starts[group]; ++k) {
-      const int32_t word = words_.ids[k], first = subwords_.starts[word];
-      const int32_t count = subwords_.starts[word + 1] - first;
-      int32_t* const ids = grown_to(inputs.ids, size + 1 + count) + size;
-      ids[0] = word;
-      for (int at = 0; at < count; ++at)
-        ids[1 + at] = sampling_.vocab_size + subwords_.rows[first + at];
-      size += 1 + count;
-    }
-    inputs.starts[group] = size;
-  }
-}
-
 void PanelMaker::find_rows() {
-  const int64_t words = sampling_.vocab_size;
   for (RowBuffer* list : {&inputs, &targets, &negatives}) {
-    float* const table = list == &inputs ? tables_.input_table : tables_.output_table;
+    if (list == &inputs && has_subwords_) continue;
+    const Row table = Row(list == &inputs ? tables_.input_table : tables_.output_table);
     Row* const rows = grown_to(list->rows, list->size());
     const int32_t* const ids = list->ids.data();
-    for (int k = 0, size = list->size(); k < size; ++k) {
-      rows[k] = ids[k] < words ? row_in(table, ids[k]) : row_in(subwords_.table, ids[k] - words);
-    }
+    const uint32_t bytes = row_bytes_;
+    for (int k = 0, size = list->size(); k < size; ++k)
+      rows[k] = table + uint64_t(uint32_t(ids[k])) * bytes;
   }
 }
 
 // No arithmetic can hide the first group's prefetches, but a burst still beats one miss after
 // another.
 void PanelMaker::prefetch_first_rows() const {
-  if (has_context_words()) return;  // its first panel has too many rows
+  if (method_.is_cbow && has_subwords_) return;
   const int windows = std::min<int>(grouping_.size(), windows_.count);
   const RowBuffer& contexts = method_.is_cbow ? inputs : targets;
   for (int64_t at = 0; windows && at < row_bytes_; at += kLineBytes) {
@@ -272,11 +240,15 @@ void PanelMaker::list_upcoming() {
   Row* row = first;
   for (int next = 1, window = grouping_.size(); next < panel_count_; ++next) {
     const int32_t* const starts = &centers.starts[next * kPanelWindows];
-    row = std::copy(centers.rows.data() + starts[0], centers.rows.data() + starts[kPanelWindows],
-                    row);
+    if (method_.is_cbow || !has_subwords_)
+      row = std::copy(centers.rows.data() + starts[0], centers.rows.data() + starts[kPanelWindows],
+                      row);
     row = std::copy(negatives.rows.data() + negatives.starts[next],
                     negatives.rows.data() + negatives.starts[next + 1], row);
-    for (int end = std::min<int>(window + kPanelWindows, windows_.count); window < end; ++window) {
+    const int end = method_.is_cbow && has_subwords_
+                        ? 0
+                        : std::min<int>(window + kPanelWindows, windows_.count);
+    for (; window < end; ++window) {
       const int ahead =
           std::min<int>(interleaved_[window] + windows_.slots / 2, windows_.count - 1);
       *row++ = row_in(contexts_table, windows_.centers[ahead]);
@@ -286,15 +258,19 @@ void PanelMaker::list_upcoming() {
   upcoming_.starts[panel_count_] = row - first;
 }
 
-void PanelMaker::train(PanelUpdate* update, float rate, const Anchors& anchors, Tally& tally) {
-  list_upcoming();
-  int max_inputs = 0;
-  for (int panel = 0; panel < panel_count_; ++panel) {
-    max_inputs = std::max(max_inputs, first_input_of(panel + 1) - first_input_of(panel));
-  }
-  Panels panels{inputs.view(),    targets.view(),         negatives.view(),
-                upcoming_.view(), multiplicities_.data(), panel_count_,
-                max_inputs,       max_negatives_,         int(sampling_.negatives)};
+void PanelMaker::train(int first, int end, PanelUpdate* update, float rate, const Anchors& anchors,
+                       Tally& tally) {
+  const Panels panels{inputs.view(),
+                      targets.view(),
+                      negatives.view(),
+                      upcoming_.view(),
+                      multiplicities_.data(),
+                      first,
+                      end,
+                      method_.is_cbow ? kMaxPanelContexts : kPanelWindows,
+                      max_negatives_,
+                      int(sampling_.negatives),
+                      input_weights.empty() ? nullptr : input_weights.data()};
   const float one = method_.fixed_one ? method_.fixed_one : 1;
   PanelOptions options{row_bytes_,
                        method_.fixed_one,
@@ -303,11 +279,6 @@ void PanelMaker::train(PanelUpdate* update, float rate, const Anchors& anchors, 
                        float(method_.smoothing),
                        anchors,
                        aligned_room(scratch_, panel_scratch_floats(panels, row_bytes_))};
-  if (has_context_words()) {
-    panels.words = {words_of_panel_.data(), context_starts_.data(), context_groups_.data()};
-    options.word_rows = Row(aligned_room(word_rows_, kMaxPanelContexts * tables_.columns));
-    options.window_rows = grown_to(window_rows_, kMaxContexts * max_inputs);
-  }
   update(panels, options, tally);
 }
 

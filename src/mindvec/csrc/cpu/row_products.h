@@ -202,10 +202,10 @@ constexpr decltype(&Targets<Format, 1>::score) kScoreTargets[kMaxContexts] = MIN
 template <typename Format>
 constexpr decltype(&Targets<Format, 1>::move) kMoveTargets[kMaxContexts] = MINDVEC_BUILDS(move);
 
-// The rows are summed in 32 bits and divided once. In fixed point the share of one row among
-// hundreds, as CBOW with subwords has them, would round to nothing.
-// plus(sums, values, part, k) adds a part of row k.
-template <typename Format, typename Plus>
+// The rows are summed in 32 bits and divided once, so that in fixed point no row's share rounds to
+// nothing. plus(sums, values, part, k) adds a part of row k. With kAhead, the row that many places
+// later in `rows` is prefetched beside each row.
+template <typename Format, int kAhead = 0, typename Plus>
 MINDVEC_INLINE void scaled_sum_of_rows(const Row* rows, int count, float share, int64_t bytes,
                                        Row mean, Plus plus) {
   constexpr int kParts = Format::kParts;
@@ -215,7 +215,9 @@ MINDVEC_INLINE void scaled_sum_of_rows(const Row* rows, int count, float share, 
     for (int k = 0; k < count; ++k) {
       MINDVEC_UNROLL
       for (int v = 0; v < V; ++v) {
-        const auto values = load_once<Format>(rows[k] + at + v * kVectorBytes);
+        const int64_t place = at + v * kVectorBytes;
+        if (kAhead && v % kLineVectors == 0) __builtin_prefetch(rows[k + kAhead] + place, 1);
+        const auto values = load_once<Format>(rows[k] + place);
         MINDVEC_UNROLL
         for (int p = 0; p < kParts; ++p) sums[v][p] = plus(sums[v][p], values, p, k);
       }
@@ -230,19 +232,22 @@ MINDVEC_INLINE void scaled_sum_of_rows(const Row* rows, int count, float share, 
   });
 }
 
-template <typename Format>
+template <typename Format, int kAhead = 0>
 MINDVEC_INLINE void mean_of_rows(const Row* rows, int count, int64_t bytes, Row mean) {
   const auto plus = [](auto sums, auto values, int part, int) {
     return Format::plus_part(sums, values, part);
   };
-  scaled_sum_of_rows<Format>(rows, count, 1.f / count, bytes, mean, plus);
+  scaled_sum_of_rows<Format, kAhead>(rows, count, 1.f / count, bytes, mean, plus);
 }
 
-// The mean of no rows is zero.
+// Writes the mean of a window's inputs, which begin at the place `first` of the panels' inputs.
 template <typename Format>
-MINDVEC_INLINE void weighted_mean_of_rows(const Row* rows, const int32_t* weights, int count,
-                                          int64_t bytes, Row mean) {
-  int total = count == 0;
+MINDVEC_INLINE void mean_of_inputs(const Panels& panels, int first, int count, int64_t bytes,
+                                   Row mean) {
+  const Row* const rows = panels.inputs.rows + first;
+  if (!panels.input_weights) return mean_of_rows<Format>(rows, count, bytes, mean);
+  const int32_t* const weights = panels.input_weights + first;
+  int total = 0;
   for (int k = 0; k < count; ++k) total += weights[k];
   const auto plus = [=](auto sums, auto values, int part, int k) {
     return Format::plus_weighted_part(sums, values, part, weights[k]);

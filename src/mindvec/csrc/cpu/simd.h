@@ -81,7 +81,7 @@ MINDVEC_INLINE To converted(From values) {
 #endif
 }
 
-MINDVEC_INLINE Floats abs_of(Floats x) { return x > Floats{} ? x : -x; }
+MINDVEC_INLINE Floats abs_of(Floats x) { return Floats(Bits(x) & 0x7FFFFFFF); }
 
 // 0, 1, 2, ...
 MINDVEC_INLINE Ints lane_numbers() {
@@ -127,6 +127,12 @@ MINDVEC_INLINE Floats log_from_one_to_two(Floats x) {
   return e * (0.9999903f +
               e * (-0.4993023f +
                    e * (0.3247560f + e * (-0.2088271f + e * (0.0998589f + e * -0.0233336f)))));
+}
+
+// log(x) for a finite x of at least 1, from its exponent and its mantissa.
+MINDVEC_INLINE Floats log_from_one(Floats x) {
+  const Floats exponent = converted<Floats>((Ints(x) >> 23) - 127);
+  return 0.693147181f * exponent + log_from_one_to_two(Floats((Bits(x) & 0x7FFFFF) | 0x3F800000));
 }
 
 // exp(x) for x in [-80, 0], to a relative error of 4e-6: 2^n * exp(r), with r = x - n log 2 and

@@ -131,13 +131,11 @@ class Worker {
 
   float rate_of(size_t at) const { return rate_at(job_.rates, double(at) / job_.spans.size()); }
 
-  void train_panels(size_t at) {
-    panels_.train(job_.builds.panel_update, rate_of(at), job_.anchors, tally_);
-  }
+  void train_panels(size_t at) { panels_.train(job_.builds, rate_of(at), job_.anchors, tally_); }
 
   const Job& job_;
   Sampler sampler_;
-  PanelMaker panels_;
+  SpanTrainer panels_;
   Tally tally_{};
 };
 

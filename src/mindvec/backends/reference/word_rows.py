@@ -1,0 +1,58 @@
+"""How the CPU kernel trains subwords: panels train one composed row for each word of a batch."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from mindvec.backends.reference.means import rows_of
+from mindvec.backends.reference.panels import Panel, update_panel
+from mindvec.backends.reference.skipgram import MAX_RATE_TIMES_LOAD, Reals
+from mindvec.kernels.layout import Tally, WordSubwords
+
+# csrc/cpu/word_rows.cc gives the reasons.
+MOST_PANELS, MOST_PAIRS = 4, 64
+MAX_SHARED_LOAD, SUBWORD_COUNTERS = 2 * MAX_RATE_TIMES_LOAD, 8192
+
+
+def update_with_subwords(
+    input_table: Reals,
+    output_table: Reals,
+    panels: Iterable[Panel],
+    subwords: WordSubwords,
+    negatives_per_pair: int,
+    rate: float,
+    smoothing: float = 0,
+) -> Tally:
+    """In `input_table` the subwords' rows follow the words' rows."""
+    tally, sizes = Tally(), 1 + np.diff(subwords.starts)
+    for batch, pairs in _batches(panels):
+        parts = {word: np.array(rows_of(word, subwords)) for word in pairs}
+        means, loads = np.zeros_like(output_table), np.zeros(SUBWORD_COUNTERS)
+        for word, rows in parts.items():
+            means[word] = input_table[rows].mean(axis=0)
+            np.add.at(loads, rows % SUBWORD_COUNTERS, min(rate * pairs[word], MAX_RATE_TIMES_LOAD))
+        starts = means.copy()
+        for panel in batch:
+            options = negatives_per_pair, rate, smoothing, None, sizes
+            tally += update_panel(means, output_table, panel, *options)
+        for word, rows in parts.items():
+            shares = MAX_SHARED_LOAD / np.maximum(loads[rows % SUBWORD_COUNTERS], MAX_SHARED_LOAD)
+            np.add.at(input_table, rows, shares[:, None] * (means[word] - starts[word]))
+    return tally
+
+
+def _batches(panels: Iterable[Panel]) -> Iterator[tuple[list[Panel], Counter[int]]]:
+    """Yields each batch's panels, and the number of pairs in which each word is an input."""
+    batch: list[Panel] = []
+    pairs: Counter[int] = Counter()
+    for panel in panels:
+        batch.append(panel)
+        for words, targets in zip(panel.inputs, panel.targets, strict=True):
+            pairs.update(words.tolist() * len(targets))
+        if len(batch) == MOST_PANELS or max(pairs.values()) >= MOST_PAIRS:
+            yield batch, pairs
+            batch, pairs = [], Counter()
+    yield batch, pairs
