@@ -9,9 +9,13 @@ from gensim.models import Word2Vec
 
 
 def new_model(
-    emb_size: int = 128, model: str = "skipgram", threads: int = 2, seed: int = 1
+    emb_size: int = 128,
+    model: str = "skipgram",
+    threads: int = 2,
+    seed: int = 1,
+    min_count: int = 5,
 ) -> Word2Vec:
-    options = {"window": 5, "negative": 5, "min_count": 5, "sample": 1e-4, "alpha": 0.05}
+    options = {"window": 5, "negative": 5, "min_count": min_count, "sample": 1e-4, "alpha": 0.05}
     return Word2Vec(
         sg=model == "skipgram", vector_size=emb_size, workers=threads, seed=seed, **options
     )
@@ -24,20 +28,33 @@ def main() -> None:
     for name, default in {"threads": 2, "seed": 1, "train_epoch": 5, "emb_size": 128}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--model", choices=["skipgram", "cbow"], default="skipgram")
+    parser.add_argument("--min_count", type=int, default=5)
+    parser.add_argument(
+        "--share", type=float, default=1, help="train this share of each epoch; write no vectors"
+    )
     flags = parser.parse_args()
 
-    model = new_model(flags.emb_size, flags.model, flags.threads, flags.seed)
+    model = new_model(flags.emb_size, flags.model, flags.threads, flags.seed, flags.min_count)
     model.build_vocab(corpus_file=flags.train_data_dir)
+    if flags.share < 1:
+        model.syn1neg.fill(0)  # or its page faults would weigh more than in a whole epoch
     started = time.perf_counter()
     _, raw_words = model.train(
         corpus_file=flags.train_data_dir,
-        total_words=model.corpus_total_words,
+        total_words=int(flags.share * model.corpus_total_words),  # each worker stops at its part
         epochs=flags.train_epoch,
     )
     seconds = time.perf_counter() - started
-    model.wv.save_word2vec_format(flags.output_dir / "vectors.txt")
+    if flags.share == 1:
+        model.wv.save_word2vec_format(flags.output_dir / "vectors.txt")
     (flags.output_dir / "metrics.json").write_text(
-        json.dumps({"words_per_second": raw_words / seconds})
+        json.dumps(
+            {
+                "words_per_second": raw_words / seconds,
+                "raw_words": raw_words,
+                "words": len(model.wv),
+            }
+        )
     )
 
 

@@ -70,7 +70,11 @@ def timed(command: Sequence[object], env: dict[str, str] | None = None) -> tuple
 
 
 def measure(
-    command: Sequence[str], corpus: Path, env: dict[str, str] | None = None, **flags: object
+    command: Sequence[str],
+    corpus: Path,
+    env: dict[str, str] | None = None,
+    is_scored: bool = True,
+    **flags: object,
 ) -> Run:
     """Runs a command that takes train.py's flags and leaves vectors.txt and metrics.json."""
     with tempfile.TemporaryDirectory() as folder:
@@ -78,13 +82,13 @@ def measure(
         words = [*command, *(f"--{name}={value}" for name, value in flags.items())]
         wall_seconds, peak_bytes = timed(words, env)
         metrics = json.loads(Path(folder, "metrics.json").read_text())
-        vectors = load(folder)
+        scores = score(load(folder)) if is_scored else []
 
-    run = Run(wall_seconds, peak_bytes, metrics, score(vectors))
+    run = Run(wall_seconds, peak_bytes, metrics, scores)
     print(
         *words[1:-2],
         f"{run.speed:,.0f} words/s {wall_seconds:.1f} s",
-        *score_cells([run.scores]),
+        *(score_cells([scores]) if is_scored else []),
         file=sys.stderr,
         flush=True,
     )
