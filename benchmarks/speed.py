@@ -89,7 +89,7 @@ def large(corpus: Path, folder: Path, seeds: int) -> None:
     write_copies(corpus, text := folder / "large.txt")
     ours, theirs = [], []
     for seed in range(1, seeds + 1):
-        options = {"threads": 2, "train_epoch": 1, "min_count": 2, "seed": seed, "is_scored": False}
+        options = {"threads": 2, "train_epoch": 1, "min_count": 3, "seed": seed, "is_scored": False}
         theirs.append(run_peer("gensim", text, share=1 / COPIES, **options))
         ours.append(run_mindvec(text, **options))
     print(f"The vocabulary has {theirs[0].metrics['words']:,} words")
