@@ -2,6 +2,8 @@
 
 import io
 import json
+from collections import Counter
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -41,7 +43,24 @@ def test_equal_ngrams_and_no_others_share_a_row(words):
     own, shared = (np.random.default_rng(0).random((n, 2), "f4") for n in (len(words), len(hashes)))
     parts = np.split(shared[pieces.rows], pieces.starts[1:-1])
     means = [np.mean([row, *rows], axis=0) for row, rows in zip(own, parts, strict=True)]
-    np.testing.assert_allclose(compose(own, shared, pieces), means, 1e-5)
+    for table in (shared, np.hstack([shared, shared])[:, :2]):  # a kernel's table is padded
+        np.testing.assert_allclose(compose(own, table, pieces), means, 1e-5)
+
+
+def test_the_commonest_ngrams_are_kept_in_order_with_ties_broken_by_their_hashes():
+    def hashed(ngram):
+        return reduce(lambda sum_, c: (sum_ + ord(c)) * 0x9E3779B97F4A7C15 % 2**64, ngram, 0)
+
+    words, totals = [f"é{number}" for number in range(900)], Counter()
+    counts = np.random.default_rng(0).integers(1, 4, len(words))
+    for word, count in zip(words, counts, strict=True):
+        totals.update(list(map(hashed, ngrams_of(word))) * count)
+    kept = sorted(totals, key=lambda key: (-totals[key], key))[:2000]
+    hashes, pieces = choose_subwords(words, counts, len(kept))
+    assert hashes.tolist() == kept
+    found = [part.tolist() for part in np.split(hashes[pieces.rows], pieces.starts[1:-1])]
+    is_kept = set(kept).__contains__
+    assert found == [list(filter(is_kept, map(hashed, ngrams_of(word)))) for word in words]
 
 
 def test_words_without_subwords_are_their_own_rows():

@@ -106,10 +106,10 @@ def run(config: Config, corpus: Corpus | None = None) -> WordVectors:
         start_device(spec)
         prepare_seconds = time.perf_counter() - started
         blueprint, start = open_run(spec, data, ranks, earlier, resumed)
-        trained, kernel = train_tables(spec, blueprint, start, ranks, score)
+        trained, vectors, kernel = train_tables(spec, blueprint, start, ranks, score)
 
         # Write.
-        vectors = trained.vectors()
+        vectors = trained.vectors() if vectors is None else vectors
         if ranks.is_first:
             write_results(spec, trained, kernel, vectors, data.tokens_read, prepare_seconds)
     return vectors

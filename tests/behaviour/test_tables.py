@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from mindvec import SkipGram
+from mindvec.model.table_layout import TableLayout
 from mindvec.backends.cpu.tables import FloatTables, Int16Tables
 from mindvec.backends.cuda.binding import GpuModel, Shape
 from mindvec.backends.cuda.staleness import RateCaps
@@ -48,6 +49,15 @@ def test_all_start_as_the_cell_does(tables):
         np.testing.assert_allclose(
             tables.snapshot()[name], expected, atol=STEP / 2, equal_nan=False
         )
+
+
+def test_large_tables_start_as_one_stream_of_random_numbers_whatever_their_chunks():
+    rows, dimensions = 800_001, 3  # chunks of an odd number of values
+    tables = Int16Tables([TableLayout(name, rows, 0.5) for name in "ab"], dimensions, 4096)
+    tables.randomize(7)
+    stream = np.random.default_rng(7).random((2 * rows, dimensions), np.float32)
+    found = np.vstack(list(tables.snapshot().values()))
+    assert np.array_equal(found, np.rint((stream - 0.5) * 4096) / 4096)
 
 
 def test_only_the_rows_named_are_written_and_a_copied_snapshot_stays(tables):

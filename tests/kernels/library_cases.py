@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from mindvec.backends.cpu import binding as cpu
+from mindvec.corpus.subwords import choose_subwords
 from mindvec.corpus.words import WordSplitter
 from mindvec.data.batches import as_panels, blank_panels, blank_samples
 from mindvec.data.blocks import cut_blocks
@@ -133,6 +134,12 @@ def word_splitter():
     return [split(text) for text in texts * 2]
 
 
+def ngrams():
+    words = ["", "a", "\U0001d400" * 30, *map(str, range(400))]  # enough for the table to grow
+    hashes, subwords = choose_subwords(words, np.arange(len(words)), 900)
+    return [array.tobytes() for array in (hashes, *subwords)]
+
+
 def training_cases():
     yield "own negatives", {"method": Method(), "columns": 48}
     yield "own negatives, repeats", {"method": Method(), "repeats": 9, "window": 12}
@@ -162,7 +169,7 @@ def training_cases():
 
 EXACT = {
     case.__name__: case
-    for case in (sampler, counter, row_parser, row_printer, word_splitter, bad_token)
+    for case in (sampler, counter, row_parser, row_printer, word_splitter, ngrams, bad_token)
 }
 TRAINING = dict(training_cases())
 

@@ -34,18 +34,41 @@ def table_layouts(
     ]
 
 
+class RandomChunk(NamedTuple):
+    """Rows that start at random. All tables draw from one stream, which a chunk enters midway."""
+
+    table: TableLayout
+    rows: slice
+    drawn_before: int
+
+    def values(self, dimensions: int, seed: int) -> Floats:
+        # A step of the generator gives two floats.
+        generator = np.random.Generator(np.random.PCG64(seed).advance(self.drawn_before // 2))
+        generator.random(self.drawn_before % 2, np.float32)
+        values = generator.random((self.rows.stop - self.rows.start, dimensions), np.float32)
+        values *= 2
+        values -= 1
+        values *= self.table.bound
+        return values
+
+
+def random_chunks(layouts: Sequence[TableLayout], dimensions: int) -> Iterator[RandomChunk]:
+    drawn = 0
+    for table in layouts:
+        for rows in row_chunks(table.rows if table.bound else 0, dimensions):
+            yield RandomChunk(table, rows, drawn)
+            drawn += (rows.stop - rows.start) * dimensions
+
+
 def random_rows(
     layouts: Sequence[TableLayout], dimensions: int, seed: int
 ) -> Iterator[tuple[str, slice, Floats]]:
     """Yields the rows that do not start at zero, in chunks, so that no second table is needed."""
-    generator = np.random.default_rng(seed)
-    for name, height, bound in layouts:
-        for rows in row_chunks(height if bound else 0, dimensions):
-            uniform = generator.random((rows.stop - rows.start, dimensions), np.float32)
-            yield name, rows, (2 * uniform - 1) * bound
+    for chunk in random_chunks(layouts, dimensions):
+        yield chunk.table.name, chunk.rows, chunk.values(dimensions, seed)
 
 
-def row_chunks(height: int, dimensions: int) -> list[slice]:
-    """Cuts a table's rows into slices of about a megabyte."""
-    size = max(1, 2**18 // dimensions)
+def row_chunks(height: int, dimensions: int, values: int = 2**18) -> list[slice]:
+    """Cuts a table's rows into slices of about this many values, by default a megabyte."""
+    size = max(1, values // dimensions)
     return [slice(first, min(first + size, height)) for first in range(0, height, size)]

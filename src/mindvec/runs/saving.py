@@ -58,6 +58,10 @@ class Saver:
         else:
             self._pending = self._background.submit(self._write, checkpoint)
 
+    @property
+    def is_writing(self) -> bool:
+        return self._pending is not None
+
     def is_affordable(self, train_seconds: float, progress: float) -> bool:
         """Whether a checkpoint that nobody asked for is to be written now."""
         if self._pending and self._pending.done():
@@ -78,8 +82,7 @@ class Saver:
     def _write(self, checkpoint: Checkpoint) -> float:
         """Returns the processor time that it took, which training's threads could not use."""
         step, started = checkpoint.history.step, time.thread_time()
-        floats = (array for array in checkpoint.arrays.values() if array.dtype.kind == "f")
-        if not all(np.isfinite(np.einsum(array, range(array.ndim), ())) for array in floats):
+        if not is_finite(checkpoint):
             raise diverged(self._spec, step, "the vectors are not finite")
         path = self._folder.checkpoint_at(step)
         try:
@@ -96,6 +99,11 @@ class Saver:
         for old in so_far[: -self._spec.keep_checkpoint_max]:
             old.unlink()
         return time.thread_time() - started
+
+
+def is_finite(checkpoint: Checkpoint) -> bool:
+    floats = (array for array in checkpoint.arrays.values() if array.dtype.kind == "f")
+    return all(np.isfinite(np.einsum(array, range(array.ndim), ())) for array in floats)
 
 
 def diverged(spec: RunSpec, step: int, sign: str) -> DivergedError:

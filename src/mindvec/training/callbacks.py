@@ -13,6 +13,7 @@ from mindvec.distributed.merging import is_full_merge, rows_due
 from mindvec.interruption import StopRequest
 from mindvec.kernels.layout import Tally
 from mindvec.progress import Progress, notice
+from mindvec.runs.checkpoints import Checkpoint
 from mindvec.runs.saving import Saver, diverged
 from mindvec.training.state import TrainingState
 from mindvec.vectors.word_vectors import WordVectors
@@ -142,13 +143,11 @@ class Scoring(_AtSync):
 class Saving(_AtSync):
     """Rank 0 writes checkpoints. It comes last, because it ends a run that was asked to stop."""
 
-    def __init__(self, state: TrainingState) -> None:
+    def __init__(self, state: TrainingState, saver: Saver) -> None:
         super().__init__(state)
-        self._saver = Saver(state.spec, state.checkpoint_bytes())
+        self._saver = saver
         self._seconds_before = self._clock.history.train_seconds  # of a run that was resumed
-
-    def __exit__(self, *error: object) -> None:
-        self._saver.close()
+        self.final: Checkpoint | None = None  # of the run's last step
 
     def on_sync(self) -> None:
         clock, ranks = self._clock, self._ranks
@@ -160,6 +159,7 @@ class Saving(_AtSync):
             checkpoint = self._state.snapshot(self._saver.copies) if ranks.is_first else None
             ranks.together(lambda: self._saver.save(checkpoint) if checkpoint else None)
             self._saver.budget.add(time.perf_counter() - started, checkpoints=1)
+            self.final = checkpoint if clock.steps_done == clock.total_steps else None
         if clock.is_stopping:
             ranks.together(self._saver.wait)
             notice(

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 
 from mindvec.backends.blueprint import Blueprint
 from mindvec.backends.declared import backend_module
@@ -10,43 +12,56 @@ from mindvec.distributed.ranks import Ranks
 from mindvec.errors import InputError
 from mindvec.interruption import StopRequest, handling_signals
 from mindvec.runs.checkpoints import Checkpoint
+from mindvec.runs.saving import Saver, is_finite
 from mindvec.spec.run_spec import RunSpec
 from mindvec.training.callbacks import Accounting, Merging, Reporting, Saving, Scorer, Scoring
 from mindvec.training.loop import is_sinking, run_loop
 from mindvec.training.starting import Start
 from mindvec.training.state import TrainingState
+from mindvec.vectors.word_vectors import WordVectors
 
 
 def train_tables(
     spec: RunSpec, blueprint: Blueprint, start: Start, ranks: Ranks, score: Scorer
-) -> tuple[Checkpoint, str]:
-    """Returns the trained model, and a description of the kernel that trained it."""
+) -> tuple[Checkpoint, WordVectors | None, str]:
+    """Returns the trained model, its vectors if they are ready, and a description of the kernel."""
     opened = backend_module(spec.backend, "backend").Backend(spec, blueprint, ranks)
     with closing(opened) as backend:
         state = TrainingState(spec, blueprint, backend, ranks, start.history, start.place)
         if start.place or start.origin:
             state.restore(start.arrays)
-        if state.clock.steps_done < state.clock.total_steps:
-            _take_steps(state, score)
+        is_unfinished = state.clock.steps_done < state.clock.total_steps
+        saved, vectors = _take_steps(state, score) if is_unfinished else (None, None)
         if not any(tally.pairs for tally in state.clock.history.epochs):
             raise InputError("subsampling left no pair of words to train on. Use --sample 0")
-        return state.snapshot(), backend.kernel
+        trained = replace(saved, history=state.clock.history) if saved else state.snapshot()
+        return trained, vectors, backend.kernel
 
 
-def _take_steps(state: TrainingState, score: Scorer) -> None:
-    stop = StopRequest()
+def _take_steps(
+    state: TrainingState, score: Scorer
+) -> tuple[Checkpoint | None, WordVectors | None]:
+    """Returns the last checkpoint once it is on disk, and any vectors that were made meanwhile."""
+    stop, saver = StopRequest(), Saver(state.spec, state.checkpoint_bytes())
     state.clock.restart_timer()
     callbacks = [
         Accounting(state, stop),
         *([Merging(state)] if state.trains_apart else []),
         Reporting(state),
         *([Scoring(state, score)] if state.spec.eval_data_dir else []),
-        Saving(state),
+        saving := Saving(state, saver),
     ]
-    with handling_signals(stop):
-        run_loop(
-            state.backend, state.schedule, callbacks, is_sinking(state.spec), state.clock.first_step
-        )
-    if stop.is_made:  # after the last step, whose checkpoint is safe
-        raise KeyboardInterrupt
-    state.clock.count_time()
+    with ThreadPoolExecutor(1) as pool:
+        with handling_signals(stop), closing(saver):
+            sink, skip = is_sinking(state.spec), state.clock.first_step
+            run_loop(state.backend, state.schedule, callbacks, sink, skip)
+            vectors = pool.submit(_sound_vectors, saving.final if saver.is_writing else None)
+        if stop.is_made:  # after the last step, whose checkpoint is safe
+            raise KeyboardInterrupt
+        state.clock.count_time()
+    return saving.final, vectors.result()
+
+
+def _sound_vectors(checkpoint: Checkpoint | None) -> WordVectors | None:
+    """The saver reports tables that are not finite, and numpy's warnings would bury its message."""
+    return checkpoint.vectors() if checkpoint and is_finite(checkpoint) else None

@@ -3,38 +3,31 @@
 from __future__ import annotations
 
 import itertools
-import os
 import re
 import sys
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import IO
 
 from mindvec.errors import InputError
 from mindvec.files import CHUNK_BYTES, opened, publishing_bytes
 from mindvec.kernels.text_rows import parse_rows, print_rows
+from mindvec.parallel import parallel_map
 from mindvec.vectors.rows import HEADER, RowCollector, finite_chunks, require_keys
 from mindvec.vectors.word_vectors import WordVectors
 
 _LONGEST_LINE = 1 << 26
-_MOST_THREADS = 8  # these print faster than one thread can write
 
 
 def write_text_vectors(vectors: WordVectors, path: Path, header: bool = True) -> None:
     require_keys(vectors.words, " ", "text" if header else "glove")
-    threads = min(len(os.sched_getaffinity(0)), _MOST_THREADS)
-    with publishing_bytes(path) as file, ThreadPoolExecutor(threads) as pool:
+    with publishing_bytes(path) as file:
         if header:
             file.write(b"%d %d\n" % vectors.matrix.shape)
-        printing: deque[Future[memoryview]] = deque()
-        for words, matrix in finite_chunks(vectors, path):
-            printing.append(pool.submit(print_rows, words, matrix, " "))
-            if len(printing) > threads:
-                file.write(printing.popleft().result())
-        for lines in printing:
-            file.write(lines.result())
+        for lines in parallel_map(
+            lambda rows: print_rows(*rows, " "), finite_chunks(vectors, path)
+        ):
+            file.write(lines)
 
 
 def read_text_vectors(path: Path, limit: int | None = None) -> WordVectors:

@@ -50,7 +50,8 @@ class SubwordRows(NamedTuple):
 class UnseenWords:
     """The subword rows are several times the vectors' size, so they are fetched on first use."""
 
-    _fetched: tuple[SubwordRows, SubwordIndex] | None = None
+    _stored: SubwordRows | None = None
+    _index: SubwordIndex | None = None
 
     def __init__(self, fetch: Callable[[], SubwordRows]) -> None:
         self._fetch = fetch
@@ -71,16 +72,26 @@ class UnseenWords:
         return cls(fetch)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_fetched": self._rows_and_index()}
+        return {"_stored": self.stored}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An older pickle holds the rows with their index."""
+        self._stored = state["_stored"] if "_stored" in state else state["_fetched"][0]
 
     @property
     def stored(self) -> SubwordRows:
-        return self._rows_and_index()[0]
+        if self._stored is None:
+            with _fetch_locks.setdefault(os.getpid(), threading.RLock()):
+                if self._stored is None:
+                    self._stored = self._fetch()
+                    del self._fetch  # closes any file
+        return self._stored
 
     def vector(self, word: str) -> Floats | None:
         """Returns the mean of the word's trained n-grams, or None if it has none."""
-        stored, index = self._rows_and_index()
-        rows = index.subwords_of([word]).rows
+        stored = self.stored
+        self._index = self._index or SubwordIndex(stored.hashes)
+        rows = self._index.subwords_of([word]).rows
         return stored.rows[rows].mean(axis=0) - stored.offset if len(rows) else None
 
     def rotated(self, rotation: Floats) -> UnseenWords:
@@ -91,15 +102,6 @@ class UnseenWords:
             return SubwordRows(hashes, rows @ rotation, offset @ rotation)
 
         return UnseenWords(fetch)
-
-    def _rows_and_index(self) -> tuple[SubwordRows, SubwordIndex]:
-        if self._fetched is None:
-            with _fetch_locks.setdefault(os.getpid(), threading.RLock()):
-                if self._fetched is None:
-                    stored = self._fetch()
-                    self._fetched = stored, SubwordIndex(stored.hashes)
-                    del self._fetch  # closes any file
-        return self._fetched
 
 
 class _SharedFileReader(io.RawIOBase):

@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 
 from mindvec.backends.tables import Tables
 from mindvec.kernels.layout import Floats, padded_columns, zero_table
-from mindvec.model.table_layout import TableLayout, row_chunks
+from mindvec.model.table_layout import RandomChunk, TableLayout, random_chunks, row_chunks
+from mindvec.parallel import parallel_for
 
 _INT16 = np.iinfo(np.int16)
+_VALUES_PER_THREAD = 1 << 21  # several huge pages, so that threads seldom fault in the same one
 
 
 def fixed_point_scale(averages_rows: bool) -> int:
@@ -24,7 +26,15 @@ def fixed_point_scale(averages_rows: bool) -> int:
     return 2048 if averages_rows else 4096
 
 
-class FloatTables(Tables):
+class _HostTables(Tables):
+    def randomize(self, seed: int) -> None:
+        def fill(chunk: RandomChunk) -> None:
+            self.write(chunk.table.name, chunk.rows, chunk.values(self.dimensions, seed))
+
+        parallel_for(fill, random_chunks(self.layouts, self.dimensions))
+
+
+class FloatTables(_HostTables):
     scale = 0  # what tells the kernel that the tables hold floats
 
     def __init__(self, layouts: Sequence[TableLayout], dimensions: int) -> None:
@@ -42,7 +52,7 @@ class FloatTables(Tables):
         self.arrays[name][rows, : self.dimensions] = values
 
 
-class Int16Tables(Tables):
+class Int16Tables(_HostTables):
     """Fixed point. In `arrays`, as for the kernel, each float32 holds two int16 values."""
 
     def __init__(self, layouts: Sequence[TableLayout], dimensions: int, scale: int) -> None:
@@ -51,7 +61,12 @@ class Int16Tables(Tables):
         self.arrays = {name: zero_table(rows, columns) for name, rows, _ in layouts}
 
     def read_into(self, name: str, rows: slice, out: Floats) -> None:
-        np.multiply(self._integers(name)[rows], np.float32(1 / self.scale), out=out)
+        integers, step = self._integers(name)[rows], np.float32(1 / self.scale)
+        if out.size <= _VALUES_PER_THREAD:
+            np.multiply(integers, step, out=out)
+            return
+        parts = row_chunks(len(out), self.dimensions, _VALUES_PER_THREAD)
+        parallel_for(lambda part: np.multiply(integers[part], step, out=out[part]), parts)
 
     def write(self, name: str, rows: slice, values: Floats) -> None:
         for chunk in row_chunks(*values.shape):
