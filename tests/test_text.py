@@ -192,3 +192,22 @@ def test_results_beside_the_text_are_not_read(write, tmp_path):
 
 def test_a_set_is_read_in_a_fixed_order():
     assert lines_of([set("dcbae")]) == [list("abcde")]
+
+
+def test_other_work_is_done_only_after_a_long_text_has_been_read_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(scan, "_LONG_TEXT_BYTES", 1000)
+    path, calls = tmp_path / "text.txt", []
+
+    def tokens_read(text):
+        path.write_bytes(text)
+        scanned = scan.ScannedText(
+            open_source(path), 1, io.BytesIO(), None, lambda: calls.append(1)
+        )
+        return scanned.tokens_read
+
+    assert tokens_read(b"a b\n" * 9) == 18
+    with pytest.raises(InputError, match="is not utf-8"):
+        tokens_read(b"a b\n" * 900_000 + b"\xff")
+    assert not calls
+    assert tokens_read(b"a b\n" * 900_000) == 1_800_000
+    assert calls == [1]

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from mindvec import SkipGram
-from mindvec.model.table_layout import TableLayout
 from mindvec.backends.cpu.tables import FloatTables, Int16Tables
 from mindvec.backends.cuda.binding import GpuModel, Shape
 from mindvec.backends.cuda.staleness import RateCaps
@@ -15,6 +14,7 @@ from mindvec.backends.graph.tables import ParameterTables
 from mindvec.distributed.merging import merged_change
 from mindvec.distributed.ranks import Ranks
 from mindvec.kernels.sampling import Sampling
+from mindvec.model.table_layout import TableLayout
 
 WORDS, DIMENSIONS, STEP = 6, 3, 1 / 4096
 ALL = slice(0, WORDS)

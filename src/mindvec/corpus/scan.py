@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import hashlib
 import itertools
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import IO
 
 import numpy as np
@@ -26,16 +27,27 @@ from mindvec.kernels.layout import NO_WORD, Ids
 from mindvec.progress import notice
 
 _SAMPLE_BYTES = 1 << 16
+_MOST_CHUNKS_AHEAD = 48
+_LONG_TEXT_BYTES = 1 << 24
 
 
 class ScannedText:
-    """A corpus that has been counted and found fit to train on."""
+    """A corpus that has been counted and found fit to train on.
+
+    Reading runs ahead of counting. Once a long text has been read without an error, `meanwhile` is
+    called while the rest of it is counted.
+    """
 
     def __init__(
-        self, source: Source, min_count: int, spool: IO[bytes], limits: WordLimits | None = None
+        self,
+        source: Source,
+        min_count: int,
+        spool: IO[bytes],
+        limits: WordLimits | None = None,
+        meanwhile: Callable[[], object] = lambda: None,
     ) -> None:
         self._spool, counter = spool, TokenCounter()
-        self.fingerprint, sample = self._count(source.chunks(), counter)
+        self.fingerprint, sample = self._count(source.chunks(), counter, meanwhile)
         counts = counter.counts()
         self.tokens_read = int(counts.sum())
         name = "standard input" if source.name == "-" else source.name
@@ -59,17 +71,28 @@ class ScannedText:
         if hint:
             notice(f"Hint: {hint}")
 
-    def _count(self, chunks: Iterable[bytes], counter: TokenCounter) -> tuple[str, str]:
-        """Returns the tokens' hash and a sample. One chunk is counted while the next is read."""
-        digest, sample = hashlib.sha256(), b""
+    def _count(
+        self, chunks: Iterable[bytes], counter: TokenCounter, meanwhile: Callable[[], object]
+    ) -> tuple[str, str]:
+        """Returns the tokens' hash and a sample. Chunks are counted while later ones are read."""
+
+        def count(chunk: bytes) -> None:
+            self._spool.write(counter.add(chunk).data)
+
+        digest, sample, size = hashlib.sha256(), b"", 0
+        counting: deque[Future[None]] = deque()
         with ThreadPoolExecutor(1) as pool:
-            counted = pool.submit(counter.add, b"")
             for chunk in chunks:
-                before, counted = counted, pool.submit(counter.add, chunk)
+                counting.append(pool.submit(count, chunk))
                 digest.update(chunk)
                 sample += chunk[: _SAMPLE_BYTES - len(sample)]
-                self._spool.write(before.result().data)
-            self._spool.write(counted.result().data)
+                size += len(chunk)
+                while counting and (counting[0].done() or len(counting) > _MOST_CHUNKS_AHEAD):
+                    counting.popleft().result()
+            if size >= _LONG_TEXT_BYTES:
+                meanwhile()
+            for counted in counting:
+                counted.result()
         return digest.hexdigest(), sample.decode(errors="ignore")
 
     def _join(self, phrases: Phrases, counter: TokenCounter) -> NDArray[np.int64]:

@@ -1,12 +1,13 @@
 """A prepared corpus on disk: its blocks in MindRecord, its vocabulary and a manifest.
 
-This module does not import MindSpore, so bad text is refused before that slow import.
+This module imports MindSpore only once the text has been read, so that bad text is refused quickly.
 """
 
 from __future__ import annotations
 
 import errno
 import hashlib
+import importlib
 import json
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -111,7 +112,7 @@ def prepare(
             with exclusive_writer(records), _spool_in(records) as spool:
                 # Another process may have prepared it while this one waited for its turn.
                 if not (folder := reusable()):
-                    text = ScannedText(source, min_count, spool, limits)
+                    text = ScannedText(source, min_count, spool, limits, _import_mindspore)
                     check_size(len(text.vocabulary))
                     folder = folder_for(fingerprint.result() or text.fingerprint)
                     if source.stamp() != stamp:  # the fingerprint may be of other text
@@ -185,6 +186,10 @@ def _crc32(path: Path) -> int:
         while data := file.read(files.CHUNK_BYTES):
             checksum = zlib_ng.crc32(data, checksum)
     return checksum
+
+
+def _import_mindspore() -> None:
+    importlib.import_module("mindvec.data.mindrecord")
 
 
 def _write(text: ScannedText, folder: Path) -> None:
