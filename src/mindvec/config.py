@@ -298,12 +298,12 @@ def _conflict_in(config: Config) -> str | None:
         "engine fused": config.engine == "fused",
     }
     excluded = {
-        "engine fused": [loss, "teacher"],
+        "engine fused": ["teacher"] if LOSSES[config.loss].has_kernel else [loss, "teacher"],
         "optimizer adam": [loss, "teacher", "model cbow", "subwords", "l2sp", "freeze"],
         "subwords": ["teacher", "pre_trained"],
         "teacher": ["model cbow"],
         "freeze": ["l2sp"],
-        "label_smoothing": [loss] if ranking else [],
+        "label_smoothing": [loss] if ranking or config.loss == "hierarchical_softmax" else [],
     }
     for first, others in excluded.items():
         for second in others:

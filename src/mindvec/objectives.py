@@ -9,10 +9,12 @@ class Loss(NamedTuple):
     cell: str  # its class in model/objectives.py
     terms: tuple[str, ...]  # what the cell sums, in its order
     is_ranking: bool = False  # it compares cosines, and has no labels and no probabilities
+    has_kernel: bool = False  # the fused engine can train it
+    lr: float | None = None  # the default, if that of negative sampling does not suit it
 
 
 LOSSES = {
-    "negative_sampling": Loss("SharedNegatives", ("negative_sampling",)),
+    "negative_sampling": Loss("SharedNegatives", ("negative_sampling",), has_kernel=True),
     "hinge": Loss("Hinge", ("hinge",), is_ranking=True),
     "global_hinge": Loss("GlobalHinge", ("local_centers", "local_negatives"), is_ranking=True),
     "softmax": Loss("Softmax", ("softmax",)),

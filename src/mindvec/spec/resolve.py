@@ -107,6 +107,8 @@ def _choose_rates(choices: Choices) -> None:
     is_adam = choices["optimizer"] == "adam"
     if is_adam:
         choices.default("lr", 1e-3, "the default for Adam")
+    elif own := LOSSES[choices["loss"]].lr:
+        choices.default("lr", own, f"the default for loss {choices['loss']}")
     elif choices["subwords"] and choices["model"] == "cbow":  # 0.04 loses 0.03 on similarity
         choices.default("lr", 0.05, "the default for CBOW with subwords")
     elif choices["subwords"]:  # many words move an n-gram's row; at 0.05 analogies lose 3 points
