@@ -18,7 +18,7 @@ THREADS = {
 
 
 def shapes(corpus: Path, folder: Path, seeds: int) -> None:
-    """gensim trains one epoch here, since only its words/s are wanted."""
+    """gensim trains a quarter of an epoch here, since only its words/s are wanted."""
     words, short = corpus.read_text().split(), folder / "short.txt"
     lines = (words[at : at + SHORT_LINE] for at in range(0, len(words), SHORT_LINE))
     short.write_text("".join(" ".join(line) + "\n" for line in lines))
@@ -29,10 +29,11 @@ def shapes(corpus: Path, folder: Path, seeds: int) -> None:
     }.items():
         ours, theirs = [], []
         for seed in range(1, seeds + 1):
-            options = {"threads": 2, "emb_size": size, "seed": seed}
-            theirs.append(run_peer("gensim", text, train_epoch=1, **options))
+            options = {"threads": 2, "emb_size": size, "seed": seed, "is_scored": False}
+            theirs.append(run_peer("gensim", text, train_epoch=1, share=0.25, **options))
             ours.append(run_mindvec(text, **options))
-        print_runs({"gensim, one epoch": theirs, name: ours})
+        speeds = [f"{median(run.speed for run in runs) / 1e6:.2f}" for runs in (ours, theirs)]
+        print_table(["", "Million words/s", "gensim's"], [[name, *speeds]])
         print_ratios(name, ours, theirs, whole_command=False)
 
 
