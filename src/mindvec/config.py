@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal
 import pydantic
 from pydantic import BeforeValidator, Field
 
-from mindvec.config_file import Record, read_config_file, settings_as_yaml
+from mindvec.config_file import Record, read_config_file, recipe_or_file, settings_as_yaml
 from mindvec.errors import InputError, suggestion
 from mindvec.files import user_path
 from mindvec.objectives import LOSSES
@@ -78,7 +78,7 @@ EngineName = Annotated[Literal["auto", "fused", "graph"], _any_case()]
 TokenizerName = Annotated[Literal["whitespace", "words", "jieba"], _any_case()]
 WindowMode = Annotated[Literal["shrinking", "fixed", "line"], _any_case()]
 OptimizerName = Annotated[Literal["sgd", "adam"], _any_case()]
-ModelName = Annotated[Literal["skipgram", "cbow"], _any_case()]
+ModelName = Annotated[Literal["skipgram", "cbow", "joint"], _any_case()]
 LossName = Annotated[str, BeforeValidator(_known_loss)]
 
 
@@ -103,7 +103,7 @@ class Settings(pydantic.BaseModel):
     ckpt_dir: PathText | None = _setting(None, "where checkpoints go (OUTPUT_DIR/checkpoints)")
     w2v_emb_save_dir: PathText | None = _setting(None, "where vectors.txt goes (OUTPUT_DIR)")
 
-    model: ModelName = _setting("skipgram", "the model: skipgram or cbow")
+    model: ModelName = _setting("skipgram", "the model: skipgram, cbow, or joint for both at once")
     subwords: bool = _setting(False, "build words from their character n-grams as well")
     max_subwords: Integer = _setting(2_000_000, "the most n-grams that get a row", ge=1, le=2**28)
     phrases: bool = _setting(False, "join collocations, such as new_york")
@@ -189,7 +189,7 @@ class Settings(pydantic.BaseModel):
     @property
     def inputs_are_means(self) -> bool:
         """Whether a window's input is the mean of several rows."""
-        return self.subwords or self.model == "cbow"
+        return self.subwords or self.model != "skipgram"
 
     @property
     def term_weights(self) -> dict[str, float]:
@@ -246,7 +246,8 @@ class Config(Settings):
 
     @classmethod
     def from_yaml(cls, path: str | os.PathLike[str], **overrides: Any) -> Config:
-        settings, record = read_config_file(Path(path))
+        """Reads a YAML file, or a recipe of the package by its name, such as `best`."""
+        settings, record = read_config_file(recipe_or_file(path))
         given = {n: v for n, v in settings.items() if v is not None or n not in cls.model_fields}
         try:
             cls._with_record({n: v for n, v in given.items() if n not in overrides}, record)
@@ -291,17 +292,19 @@ def _conflict_in(config: Config) -> str | None:
     """Describes the first two settings that contradict each other, whatever the machine."""
     other_loss = config.loss != "negative_sampling"
     loss, ranking = f"loss {config.loss}", LOSSES[config.loss].is_ranking
+    model = f"model {config.model}"
     holds = {
         loss: other_loss,
-        "model cbow": config.model == "cbow",
+        model: config.model != "skipgram",
         "optimizer adam": config.optimizer == "adam",
         "engine fused": config.engine == "fused",
     }
     excluded = {
         "engine fused": ["teacher"] if LOSSES[config.loss].has_kernel else [loss, "teacher"],
-        "optimizer adam": [loss, "teacher", "model cbow", "subwords", "l2sp", "freeze"],
+        "optimizer adam": [loss, "teacher", model, "subwords", "l2sp", "freeze"],
         "subwords": ["teacher", "pre_trained"],
-        "teacher": ["model cbow"],
+        "teacher": [model],
+        loss: [model] if config.model == "joint" else [],
         "freeze": ["l2sp"],
         "label_smoothing": [loss] if ranking or config.loss == "hierarchical_softmax" else [],
     }

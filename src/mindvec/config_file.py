@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,6 +20,7 @@ SETTINGS_OF_VERSION_1 = SETTINGS_OF_VERSION_2 | {"shared_negatives": False}
 """What a stored run that does not name these did, so that it still repeats and resumes exactly."""
 
 _IMPLIED = {"1": SETTINGS_OF_VERSION_1, "2": SETTINGS_OF_VERSION_2, "3": {}, "4": {}}
+_RECIPES = Path(__file__).with_name("recipes")  # in a checkout, a link to config/
 _MOST_CHARACTERS, _MOST_LEVELS = 1 << 18, 3
 
 
@@ -53,6 +55,17 @@ def _as_yaml(document: dict[str, Any], flow_style: bool | None) -> str:
         default_flow_style=flow_style,
         width=sys.maxsize,
     )
+
+
+def recipe_or_file(name: str | os.PathLike[str]) -> Path:
+    """Returns the file of that name or, if there is none, the package's recipe of that name."""
+    path, recipes = Path(name), {recipe.stem: recipe for recipe in _RECIPES.glob("*.yaml")}
+    if path.is_file() or path.suffix or str(path) != path.name:
+        return path
+    if path.name not in recipes and not path.exists():
+        known = ", ".join(sorted(recipes))
+        raise InputError(f"cannot read {path}: it is no file, and none of the recipes ({known})")
+    return recipes.get(path.name, path)
 
 
 def read_config_file(path: Path) -> tuple[dict[str, Any], Record]:

@@ -18,6 +18,7 @@ EARLIER = "earlier.txt"
 FEATURES = {
     "model skipgram": {},
     "model cbow": {"model": "cbow"},
+    "model joint": {"model": "joint"},
     "subwords": {"subwords": True},
     "label_smoothing": {"label_smoothing": 0.1},
     "pre_trained": {"pre_trained": EARLIER},

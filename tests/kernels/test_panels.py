@@ -81,6 +81,7 @@ def assert_matches_reference(
     build=0,
     scale=1,
     repeats=1,
+    is_joint=False,
     **settings,
 ):
     generator = np.random.default_rng(tokens)
@@ -103,23 +104,34 @@ def assert_matches_reference(
         strengths = np.resize(np.float32([0, 0.5, 30, 1e38, np.inf]), words)
         anchors = Anchors(random_table(generator, words, dimensions), strengths)
 
-    expected = [values_of(inputs, one), values_of(outputs, one)]
-    panels = list(draw_panels(sampling, ids, 2, method, bool(subwords)))
+    cbow_table = for_kernel(random_table(generator, words, dimensions), one) if is_joint else None
+    output_tables = [outputs, cbow_table][: 1 + is_joint]
+    expected = values_of(inputs, one)
+    objectives = [
+        (values_of(table, one), list(draw_panels(sampling, ids, 2, own, bool(subwords), is_joint)))
+        for table, own in zip(output_tables, [method, method._replace(is_cbow=True)], strict=False)
+    ]
     how = sampling.negatives, rate, method.smoothing
     if subwords:
-        wanted = update_with_subwords(*expected, panels, subwords, *how)
+        wanted = update_with_subwords(expected, objectives, subwords, *how)
     else:
-        wanted = sum((update_panel(*expected, panel, *how, anchors) for panel in panels), Tally())
+        wanted, *_ = (
+            sum((update_panel(expected, table, panel, *how, anchors) for panel in panels), Tally())
+            for table, panels in objectives
+        )
+    panels = [panel for _, own in objectives for panel in own]
     options = {
         "method": method,
         "anchors": anchors,
         "subword_table": inputs[words:],
         "subwords": subwords,
+        "cbow_table": cbow_table,
     }
     tally = cpu.train(
         inputs[:words], outputs, sampling, blocks_of(ids), 2, (rate, rate), 1, build, **options
     )
-    assert_close((inputs, outputs), expected, one, 1e-4, panels, subwords)
+    for table, (rows, _) in zip(output_tables, objectives, strict=True):
+        assert_close((inputs, table), (expected, rows), one, 1e-4, panels, subwords)
     assert not any(values_of(table, one)[:, dimensions:].any() for table in (inputs, outputs))
     assert (tally.pairs, tally.words) == (wanted.pairs, (ids != NO_WORD).sum())
     assert tally.loss == pytest.approx(wanted.loss, rel=1e-3 if one else 1e-4)
@@ -153,6 +165,15 @@ def test_a_batch_composes_each_of_its_words_once(words, window, repeats, one):
     panels = assert_matches_reference(words, 120, **options)
     # A wide window is split, which is no repetition.
     assert (max(panel.multiplicity for panel in panels) > 5) == (repeats > 1)
+
+
+@pytest.mark.parametrize(
+    ("extra", "one"), [(None, 0), ("anchors", 0), ("subwords", 0), ("subwords", ONE // 2)]
+)
+@pytest.mark.parametrize(("words", "repeats"), [(900, 1), (20, 1), (90, 8)])
+def test_the_joint_model_trains_both_objectives_on_the_same_input_rows(extra, one, words, repeats):
+    options = {"method": SHARED._replace(fixed_one=one), "extra": extra, "repeats": repeats}
+    assert_matches_reference(words, 130, rate=0.02, is_joint=True, **options)
 
 
 def test_fixed_point_refuses_anchors():

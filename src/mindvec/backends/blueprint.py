@@ -44,6 +44,7 @@ class Blueprint:
             "wide_start": spec.fixed_point or spec.inputs_are_means,
             # A mean of hundreds of rows is too short to move output rows away from zero.
             "random_outputs": spec.subwords and spec.model == "cbow",
+            "joint": spec.model == "joint",
         }
 
     def anchors(self, spec: Settings, columns: int = 0) -> Anchors | None:
@@ -57,10 +58,12 @@ class Blueprint:
         with np.errstate(over="ignore"):
             return Anchors(start, np.where(self.origin.known[:words], strengths, 0).astype("f4"))
 
-    def row_counts(self) -> dict[str, np.typing.NDArray[np.int64]]:
+    def row_counts(self, spec: Settings) -> dict[str, np.typing.NDArray[np.int64]]:
         """Counts how often the text uses each trained row, which falls along each table."""
         words = self.corpus.vocabulary.counts
         counts = {"input_table": words, "output_table": words}
+        if spec.model == "joint":
+            counts["cbow_table"] = words
         if self.subwords:
             of_words = np.repeat(words, np.diff(self.subwords.starts))
             counts["subword_table"] = np.bincount(self.subwords.rows, of_words).astype(np.int64)

@@ -22,7 +22,11 @@ def config_from(arguments: argparse.Namespace) -> Config:
 
 def add_settings(parser: Parser, names: Iterable[str]) -> None:
     """With no names, all of them."""
-    parser.flag("config", "a YAML file of settings; flags override it", metavar="FILE")
+    parser.flag(
+        "config",
+        "a YAML file of settings, or a recipe such as best; flags override it",
+        metavar="FILE",
+    )
     for name in names or Config.model_fields:
         field = Config.model_fields[name]
         default = "" if field.default is None else f" ({field.default})"

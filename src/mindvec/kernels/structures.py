@@ -25,11 +25,17 @@ def address(array: NDArray[Any], dtype: type) -> int:
 
 
 class Tables(ctypes.Structure):
-    _fields_ = fields("input_table output_table", "columns")
+    _fields_ = fields("input_table output_table", "columns") + fields("cbow_table")
 
-    def __init__(self, input_table: layout.Floats, output_table: layout.Floats) -> None:
-        if input_table.shape != output_table.shape:
-            raise ValueError("the two tables differ in shape")
+    def __init__(
+        self,
+        input_table: layout.Floats,
+        output_table: layout.Floats,
+        cbow_table: layout.Floats | None = None,
+    ) -> None:
+        if any(t is not None and t.shape != input_table.shape for t in (output_table, cbow_table)):
+            raise ValueError("the tables differ in shape")
+        self.cbow_table = None if cbow_table is None else address(cbow_table, np.float32)
         self.input_table = address(input_table, np.float32)
         self.output_table = address(output_table, np.float32)
         self.columns = input_table.shape[1]

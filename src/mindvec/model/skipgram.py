@@ -27,7 +27,8 @@ class SkipGram(nn.Cell):
     input rows. `unit_rows` starts all rows at about unit length, for losses that take cosines.
     `wide_start` starts the input rows at a length of about 0.4, where they would be far shorter.
     `random_outputs` starts the output rows like the input rows, and not at zero.
-    `smoothing` is the label smoothing.
+    `smoothing` is the label smoothing. `joint` adds `cbow_table`, the output rows of the joint
+    model's CBOW.
     """
 
     def __init__(
@@ -42,11 +43,12 @@ class SkipGram(nn.Cell):
         wide_start: bool = False,
         random_outputs: bool = False,
         smoothing: float = 0.0,
+        joint: bool = False,
     ) -> None:
         super().__init__()
         self.vocab_size, self.emb_size = vocab_size, emb_size
         layouts = table_layouts(
-            vocab_size, emb_size, subwords, unit_rows, wide_start, random_outputs
+            vocab_size, emb_size, subwords, unit_rows, wide_start, random_outputs, joint
         )
         tables = {name: zero_table(rows, columns or emb_size) for name, rows, _ in layouts}
         self.layouts, self.table_names = layouts, list(tables)

@@ -23,6 +23,7 @@ def table_layouts(
     unit_rows: bool = False,
     wide_start: bool = False,
     random_outputs: bool = False,
+    joint: bool = False,
 ) -> list[TableLayout]:
     """The arguments are those of `SkipGram`."""
     bound = (0.5 / dimensions) ** 0.5 if wide_start else 1 / dimensions
@@ -31,6 +32,7 @@ def table_layouts(
         TableLayout("input_table", words, bound),
         TableLayout("output_table", words, bound * (unit_rows or random_outputs)),
         *([TableLayout("subword_table", subwords, bound)] if subwords else []),
+        *([TableLayout("cbow_table", words, 0)] if joint else []),
     ]
 
 

@@ -34,6 +34,8 @@ def require_room(spec: RunSpec, words: int, subwords: int = 0, pre_trained_words
         tables += 6  # the gradients and two moments
     if spec.pre_trained:
         tables += 5  # both as they start, the earlier vectors twice, and the anchors
+    if spec.model == "joint":
+        tables += 2 if spec.fixed_point else 1
     subword_tables = 1 + spec.fixed_point / 2
     if spec.ranks > 1:  # each rank also has the rows as they were last merged
         tables = (tables + 2) * spec.local_ranks

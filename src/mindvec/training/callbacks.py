@@ -77,7 +77,7 @@ class Accounting(_AtSync):
 class Merging(_AtSync):
     def __init__(self, state: TrainingState) -> None:
         super().__init__(state)
-        self._counts = state.blueprint.row_counts()
+        self._counts = state.blueprint.row_counts(state.spec)
         self._merge = state.backend.tables.merger(state.ranks, state.spec.merge_boost)
 
     def on_sync(self) -> None:

@@ -22,6 +22,7 @@ class _OperatorSettings(ctypes.Structure):
     _fields_ = (
         *structures.fields(
             integers="seed window negatives slots shortest_reach halo has_subwords has_anchors"
+            " is_joint"
         ),
         ("method", structures.Method),
     )
@@ -61,14 +62,13 @@ class Backend(FusedBackend):
             halo=self._corpus.halo,
             has_subwords=bool(subwords),
             has_anchors=bool(anchors),
+            is_joint=spec.model == "joint",
             method=structures.Method(method, spec.threads),
         )
         # In the operator's order. What a run lacks is a single zero.
-        lacking = [np.zeros(1, np.int32) for _ in range(5)]
-        arrays = [
-            *self.tables.arrays.values(),
-            *(subwords or lacking[:3]),
-            *(anchors or lacking[3:]),
-        ]
+        names = "input_table", "output_table", "cbow_table", "subword_table"
+        operands = [*map(self.tables.arrays.get, names), *(subwords or [None] * 2)]
+        operands += anchors or [None] * 2
+        arrays = [np.zeros(1, np.int32) if array is None else array for array in operands]
         arrays += [sampling.keep.view(np.int32), sampling.noise.view(np.int32)]
         return FusedSkipGram("cpu", [*arrays, np.frombuffer(bytearray(settings), np.int64)])

@@ -63,6 +63,7 @@ def train(
     anchors: Anchors | None = None,
     subword_table: Floats | None = None,
     subwords: WordSubwords | None = None,
+    cbow_table: Floats | None = None,
 ) -> Tally:
     """The fused step: draws and updates, while the rate moves through `rates`."""
     if len(input_table) != len(sampling.keep):
@@ -70,7 +71,7 @@ def train(
     knots, tally = np.array(rates, np.float32), structures.Tally()
     check(
         library().mindvec_train(
-            byref(structures.Tables(input_table, output_table)),
+            byref(structures.Tables(input_table, output_table, cbow_table)),
             byref(structures.Subwords(subword_table, subwords)),
             byref(structures.Anchors(anchors)),
             byref(structures.Sampling(sampling)),

@@ -9,7 +9,7 @@ SUPPORTS = Supports(
     devices=("CPU",),
     features=(
         *("model skipgram", "model cbow", "loss negative_sampling", "optimizer sgd", "subwords"),
-        *("label_smoothing", "pre_trained", "l2sp", "freeze"),
+        *("model joint", "label_smoothing", "pre_trained", "l2sp", "freeze"),
     ),
     repeats="in lockstep",
     # Within these, values stay in the range of an int16, and updates above its resolution.
@@ -17,7 +17,9 @@ SUPPORTS = Supports(
         {"emb_size": (32, 512), "lr": (0.02, 0.1), "neg_sample_num": (1, 25), "power": (0, 2)},
         without=("decay_step", "pre_trained"),
     ),
-    own_negatives=Limits(without=("model cbow", "subwords", "label_smoothing", "l2sp", "freeze")),
+    own_negatives=Limits(
+        without=("model cbow", "model joint", "subwords", "label_smoothing", "l2sp", "freeze")
+    ),
     # About a tenth of a second, beside a millisecond that MindSpore spends on any step.
     blocks_per_step=lambda threads: 16 * threads,
 )

@@ -9,7 +9,7 @@ SUPPORTS = Supports(
     engine="graph",
     devices=("Ascend", "GPU", "CPU"),
     features=(
-        *("model skipgram", "model cbow", *(f"loss {name}" for name in LOSSES)),
+        *("model skipgram", "model cbow", "model joint", *(f"loss {name}" for name in LOSSES)),
         *("optimizer sgd", "optimizer adam", "subwords", "label_smoothing"),
         *("pre_trained", "l2sp", "freeze", "teacher", "samples"),
     ),

@@ -40,7 +40,12 @@ class Panel(NamedTuple):
 
 
 def draw_panels(
-    sampling: Sampling, ids: Ids, epoch: int, method: Method, has_subwords: bool = False
+    sampling: Sampling,
+    ids: Ids,
+    epoch: int,
+    method: Method,
+    has_subwords: bool = False,
+    is_joint: bool = False,
 ) -> Iterator[Panel]:
     """Yields the panels of a corpus of one span."""
     contexts, centers, _ = draw_samples(sampling, ids, epoch)
@@ -56,7 +61,7 @@ def draw_panels(
         per_pair = 0 if method.is_cbow else sampling.negatives
         return panels, [_multiplicity(p, per_pair, negatives_for(p)) for p in panels]
 
-    of_cbow = (2, 48) if has_subwords else (12, 2)
+    of_cbow = ((4, 24) if is_joint else (2, 48)) if has_subwords else (12, 2)
     panels, multiplicities = panels_by(*of_cbow) if method.is_cbow else panels_by(4, 24)
     total, scattered = sum(multiplicities), panels_by(96, 1)
     if total > HARMLESS_MULTIPLICITY * len(panels) and (
@@ -65,6 +70,7 @@ def draw_panels(
         panels, multiplicities = scattered
 
     key, drawn = random_bits(epoch_key(sampling.seed, epoch) ^ (2**64 - 1), 0), 0
+    key += is_joint and method.is_cbow
     for panel, multiplicity in zip(panels, multiplicities, strict=True):
         goes_by_pair = multiplicity > HIGHEST_MULTIPLICITY
         count = sampling.negatives * len(panel) if goes_by_pair else negatives_for(panel)

@@ -103,6 +103,9 @@ struct Tables {
   float* input_table;   // [vocab_size, columns]
   float* output_table;  // [vocab_size, columns]
   int64_t columns;      // a multiple of kRowMultiple
+
+  // The joint model trains each window by skip-gram and also by CBOW, whose output rows these are.
+  float* cbow_table = nullptr;  // [vocab_size, columns]
 };
 
 // A word's input is the mean of its own row and its subwords' rows. Without subwords, all three

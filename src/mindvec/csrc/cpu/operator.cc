@@ -8,6 +8,7 @@ namespace {
 enum Operand {
   kInputTable,
   kOutputTable,
+  kCbowTable,
   kSubwordTable,
   kSubwordStarts,
   kSubwordRows,
@@ -25,7 +26,7 @@ enum Operand {
 };
 
 struct Settings {
-  int64_t seed, window, negatives, slots, shortest_reach, halo, has_subwords, has_anchors;
+  int64_t seed, window, negatives, slots, shortest_reach, halo, has_subwords, has_anchors, is_joint;
   mindvec::Method method;
 };
 
@@ -37,7 +38,8 @@ MINDVEC_API int mindvec_fused_step(int count, void** operands, int*, int64_t** s
   if (count != kOperands) return kBadArgument;
   const Settings& settings = *static_cast<const Settings*>(operands[kSettings]);
   const Tables tables{static_cast<float*>(operands[kInputTable]),
-                      static_cast<float*>(operands[kOutputTable]), shapes[kInputTable][1]};
+                      static_cast<float*>(operands[kOutputTable]), shapes[kInputTable][1],
+                      settings.is_joint ? static_cast<float*>(operands[kCbowTable]) : nullptr};
   const Subwords subwords{static_cast<float*>(operands[kSubwordTable]),
                           static_cast<const int32_t*>(operands[kSubwordStarts]),
                           static_cast<const int32_t*>(operands[kSubwordRows])};

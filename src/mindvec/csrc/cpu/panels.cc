@@ -63,7 +63,9 @@ void PanelMaker::choose_order() {
     order_windows(grouping);
     return find_multiplicities();
   };
-  const Grouping of_cbow = has_subwords_ ? kCbowSubwordGrouping : kCbowGrouping;
+  // In the joint model, a batch's two kinds of panels take the same windows, and so the same words.
+  const Grouping of_batches = tables_.cbow_table ? kSkipGramGrouping : kCbowSubwordGrouping;
+  const Grouping of_cbow = has_subwords_ ? of_batches : kCbowGrouping;
   const Grouping usual = method_.is_cbow ? of_cbow : kSkipGramGrouping;
   const int64_t sum = order_by(usual);
   if (sum <= kHarmlessMultiplicity * panel_count_) return;

@@ -1,8 +1,12 @@
 // Trains one span at a time with shared negatives. Each thread has its own SpanTrainer.
 #pragma once
+
 #include "cpu/word_rows.h"
 
 namespace mindvec {
+
+// Numbers the tables. Subword rows count as part of the input table.
+enum TableNumber : uint32_t { kInputRows, kOutputRows, kCbowRows, kTableCount };
 
 class SpanTrainer {
  public:
@@ -11,6 +15,11 @@ class SpanTrainer {
       : has_subwords_(subwords.table),
         words_(tables, subwords, sampling.vocab_size, method.fixed_one) {
     makers_.emplace_back(tables, sampling, method, has_subwords_);
+    if (!tables.cbow_table) return;
+    Tables of_cbow = tables;
+    Method cbow = method;
+    of_cbow.output_table = tables.cbow_table, cbow.is_cbow = true;
+    makers_.emplace_back(of_cbow, sampling, cbow, has_subwords_);
   }
 
   // `key` seeds the negatives. The windows must last until they are trained.
@@ -19,22 +28,26 @@ class SpanTrainer {
     if (has_subwords_) words_.list(makers_);
   }
 
-  // Calls visit(list, is_output) for each list of the tables' rows that the span uses. The visitor
-  // may point the rows elsewhere.
+  // Calls visit(list, table) for each list of the tables' rows that the span uses. The visitor may
+  // point the rows elsewhere.
   template <typename Visit>
   void for_each_list(Visit visit) {
-    if (has_subwords_) visit(words_.parts, false);
+    if (has_subwords_) visit(words_.parts, kInputRows);
     for (PanelMaker& maker : makers_) {
-      if (!has_subwords_) visit(maker.inputs, false);
-      visit(maker.targets, true);
-      visit(maker.negatives, true);
+      const TableNumber outputs = &maker == &makers_[0] ? kOutputRows : kCbowRows;
+      if (!has_subwords_) visit(maker.inputs, kInputRows);
+      visit(maker.targets, outputs);
+      visit(maker.negatives, outputs);
     }
   }
 
+  // The joint model tallies only skip-gram's pairs and loss.
   void train(const InstructionSet& builds, float rate, const Anchors& anchors, Tally& tally) {
     const auto train_panels = [&](int first, int end) {
-      for (PanelMaker& maker : makers_)
-        maker.train(first, end, builds.panel_update, rate, anchors, tally);
+      makers_[0].train(first, end, builds.panel_update, rate, anchors, tally);
+      Tally ignored{};
+      if (makers_.size() > 1)
+        makers_[1].train(first, end, builds.panel_update, rate, anchors, ignored);
     };
     for (PanelMaker& maker : makers_) maker.list_upcoming();
     if (!has_subwords_) return train_panels(0, makers_[0].panel_count());
@@ -47,7 +60,7 @@ class SpanTrainer {
 
  private:
   const bool has_subwords_;
-  std::vector<PanelMaker> makers_;
+  std::vector<PanelMaker> makers_;  // one, or for the joint model skip-gram's and then CBOW's
   WordRows words_;
 };
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -16,17 +17,25 @@ class Barrier {
  public:
   explicit Barrier(int64_t threads) : threads_(threads) {}
 
-  // Returns once all threads have arrived, or false as soon as one has failed.
-  bool wait() {
+  // Returns the ticket to wait for. Between the two calls a thread may do work of its own.
+  int64_t arrive() {
     const int64_t arrival = ++arrivals_, goal = (arrival + threads_ - 1) / threads_ * threads_;
-    const auto is_over = [&] { return arrivals_ >= goal || has_failed_; };
     if (arrival == goal) wake_all();
-    for (int spin = 0; spin < kSpins && !is_over();) ++spin;
+    return goal;
+  }
+
+  bool is_open(int64_t ticket) const { return arrivals_ >= ticket; }
+
+  // Returns once all threads have arrived, or false as soon as one has failed.
+  bool wait(int64_t ticket) {
+    const auto is_over = [&] { return is_open(ticket) || has_failed_; };
+    const auto deadline = std::chrono::steady_clock::now() + kLongestSpin;
+    while (!is_over() && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
     if (!is_over()) {
       std::unique_lock<std::mutex> lock(mutex_);
       woken_.wait(lock, is_over);
     }
-    return arrivals_ >= goal;
+    return is_open(ticket);
   }
 
   void fail() {
@@ -35,9 +44,9 @@ class Barrier {
   }
 
  private:
-  // A thread spins for about 0.1 ms, which outlasts most waits. Then it sleeps, since the one that
-  // it waits for may need its core.
-  static constexpr int kSpins = 200'000;
+  // Waking a core takes a good part of a span's time. So a thread sleeps only after this long, and
+  // until then offers its core to any thread that needs one.
+  static constexpr std::chrono::milliseconds kLongestSpin{2};
 
   void wake_all() {
     const std::lock_guard<std::mutex> lock(mutex_);

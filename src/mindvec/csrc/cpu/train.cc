@@ -63,10 +63,13 @@ void append(const Samples& samples, const Samples& out, int64_t at) {
               out.negatives + at * out.negative_count);
 }
 
-bool fits_method(const Method& method, const Subwords& subwords, const Anchors& anchors) {
+bool fits_method(const Method& method, const Tables& tables, const Subwords& subwords,
+                 const Anchors& anchors) {
   const bool is_plain = !method.is_cbow && !method.is_lockstep && !method.fixed_one &&
-                        !method.smoothing && !subwords.table && !anchors.strengths;
-  return method.threads >= 1 && (method.shares_negatives || is_plain) &&
+                        !method.smoothing && !subwords.table && !anchors.strengths &&
+                        !tables.cbow_table;
+  return method.threads >= 1 && !(method.is_cbow && tables.cbow_table) &&
+         (method.shares_negatives || is_plain) &&
          !(anchors.strengths && (subwords.table || method.fixed_one));
 }
 
@@ -84,60 +87,80 @@ struct Job {
   std::vector<Span> spans;
 };
 
-// One thread's state: its scratch memory and its tally.
+// A thread's scratch memory for one span.
 class Worker {
  public:
   explicit Worker(const Job& job)
-      : job_(job),
-        sampler_(job.sampling, job.blocks, job.epoch),
-        panels_(job.tables, job.subwords, job.sampling, job.method) {}
+      : span(job.tables, job.subwords, job.sampling, job.method),
+        job_(job),
+        sampler_(job.sampling, job.blocks, job.epoch) {}
 
-  // The threads share the tables without locks (Hogwild: Niu et al., 2011). Two that write one row
-  // at once can lose part of an update, which training tolerates.
-  Tally train_hogwild(int64_t thread, SpanQueue& queue) {
-    for (size_t at; (at = queue.take(thread)) < job_.spans.size();) {
-      if (job_.method.shares_negatives) {
-        make_panels(at, queue.part_of(at));
-        train_panels(at);
-      } else {
-        select(at);
-        job_.builds.update(job_.tables, sampler_.draw(queue.part_of(at)), rate_of(at), tally_);
-      }
-    }
-    return tally_;
+  // Past the last span there are no panels.
+  void make_panels(size_t at, int noise_part, Tally& tally) {
+    const bool has_span = at < job_.spans.size();
+    if (has_span) select(at, tally);
+    span.make(has_span ? sampler_.draw_windows() : Windows{}, sampler_.key_of_selection(),
+              noise_part);
   }
 
-  Tally train_in_lockstep(int64_t thread, int64_t threads, const SpanQueue& queue,
-                          Lockstep& lockstep, Barrier& barrier) {
-    for (size_t at = thread; at - thread < job_.spans.size(); at += threads) {
-      make_panels(at, queue.part_of(at));
-      if (!lockstep.train_span(thread, panels_, barrier, [&] { train_panels(at); })) break;
-    }
-    return tally_;
+  void train_panels(size_t at, Tally& tally) {
+    span.train(job_.builds, rate_of(at), job_.anchors, tally);
   }
+
+  void train_windows(size_t at, int noise_part, Tally& tally) {
+    select(at, tally);
+    job_.builds.update(job_.tables, sampler_.draw(noise_part), rate_of(at), tally);
+  }
+
+  SpanTrainer span;
 
  private:
-  void select(size_t at) {
-    const Span& span = job_.spans[at];
-    tally_.words += sampler_.select(span.block, span.begin, span.end);
-  }
-
-  void make_panels(size_t at, int noise_part) {
-    const bool has_span = at < job_.spans.size();
-    if (has_span) select(at);
-    panels_.make(has_span ? sampler_.draw_windows() : Windows{}, sampler_.key_of_selection(),
-                 noise_part);
+  void select(size_t at, Tally& tally) {
+    const Span& own = job_.spans[at];
+    tally.words += sampler_.select(own.block, own.begin, own.end);
   }
 
   float rate_of(size_t at) const { return rate_at(job_.rates, double(at) / job_.spans.size()); }
 
-  void train_panels(size_t at) { panels_.train(job_.builds, rate_of(at), job_.anchors, tally_); }
-
   const Job& job_;
   Sampler sampler_;
-  SpanTrainer panels_;
-  Tally tally_{};
 };
+
+// The threads share the tables without locks (Hogwild: Niu et al., 2011). Two that write one row at
+// once can lose part of an update, which training tolerates.
+Tally train_hogwild(const Job& job, int64_t thread, SpanQueue& queue) {
+  Worker worker(job);
+  Tally tally{};
+  for (size_t at; (at = queue.take(thread)) < job.spans.size();) {
+    if (job.method.shares_negatives) {
+      worker.make_panels(at, queue.part_of(at), tally);
+      worker.train_panels(at, tally);
+    } else {
+      worker.train_windows(at, queue.part_of(at), tally);
+    }
+  }
+  return tally;
+}
+
+Tally train_in_lockstep(const Job& job, int64_t thread, int64_t threads, const SpanQueue& queue,
+                        Lockstep& lockstep, Barrier& barrier) {
+  Worker workers[2] = {Worker(job), Worker(job)};
+  Tally tally{};
+  const auto prepare = [&](int64_t turn) {
+    const size_t at = turn * threads + thread;
+    workers[turn % 2].make_panels(at, queue.part_of(at), tally);
+    lockstep.mark_rows(thread, turn, workers[turn % 2].span);
+  };
+  prepare(0), prepare(1);
+  bool is_well = barrier.wait(barrier.arrive());
+  for (int64_t turn = 0; is_well && size_t(turn * threads) < job.spans.size(); ++turn) {
+    Worker& worker = workers[turn % 2];
+    const auto train = [&] { worker.train_panels(turn * threads + thread, tally); };
+    is_well =
+        lockstep.take_turn(thread, turn, worker.span, barrier, train, [&] { prepare(turn + 2); });
+  }
+  return tally;
+}
 
 }  // namespace
 }  // namespace mindvec
@@ -180,7 +203,7 @@ int mindvec_train(const Tables* tables, const Subwords* subwords, const Anchors*
   const InstructionSet builds = find_instruction_set(method->instruction_set);
   if (!builds.name || rates->count < 2 || !fits_sampler(*sampling, *blocks) ||
       !fits_update(*tables, sampling->slots, sampling->negatives) ||
-      !fits_method(*method, *subwords, *anchors)) {
+      !fits_method(*method, *tables, *subwords, *anchors)) {
     return kBadArgument;
   }
   *tally = {};
@@ -198,10 +221,9 @@ int mindvec_train(const Tables* tables, const Subwords* subwords, const Anchors*
   std::vector<Tally> tallies(threads);
 
   const Status status = run_on_threads(threads, [&](int64_t thread, Barrier& barrier) {
-    Worker worker(job);
     tallies[thread] = is_lockstep
-                          ? worker.train_in_lockstep(thread, threads, queue, lockstep, barrier)
-                          : worker.train_hogwild(thread, queue);
+                          ? train_in_lockstep(job, thread, threads, queue, lockstep, barrier)
+                          : train_hogwild(job, thread, queue);
   });
   for (const Tally& part : tallies) {
     *tally = {tally->loss + part.loss, tally->pairs + part.pairs, tally->words + part.words};
