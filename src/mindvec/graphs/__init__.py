@@ -1,0 +1,1 @@
+"""Turns a graph into random walks, which train as sentences do."""

@@ -1,0 +1,32 @@
+"""A graph in compressed sparse rows. Its form does not depend on how its edges were listed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mindvec.kernels.layout import Floats, Ids
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Node n's neighbours are `neighbours[starts[n] : starts[n + 1]]`, in rising order.
+
+    An undirected edge is listed at both of its nodes, and a self-loop once. No edge is listed twice.
+    """
+
+    nodes: list[str]  # sorted; each is not empty and holds no whitespace
+    starts: NDArray[np.int64]
+    neighbours: Ids
+    weights: Floats | None  # positive and finite; None if all are equal
+    is_directed: bool
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    @property
+    def degrees(self) -> NDArray[np.int64]:
+        """How many edges leave each node."""
+        return np.diff(self.starts)
