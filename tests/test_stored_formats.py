@@ -4,7 +4,7 @@ fixtures/v1/out is a run on corpus.txt as it stood after the first of two epochs
 vectors.txt that the whole run gave. fixtures/v2 is the same for checkpoints of version 2, with
 vectors.npy. fixtures/v3 has two such runs: `parts` with subwords and phrases, and `adapted`.
 fixtures/v4 is a run in fixed point, with settings of version 3. fixtures/v5 is one with settings
-and a checkpoint of version 4, and run ids.
+and a checkpoint of version 4, and run ids. fixtures/ngrams has a subwords.npz of version 2.
 """
 
 import json
@@ -17,9 +17,11 @@ import pytest
 
 import mindvec
 from mindvec.data import prepared, samples
+from mindvec.vectors.unseen_words import SubwordRows, UnseenWords
 
 V1 = Path(__file__).parent / "fixtures" / "v1"
 V2, V3, V4, V5 = (V1.with_name(f"v{number}") for number in range(2, 6))
+NGRAMS = V1.with_name("ngrams")
 
 
 @pytest.fixture
@@ -66,6 +68,19 @@ def test_subwords_and_phrases_load():
     vectors = mindvec.load(V3 / "parts")
     assert vectors.tokenize("in new york") == ["in", "new_york"]
     assert vectors["gardenn"] == pytest.approx(np.loadtxt(V3 / "gardenn.txt"))
+
+
+def test_subwords_of_version_2_have_their_lengths():
+    """The rows of `a`, `b` and `ab` are 1, 2 and 6, and the offset is 0.5."""
+    unseen = UnseenWords.open(NGRAMS / "subwords.npz")
+    assert unseen.stored.lengths == range(1, 3)
+    assert [unseen.vector(word).tolist() for word in ("xa", "ba", "ab")] == [[0.5], [1], [2.5]]
+
+
+def test_subwords_of_the_default_lengths_are_still_written_as_version_1(tmp_path):
+    SubwordRows.read(V3 / "parts/subwords.npz").write(tmp_path / "again.npz")
+    with np.load(tmp_path / "again.npz") as again, np.load(V3 / "parts/subwords.npz") as stored:
+        np.testing.assert_equal(dict(again), dict(stored))
 
 
 @pytest.mark.parametrize("name", ["parts", "adapted"])
@@ -123,3 +138,9 @@ def test_pickles_of_earlier_releases_find_the_class_of_their_phrases():
     assert pickle.loads(b"cmindvec.text.phrases\nPhrases\n.") is type(
         mindvec.load(V3 / "parts").phrases
     )
+
+
+def test_a_pickled_config_gets_the_defaults_of_newer_settings():
+    config = mindvec.Config(emb_size=7)
+    del vars(config)["min_ngram"]
+    assert pickle.loads(pickle.dumps(config)) == mindvec.Config(emb_size=7)

@@ -1,9 +1,11 @@
 """Subwords, CBOW and phrases."""
 
+import copy
 import io
 import json
 from collections import Counter
 from functools import reduce
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,6 +21,7 @@ from mindvec.corpus.subwords import LENGTHS, SubwordIndex, choose_subwords, comp
 from mindvec.corpus.word_choice import WordLimits
 from mindvec.kernels.counter import TokenCounter
 from mindvec.kernels.layout import WordSubwords
+from mindvec.runs.run_folder import open_checkpoint
 
 SMALL = {"emb_size": 16, "sample": 0, "threads": 1}
 STEMS = ["garden", "planet", "violin", "harbor", "куртка", "marble", "jungle", "copper"]
@@ -28,17 +31,24 @@ def stem_lines():
     return [[f"{STEMS[int(word[1])]}{word[2:]}" for word in line] for line in topic_lines(1500)]
 
 
-def ngrams_of(word):
+def ngrams_of(word, lengths=LENGTHS):
     marked = f"\t{word}\n"
-    return [marked[at : at + n] for n in LENGTHS for at in range(len(marked) - n + 1)]
+    found = [marked[at : at + n] for n in lengths for at in range(len(marked) - n + 1)]
+    return [ngram for ngram in found if ngram.strip()]
 
 
-@given(st.lists(st.text("ab<é😀", min_size=1, max_size=8), min_size=1, max_size=9, unique=True))
-def test_equal_ngrams_and_no_others_share_a_row(words):
-    hashes, pieces = choose_subwords(words, np.ones(len(words), np.int64), 10**6)
-    ngrams = [ngram for word in words for ngram in ngrams_of(word)]
+@given(
+    st.lists(st.text("ab<é😀", min_size=1, max_size=8), min_size=1, max_size=9, unique=True),
+    st.sampled_from([LENGTHS, range(1, 2), range(1, 4), range(2, 21)]),
+)
+def test_equal_ngrams_and_no_others_share_a_row(words, lengths):
+    hashes, pieces = choose_subwords(words, np.ones(len(words), np.int64), 10**6, lengths)
+    ngrams = [ngram for word in words for ngram in ngrams_of(word, lengths)]
+    assert np.diff(pieces.starts).tolist() == [len(ngrams_of(word, lengths)) for word in words]
     assert len(set(zip(ngrams, pieces.rows, strict=True))) == len(set(ngrams)) == len(hashes)
-    np.testing.assert_array_equal(SubwordIndex(hashes).subwords_of(words).rows, pieces.rows)
+    np.testing.assert_array_equal(
+        SubwordIndex(hashes, lengths).subwords_of(words).rows, pieces.rows
+    )
 
     own, shared = (np.random.default_rng(0).random((n, 2), "f4") for n in (len(words), len(hashes)))
     parts = np.split(shared[pieces.rows], pieces.starts[1:-1])
@@ -106,6 +116,34 @@ def test_unseen_words_get_vectors_without_mindspore(tmp_path, python, settings):
     assert trained.text_vectors(["gardenn qqq"])[0].any()
     with pytest.raises(KeyError):
         trained["qqq"]
+
+
+def test_short_ngrams_give_unseen_chinese_words_vectors_wherever_the_run_goes(cli, write):
+    firsts, seconds = "山水火木金土日月", "一二三四五六七八九十百千"
+    lines = [[firsts[int(w[1])] + seconds[int(w[3:])] for w in line] for line in topic_lines(1500)]
+    text = write("".join(" ".join(line) + "\n" for line in lines))
+    command = "train", "--train_data_dir", text, "--subwords", "--sample=0", "--emb_size=16"
+    assert cli(*command, "--min_ngram=1", "--max_ngram=3").status == 0
+    loaded, restored = mindvec.load("output"), open_checkpoint(Path("output")).vectors()
+    np.testing.assert_array_equal(restored.matrix, loaded.matrix)
+    for vectors in (loaded, restored, copy.deepcopy(loaded), mindvec.align(loaded, loaded)[0]):
+        assert [vectors.most_similar(f"大{c}")[0][0][0] for c in firsts] == list(firsts)
+        assert not vectors.has_vector("大小")
+    assert "min_ngram was 1 and is 3" in cli(*command, "--resume").err
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--max_ngram=2"], "3 is above 2"),
+        (["--min_ngram=5", "--max_ngram=4"], "5 is above 4"),
+        (["--min_ngram=0"], "min_ngram must be greater"),
+        (["--min_ngram=9", "--max_ngram=9"], "long enough for min_ngram 9"),
+    ],
+)
+def test_impossible_ngram_lengths_are_refused(cli, corpus, flags, message):
+    result = cli("train", "--train_data_dir", corpus, "--subwords", *flags)
+    assert (result.status, message in result.err) == (2, True), result.err
 
 
 def test_a_run_with_subwords_and_phrases_resumes_and_exports(cli, write, tmp_path):

@@ -18,6 +18,7 @@ from mindvec.files import user_path
 from mindvec.objectives import LOSSES
 
 MAX_WINDOW = 512
+MAX_NGRAM = 20
 
 TRAINING_SETTINGS = (
     *("emb_size", "window_size", "neg_sample_num", "min_count", "sample", "ns_exponent", "seed"),
@@ -25,7 +26,7 @@ TRAINING_SETTINGS = (
     *("engine", "optimizer", "samples", "tokenizer", "text_field", "max_vocab", "window_mode"),
     *("model", "subwords", "max_subwords", "phrases", "phrase_threshold", "shared_negatives"),
     *("loss", "margin", "label_smoothing", "teacher_weight", "teacher_temperature"),
-    *("l2sp", "freeze"),
+    *("l2sp", "freeze", "min_ngram", "max_ngram"),
 )
 """The settings that all ranks must share, and that a resumed run must keep."""
 
@@ -106,6 +107,8 @@ class Settings(pydantic.BaseModel):
     model: ModelName = _setting("skipgram", "the model: skipgram or cbow")
     subwords: bool = _setting(False, "build words from their character n-grams as well")
     max_subwords: Integer = _setting(2_000_000, "the most n-grams that get a row", ge=1, le=2**28)
+    min_ngram: Integer = _setting(3, "characters in the shortest n-gram", ge=1, le=MAX_NGRAM)
+    max_ngram: Integer = _setting(6, "characters in the longest n-gram", ge=1, le=MAX_NGRAM)
     phrases: bool = _setting(False, "join collocations, such as new_york")
     phrase_threshold: Real = _setting(0.5, "the least score of a phrase, up to 1", gt=0, le=1)
     emb_size: Integer = _setting(128, "dimensions of a vector", ge=1, le=8192)
@@ -192,6 +195,10 @@ class Settings(pydantic.BaseModel):
         return self.subwords or self.model == "cbow"
 
     @property
+    def ngram_lengths(self) -> range:
+        return range(self.min_ngram, self.max_ngram + 1)
+
+    @property
     def term_weights(self) -> dict[str, float]:
         """The weights of the terms that a step sums, in its order. L2-SP is not among them."""
         weights = dict.fromkeys(LOSSES[self.loss].terms, 1.0)
@@ -265,7 +272,9 @@ class Config(Settings):
         return hash(frozenset(vars(self).items()))
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
-        """Also takes a Config that was pickled before it had a record."""
+        """Also takes a Config that was pickled before it had a record, or some of its settings."""
+        defaults = {name: _default_of(name) for name in Config.model_fields}
+        state = state | {"__dict__": defaults | state["__dict__"]}
         private = state.get("__pydantic_private__") or {"_record": Record(), "_unmet": {}}
         super().__setstate__(state | {"__pydantic_private__": private})
 
@@ -310,9 +319,15 @@ def _conflict_in(config: Config) -> str | None:
             if all(holds[n] if n in holds else getattr(config, n) for n in (first, second)):
                 remedy = ", which needs the graph engine" * (first == "engine fused")
                 return f"{first} cannot be combined with {second}{remedy}. Leave one of them out"
+    if {"min_ngram", "max_ngram"} <= config.model_fields_set and not config.ngram_lengths:
+        return ngram_conflict(config.min_ngram, config.max_ngram)
     if config.label_smoothing >= 0.5 and not other_loss:
         return "label_smoothing must be below 0.5 for negative sampling, or its targets swap"
     return None
+
+
+def ngram_conflict(shortest: int, longest: int) -> str:
+    return f"min_ngram must not be above max_ngram, but {shortest} is above {longest}"
 
 
 def _describe(problem: Mapping[str, Any]) -> str:

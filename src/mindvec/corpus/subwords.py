@@ -14,7 +14,7 @@ from mindvec.parallel import parallel_for
 Hashes = NDArray[np.uint64]
 
 LENGTHS = range(3, 7)
-"""The lengths of n-grams, counting the boundary marks before and after a word."""
+"""The default lengths of n-grams, counting the boundary marks before and after a word."""
 
 # A longer word is cut to this many characters: half from its start and half from its end.
 _LONGEST_WORD = 20
@@ -22,10 +22,10 @@ _WORDS_AT_ONCE = 1 << 12
 
 
 def choose_subwords(
-    words: Sequence[str], counts: NDArray[np.int64], most: int
+    words: Sequence[str], counts: NDArray[np.int64], most: int, lengths: range = LENGTHS
 ) -> tuple[Hashes, WordSubwords]:
     """Returns the hashes of the `most` most frequent n-grams, and each word's subword rows."""
-    hashes, per_word = _ngrams(words)
+    hashes, per_word = _ngrams(words, lengths)
     distinct, positions = number_hashes(hashes)
     totals = np.bincount(positions, np.repeat(counts.astype(float), per_word))
     by_hash = np.argsort(distinct)  # which breaks ties
@@ -38,12 +38,13 @@ def choose_subwords(
 class SubwordIndex:
     """Finds the subword rows of any word, given the hash of each row."""
 
-    def __init__(self, hashes: Hashes) -> None:
+    def __init__(self, hashes: Hashes, lengths: range = LENGTHS) -> None:
+        self._lengths = lengths
         self._rows = np.argsort(hashes)
         self._sorted = hashes[self._rows]
 
     def subwords_of(self, words: Sequence[str]) -> WordSubwords:
-        hashes, per_word = _ngrams(words)
+        hashes, per_word = _ngrams(words, self._lengths)
         positions = np.searchsorted(self._sorted, hashes) % len(self._sorted)
         rows = np.where(self._sorted[positions] == hashes, self._rows[positions], -1)
         return _rows_by_word(rows.astype(np.int32), per_word)
@@ -71,10 +72,16 @@ def compose(word_rows: Floats, subword_rows: Floats, subwords: WordSubwords) -> 
     return means
 
 
-def _ngrams(words: Sequence[str]) -> tuple[Hashes, NDArray[np.int64]]:
+def _ngrams(words: Sequence[str], lengths: range) -> tuple[Hashes, NDArray[np.int64]]:
     half = _LONGEST_WORD // 2
     marked = [f"\t{w if len(w) <= _LONGEST_WORD else w[:half] + w[-half:]}\n" for w in words]
-    return hash_ngrams(marked, LENGTHS)
+    hashes, per_word = hash_ngrams(marked, lengths)
+    if lengths[0] > 1:
+        return hashes, per_word
+    # A lone mark is no n-gram, since every word has it. A word's hashes start with its characters.
+    opening = np.cumsum(per_word) - per_word
+    closing = opening + np.fromiter(map(len, marked), np.int64, len(marked)) - 1
+    return np.delete(hashes, np.append(opening, closing)), per_word - 2
 
 
 def _rows_by_word(rows: Ids, per_word: NDArray[np.int64]) -> WordSubwords:

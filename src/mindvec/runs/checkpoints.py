@@ -88,7 +88,7 @@ class Checkpoint:
             matrix = self.inputs - offset if center else self.inputs
             if HASHES in self.arrays:
                 rows = self.arrays[HASHES].view("<u8"), self.arrays["subword_table"], offset
-                unseen = UnseenWords(lambda: SubwordRows(*rows))
+                unseen = UnseenWords(lambda: SubwordRows(*rows, self.config.ngram_lengths))
         words, tokenizer = self.vocabulary.words, self.config.tokenizer
         return WordVectors(words, matrix, tokenizer, phrases=self.phrases, unseen=unseen)
 
@@ -139,7 +139,7 @@ class Checkpoint:
             )
         vocabulary = Vocabulary.from_tsv(arrays.pop(_VOCABULARY).tobytes().decode())
         listed, hashes = arrays.pop(_PHRASES, None), arrays.get(HASHES)
-        return cls(
+        checkpoint = cls(
             arrays,
             vocabulary,
             run["settings"],
@@ -148,9 +148,10 @@ class Checkpoint:
             Place(**run["place"]),
             None if listed is None else Phrases.from_tsv(listed.tobytes().decode()),
             run.get("teacher_identity"),
-            None
-            if hashes is None
-            else SubwordIndex(hashes.view("<u8")).subwords_of(vocabulary.words),
-            run.get("run_id"),
-            run.get("reasons", {}),
+            run_id=run.get("run_id"),
+            reasons=run.get("reasons", {}),
         )
+        if hashes is None:
+            return checkpoint
+        index = SubwordIndex(hashes.view("<u8"), checkpoint.config.ngram_lengths)
+        return dataclasses.replace(checkpoint, subwords=index.subwords_of(vocabulary.words))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from mindvec.config import MAX_WINDOW, Config
+from mindvec.config import MAX_WINDOW, Config, ngram_conflict
 from mindvec.errors import InputError
 from mindvec.objectives import LOSSES
 from mindvec.spec.backend_choice import choose_backend
@@ -74,8 +74,12 @@ def _check_companions(config: Config, choices: Choices) -> None:
         raise InputError(f"{name} holds words to earlier vectors. Name those with --pre_trained")
     if config.run_distribute and config.train_data_dir == "-":
         raise InputError("several ranks cannot share standard input. Save the text in a file")
+    if choices["min_ngram"] > choices["max_ngram"]:
+        raise InputError(ngram_conflict(choices["min_ngram"], choices["max_ngram"]))
     features = {
-        "max_subwords": ("--subwords", config.subwords),
+        **dict.fromkeys(
+            ("max_subwords", "min_ngram", "max_ngram"), ("--subwords", config.subwords)
+        ),
         "phrase_threshold": ("--phrases", config.phrases),
         "margin": ("a hinge loss", LOSSES[config.loss].is_ranking),
         "teacher_weight": ("--teacher", config.teacher),

@@ -15,6 +15,7 @@ from mindvec.corpus.vocabulary import Vocabulary
 from mindvec.data.plan import Place
 from mindvec.data.prepared import PreparedCorpus
 from mindvec.distributed.ranks import Ranks
+from mindvec.errors import InputError
 from mindvec.finetune.adapting import begin_from
 from mindvec.finetune.earlier_vectors import Earlier
 from mindvec.model.origin import Origin
@@ -77,7 +78,13 @@ def _own_blueprint(spec: RunSpec, corpus: PreparedCorpus, teacher: Earlier | Non
         )
     if not spec.subwords:
         return plain
-    hashes, subwords = choose_subwords(vocabulary.words, vocabulary.counts, spec.max_subwords)
+    hashes, subwords = choose_subwords(
+        vocabulary.words, vocabulary.counts, spec.max_subwords, spec.ngram_lengths
+    )
+    if not len(hashes):
+        raise InputError(
+            f"no word of the text is long enough for min_ngram {spec.min_ngram}. Lower min_ngram"
+        )
     require_room(spec, len(vocabulary), len(hashes))
     return replace(plain, hashes=hashes, subwords=subwords)
 

@@ -13,13 +13,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mindvec.corpus.subwords import Hashes, SubwordIndex
+from mindvec.config import MAX_NGRAM
+from mindvec.corpus.subwords import LENGTHS, Hashes, SubwordIndex
 from mindvec.errors import InputError
 from mindvec.files import publishing_bytes
 from mindvec.kernels.layout import Floats
 
 FILE_NAME = "subwords.npz"
-SUBWORDS_VERSION = 1
+SUBWORDS_VERSION = 2
 
 # By process id, because a forked child would wait forever for a lock that its parent held.
 # Reentrant, because rotated subwords fetch their originals.
@@ -30,10 +31,15 @@ class SubwordRows(NamedTuple):
     hashes: Hashes
     rows: Floats
     offset: Floats  # the vector that centering subtracted from the word vectors
+    lengths: range = LENGTHS
 
     def write(self, path: Path) -> None:
+        """The default lengths are written as version 1, which earlier releases read too."""
+        entries: dict[str, Any] = {"version": 1}
+        if self.lengths != LENGTHS:
+            entries = {"version": 2, "min_ngram": self.lengths[0], "max_ngram": self.lengths[-1]}
         with publishing_bytes(path) as file:
-            np.savez(file, version=SUBWORDS_VERSION, **self._asdict())
+            np.savez(file, **entries, hashes=self.hashes, rows=self.rows, offset=self.offset)
 
     @classmethod
     def read(cls, path: Path, file: Any = None) -> SubwordRows:
@@ -42,8 +48,13 @@ class SubwordRows(NamedTuple):
             with np.load(file or path, allow_pickle=False) as stored:
                 if stored["version"] > SUBWORDS_VERSION:
                     raise ValueError("its format version needs a newer mindvec")
-                return cls(*(stored[name] for name in cls._fields))
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+                lengths = LENGTHS
+                if stored["version"] > 1:
+                    lengths = range(stored["min_ngram"], stored["max_ngram"] + 1)
+                if not 1 <= lengths.start < lengths.stop <= MAX_NGRAM + 1:
+                    raise ValueError(f"its n-gram lengths are not from 1 to {MAX_NGRAM}")
+                return cls(stored["hashes"], stored["rows"], stored["offset"], lengths)
+        except (OSError, ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile) as error:
             raise InputError(f"cannot read the subwords in {path}: {error}") from None
 
 
@@ -90,7 +101,7 @@ class UnseenWords:
     def vector(self, word: str) -> Floats | None:
         """Returns the mean of the word's trained n-grams, or None if it has none."""
         stored = self.stored
-        self._index = self._index or SubwordIndex(stored.hashes)
+        self._index = self._index or SubwordIndex(stored.hashes, stored.lengths)
         rows = self._index.subwords_of([word]).rows
         return stored.rows[rows].mean(axis=0) - stored.offset if len(rows) else None
 
@@ -98,8 +109,8 @@ class UnseenWords:
         """Returns the same subwords with every vector multiplied by `rotation`."""
 
         def fetch() -> SubwordRows:
-            hashes, rows, offset = self.stored
-            return SubwordRows(hashes, rows @ rotation, offset @ rotation)
+            hashes, rows, offset, lengths = self.stored
+            return SubwordRows(hashes, rows @ rotation, offset @ rotation, lengths)
 
         return UnseenWords(fetch)
 
