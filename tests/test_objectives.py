@@ -103,7 +103,7 @@ def test_a_setting_whose_feature_is_off_gets_a_warning(corpus, capsys):
         ({"loss": "hinge", "label_smoothing": 0.1}, "label_smoothing cannot be combined"),
         ({"label_smoothing": 0.5}, "below 0.5"),
         ({"optimizer": "adam", "loss": "softmax"}, "adam cannot be combined with loss softmax"),
-        ({"subwords": True, "pre_trained": "p"}, "subwords cannot be combined"),
+        ({"subwords": True, "freeze": True}, "subwords cannot be combined"),
         ({"freeze": True, "l2sp": 1}, "freeze cannot be combined"),
     ],
 )

@@ -78,7 +78,8 @@ def run(config: Config, corpus: Corpus | None = None) -> WordVectors:
     carried, size = (
         earlier["pre_trained"].vectors.matrix.shape if "pre_trained" in earlier else (0, 0)
     )
-    facts = replace(facts, pre_trained_size=size)
+    lengths = earlier["pre_trained"].ngram_lengths if "pre_trained" in earlier else None
+    facts = replace(facts, pre_trained_size=size, pre_trained_ngrams=lengths)
 
     def check_size(words: int) -> None:
         require_room(resolve(config, facts, BACKENDS), words, pre_trained_words=carried)

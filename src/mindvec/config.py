@@ -309,7 +309,7 @@ def _conflict_in(config: Config) -> str | None:
     excluded = {
         "engine fused": ["teacher"] if LOSSES[config.loss].has_kernel else [loss, "teacher"],
         "optimizer adam": [loss, "teacher", "model cbow", "subwords", "l2sp", "freeze"],
-        "subwords": ["teacher", "pre_trained"],
+        "subwords": ["teacher", "l2sp", "freeze"],
         "teacher": ["model cbow"],
         "freeze": ["l2sp"],
         "label_smoothing": [loss] if ranking or config.loss == "hierarchical_softmax" else [],

@@ -7,17 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mindvec.backends.blueprint import Blueprint
 from mindvec.backends.cpu import binding as cpu
+from mindvec.corpus.subwords import Hashes
 from mindvec.corpus.vocabulary import Vocabulary
 from mindvec.data.plan import Plan
 from mindvec.data.prepared import PreparedCorpus
 from mindvec.data.sampling import sampling_for
 from mindvec.finetune.earlier_vectors import Earlier
+from mindvec.finetune.subword_start import SubwordStart
 from mindvec.kernels.layout import Anchors, Floats, Method, padded_columns, zero_table
 from mindvec.model.origin import Origin
 from mindvec.objectives import LOSSES
 from mindvec.progress import Progress, notice
 from mindvec.spec.run_spec import RunSpec
+from mindvec.vectors.unseen_words import SubwordRows
 
 # Fitting the output table takes this many passes, or as many steps of 32 blocks if that is less.
 _FIT_PASSES, _MOST_FIT_STEPS, _FIT_RATE = 3, 256, 0.05
@@ -31,7 +35,8 @@ class Beginning(NamedTuple):
     tables: dict[str, Floats]
 
 
-def begin_from(earlier: Earlier, spec: RunSpec, corpus: PreparedCorpus) -> Beginning:
+def begin_from(earlier: Earlier, spec: RunSpec, blueprint: Blueprint) -> Beginning:
+    corpus = blueprint.corpus
     words, counts = corpus.vocabulary.words, corpus.vocabulary.counts
     matched = earlier.rows_of(corpus.vocabulary)
     absent = np.setdiff1d(np.arange(len(earlier.vectors)), matched)
@@ -56,11 +61,37 @@ def begin_from(earlier: Earlier, spec: RunSpec, corpus: PreparedCorpus) -> Begin
     inputs = origin.start
     noise = np.random.default_rng(spec.seed).uniform(-1, 1, (is_new.sum(), spec.emb_size))
     inputs[is_new] += noise / spec.emb_size
+    trained, ngrams = slice(len(words)), None
+    if blueprint.hashes is not None and blueprint.subwords:
+        carried = earlier.vectors.unseen.stored if earlier.vectors.unseen else None
+        origin = _with_untrained_subwords(origin, carried, blueprint.hashes)
+        ngrams = SubwordStart(blueprint.hashes, blueprint.subwords, carried, spec.emb_size)
+        inputs[is_new] += ngrams.guess_vectors(vectors[trained], ~is_new[trained])
     if earlier.output_table is None:
         outputs = _fitted_outputs(inputs, origin, spec, corpus)
     else:
         outputs = earlier.output_table[rows] * ~is_new[:, None]
-    return Beginning(vocabulary, origin, {"input_table": inputs, "output_table": outputs})
+    tables = {"input_table": inputs, "output_table": outputs}
+    if ngrams:
+        inputs[trained], tables["subword_table"] = ngrams.tables(inputs[trained], offset)
+    return Beginning(vocabulary, origin, tables)
+
+
+def _with_untrained_subwords(
+    origin: Origin, earlier: SubwordRows | None, trained: Hashes
+) -> Origin:
+    if not earlier:
+        return origin
+    rest = np.flatnonzero(~np.isin(earlier.hashes, trained))
+    notice(
+        f"Carried over {len(earlier.hashes):,} n-grams, "
+        f"of which the text trains {len(earlier.hashes) - len(rest):,}"
+    )
+    if not len(rest):
+        return origin
+    hashes = earlier.hashes[rest].astype("<u8").view(np.uint8)
+    rows = earlier.rows[rest] + (origin.offset - earlier.offset)
+    return replace(origin, subword_hashes=hashes, subword_rows=rows.astype("f4", copy=False))
 
 
 def _spare_direction(rows: Floats) -> Floats:

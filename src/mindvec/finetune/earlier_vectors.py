@@ -18,9 +18,11 @@ from mindvec.files import read_text
 from mindvec.kernels.layout import Floats
 from mindvec.progress import notice
 from mindvec.runs.run_folder import RunFolder, newest_checkpoint, open_checkpoint
-from mindvec.vectors.loading import load
+from mindvec.vectors import unseen_words
+from mindvec.vectors.loading import load, vector_file_of
 from mindvec.vectors.rows import require_finite
 from mindvec.vectors.search import unit_rows
+from mindvec.vectors.unseen_words import UnseenWords
 from mindvec.vectors.word_vectors import WordVectors
 
 _SHAPE_THE_OUTPUTS = "loss", "model", "ns_exponent"
@@ -30,9 +32,13 @@ _SHAPE_THE_OUTPUTS = "loss", "model", "ns_exponent"
 class Earlier:
     path: Path
     vectors: WordVectors
-    offset: Floats | None = None  # of a checkpoint: its input rows less its vectors
+    offset: Floats | None = None  # the input rows less the vectors, where that is stored
     output_table: Floats | None = None  # of a checkpoint, if it was trained alike
     identity: str | None = None  # of a teacher, which each rank and each resumed run reads again
+
+    @property
+    def ngram_lengths(self) -> range | None:
+        return self.vectors.unseen.stored.lengths if self.vectors.unseen else None
 
     def rows_of(self, vocabulary: Vocabulary) -> NDArray[np.int64]:
         """Returns each word's row in these vectors, or -1 for a word that they lack."""
@@ -78,12 +84,27 @@ def inherited_phrases(
 def _read_pre_trained(path: Path, spec: Settings) -> Earlier:
     """A run folder stands for its newest checkpoint, if one is left."""
     if path.suffix != ".ckpt" and not (path.is_dir() and newest_checkpoint(path)):
-        return Earlier(path, _without_spaced_words(_finite_vectors(path), path))
+        return _read_vector_file(path, spec)
     checkpoint = open_checkpoint(path)
     center = spec.center_vectors and checkpoint.config.center_vectors
     is_alike = all(getattr(checkpoint.config, n) == getattr(spec, n) for n in _SHAPE_THE_OUTPUTS)
     outputs = checkpoint.arrays["output_table"] if is_alike else None
     return Earlier(path, checkpoint.vectors(center=center), checkpoint.offset(center), outputs)
+
+
+def _read_vector_file(path: Path, spec: Settings) -> Earlier:
+    vectors, file = _without_spaced_words(_finite_vectors(path), path), vector_file_of(path)
+    beside = file.with_name(unseen_words.FILE_NAME)
+    if not vectors.unseen and file.name == "vectors.txt" and beside.exists():  # with no config.yaml
+        vectors.unseen = UnseenWords.open(beside)
+    if not vectors.unseen:
+        return Earlier(path, vectors)
+    hashes, rows, offset, _ = vectors.unseen.stored
+    if not rows.shape == (*hashes.shape, *offset.shape) == (len(hashes), vectors.matrix.shape[1]):
+        raise InputError(f"{beside} does not belong to {file}, whose vectors have another size")
+    if not np.isfinite(rows.sum(axis=0) + offset).all():
+        raise InputError(f"{beside} holds values that are not finite")
+    return Earlier(path, vectors, offset if spec.center_vectors and offset.any() else None)
 
 
 def _read_teacher(path: Path) -> Earlier:
@@ -115,6 +136,5 @@ def _without_spaced_words(vectors: WordVectors, path: Path) -> WordVectors:
         f"Warning: left out {len(vectors) - len(kept):,} word(s) of {path} that hold whitespace, "
         f"such as {example!r}"
     )
-    return WordVectors(
-        [vectors.words[row] for row in kept], vectors.matrix[kept], phrases=vectors.phrases
-    )
+    words = [vectors.words[row] for row in kept]
+    return WordVectors(words, vectors.matrix[kept], phrases=vectors.phrases, unseen=vectors.unseen)

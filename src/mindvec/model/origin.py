@@ -20,6 +20,9 @@ class Origin:
     vectors: Floats  # as their owner exported them; zeros for a new word
     known: NDArray[np.uint8]  # 1 for an earlier word
     offset: Floats  # what training needs all rows to share, and export takes off again
+    # The earlier n-grams that the run does not train, if any. Unseen words still use them.
+    subword_hashes: NDArray[np.uint8] | None = None  # as little-endian bytes
+    subword_rows: Floats | None = None  # with `offset`, as the trained rows
 
     @property
     def start(self) -> Floats:
@@ -35,7 +38,7 @@ class Origin:
         return float(np.einsum("wd,wd->w", moved, moved) @ self.known.astype(float)) / 2
 
     def as_arrays(self) -> dict[str, NDArray[Any]]:
-        return {_PREFIX + name: array for name, array in vars(self).items()}
+        return {_PREFIX + name: array for name, array in vars(self).items() if array is not None}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, NDArray[Any]]) -> Origin | None:

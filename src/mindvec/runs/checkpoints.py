@@ -53,9 +53,16 @@ class Checkpoint:
 
     @cached_property
     def inputs(self) -> Floats:
-        """Each word's input vector: its row, or with subwords the mean of its rows."""
+        """Each word's input vector: its row, or with subwords the mean of its rows.
+
+        An earlier word that the text lacks has no subwords, so that it keeps its vector.
+        """
         own = self.arrays["input_table"]
-        return compose(own, self.arrays["subword_table"], self.subwords) if self.subwords else own
+        if not self.subwords:
+            return own
+        seen = len(self.subwords.starts) - 1
+        means = compose(own[:seen], self.arrays["subword_table"], self.subwords)
+        return means if seen == len(own) else np.concatenate([means, own[seen:]])
 
     def doubt(self) -> str | None:
         """Says why the vectors may be of little use, or returns None."""
@@ -81,16 +88,25 @@ class Checkpoint:
             matrix = self.arrays["output_table"]
             matrix = matrix + self.inputs if table == "sum" else matrix
             matrix = matrix - self._mean(matrix) if center else matrix
-        elif origin and center:
-            matrix = origin.exported(self.inputs)
         else:
             offset = self.offset(center)
-            matrix = self.inputs - offset if center else self.inputs
-            if HASHES in self.arrays:
-                rows = self.arrays[HASHES].view("<u8"), self.arrays["subword_table"], offset
-                unseen = UnseenWords(lambda: SubwordRows(*rows, self.config.ngram_lengths))
+            if origin and center:
+                matrix = origin.exported(self.inputs)
+            else:
+                matrix = self.inputs - offset if center else self.inputs
+            unseen = self._unseen_words(offset, origin) if HASHES in self.arrays else None
         words, tokenizer = self.vocabulary.words, self.config.tokenizer
         return WordVectors(words, matrix, tokenizer, phrases=self.phrases, unseen=unseen)
+
+    def _unseen_words(self, offset: Floats, origin: Origin | None) -> UnseenWords:
+        hashes, rows = self.arrays[HASHES], self.arrays["subword_table"]
+        lengths = self.config.ngram_lengths
+        if not origin or origin.subword_hashes is None or origin.subword_rows is None:
+            return UnseenWords(lambda: SubwordRows(hashes.view("<u8"), rows, offset, lengths))
+        joined, parts = np.append(hashes, origin.subword_hashes), [rows, origin.subword_rows]
+        return UnseenWords(
+            lambda: SubwordRows(joined.view("<u8"), np.concatenate(parts), offset, lengths)
+        )
 
     def offset(self, center: bool) -> Floats:
         """Returns the vector that centering subtracts from the inputs.
@@ -154,4 +170,5 @@ class Checkpoint:
         if hashes is None:
             return checkpoint
         index = SubwordIndex(hashes.view("<u8"), checkpoint.config.ngram_lengths)
-        return dataclasses.replace(checkpoint, subwords=index.subwords_of(vocabulary.words))
+        seen = vocabulary.words[: len(vocabulary.seen_counts)]
+        return dataclasses.replace(checkpoint, subwords=index.subwords_of(seen))

@@ -12,6 +12,7 @@ from mindvec.config_file import Choice
 _KEPT_FROM_CONFIG_FILE = (
     *("device_target", "engine", "lr", "end_lr", "shared_negatives", "fixed_point", "threads"),
 )
+_KEPT_ON_ANY_RANKS = "subwords", "min_ngram", "max_ngram"
 
 
 class Choices(dict[str, Any]):
@@ -22,6 +23,7 @@ class Choices(dict[str, Any]):
         super().__init__(config.model_dump() | self.given)
         is_alike = saved.get("ranks", Choice("1", "")).value == str(ranks)
         kept = [name for name in _KEPT_FROM_CONFIG_FILE if is_alike and name in saved]
+        kept += [name for name in _KEPT_ON_ANY_RANKS if name in saved]
         recorded = {name: Choice(self[name], saved[name].because) for name in kept}
         earlier = recorded | dict(decided)
         self.earlier = {n: c for n, c in earlier.items() if c.value not in (None, "auto")}

@@ -28,5 +28,6 @@ class Facts:
     find_device: Callable[[Supports, str], Device] | None = None
     demo_corpus: str | None = None  # its path, if the run falls back on it
     pre_trained_size: int | None = None
+    pre_trained_ngrams: range | None = None  # their lengths, if it has subwords
     corpus: CorpusFacts | None = None
     decided: Mapping[str, Choice] = field(default_factory=dict)  # by a resumed run, or by rank 0

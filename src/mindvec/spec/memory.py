@@ -34,7 +34,7 @@ def require_room(spec: RunSpec, words: int, subwords: int = 0, pre_trained_words
         tables += 6  # the gradients and two moments
     if spec.pre_trained:
         tables += 5  # both as they start, the earlier vectors twice, and the anchors
-    subword_tables = 1 + spec.fixed_point / 2
+    subword_tables = 1 + spec.fixed_point / 2 + 2 * bool(spec.pre_trained)  # twice as they start
     if spec.ranks > 1:  # each rank also has the rows as they were last merged
         tables = (tables + 2) * spec.local_ranks
         subword_tables = (subword_tables + 1) * spec.local_ranks

@@ -27,7 +27,8 @@ _FULL_BOOST, _WINDOWS_OF_A_SHORT_RUN = 1.4, 10**7  # at 2, merges would swing ev
 def resolve(config: Config, facts: Facts, backends: Sequence[Supports]) -> RunSpec:
     """A pure function. Before all facts are known, it already refuses impossible settings."""
     choices = Choices(config, facts.decided, facts.ranks)
-    _check_companions(config, choices)
+    _follow_earlier_subwords(choices, facts.pre_trained_ngrams)
+    _check_companions(config, choices, facts)
     _follow_inputs(choices, facts)
     _choose_rates(choices)
     backend = choose_backend(choices, facts, backends)
@@ -67,18 +68,19 @@ def line_window(longest_line: int) -> int:
     return longest_line - 1
 
 
-def _check_companions(config: Config, choices: Choices) -> None:
+def _check_companions(config: Config, choices: Choices, facts: Facts) -> None:
     """Refuses, or warns of, a setting that needs another one."""
     if (config.l2sp or config.freeze) and not config.pre_trained:
         name = "freeze" if config.freeze else "l2sp"
         raise InputError(f"{name} holds words to earlier vectors. Name those with --pre_trained")
     if config.run_distribute and config.train_data_dir == "-":
         raise InputError("several ranks cannot share standard input. Save the text in a file")
-    if choices["min_ngram"] > choices["max_ngram"]:
+    is_open = config.pre_trained and not facts.corpus  # its lengths may not be known yet
+    if choices["min_ngram"] > choices["max_ngram"] and not is_open:
         raise InputError(ngram_conflict(choices["min_ngram"], choices["max_ngram"]))
     features = {
         **dict.fromkeys(
-            ("max_subwords", "min_ngram", "max_ngram"), ("--subwords", config.subwords)
+            ("max_subwords", "min_ngram", "max_ngram"), ("--subwords", choices["subwords"])
         ),
         "phrase_threshold": ("--phrases", config.phrases),
         "margin": ("a hinge loss", LOSSES[config.loss].is_ranking),
@@ -88,6 +90,35 @@ def _check_companions(config: Config, choices: Choices) -> None:
     for name, (feature, is_on) in features.items():
         if not is_on and choices[name] != Config.model_fields[name].default:
             choices.warnings.append(f"{name} has no effect without {feature}")
+
+
+def _follow_earlier_subwords(choices: Choices, lengths: range | None) -> None:
+    """A model with subwords is continued as one, unless another setting rules that out."""
+    if not lengths:  # a resumed run does not read pre_trained, and nor does any rank but the first
+        for name in ("subwords", "min_ngram", "max_ngram"):
+            if choices["pre_trained"] and name in choices.earlier:
+                choices.default(name, *choices.earlier[name])
+        return
+    against = [name for name in ("l2sp", "freeze", "teacher") if choices[name]]
+    against += ["optimizer adam"] * (choices["optimizer"] == "adam")
+    because = (
+        f"subwords cannot be combined with {against[0]}" if against else "pre_trained has them"
+    )
+    choices.default("subwords", not against, because)
+    if not choices["subwords"]:
+        if against and "subwords" not in choices.given:
+            choices.warnings.append(
+                f"the n-grams of pre_trained are left out, because {because}. "
+                "Unseen words will have no vectors"
+            )
+        return
+    choices.default("min_ngram", lengths[0], "pre_trained has that length")
+    choices.default("max_ngram", lengths[-1], "pre_trained has that length")
+    if (choices["min_ngram"], choices["max_ngram"]) != (lengths[0], lengths[-1]):
+        choices.warnings.append(
+            f"pre_trained has n-grams of {lengths[0]} to {lengths[-1]} characters. With other "
+            "lengths its words keep their vectors, but those of unseen words change"
+        )
 
 
 def _follow_inputs(choices: Choices, facts: Facts) -> None:

@@ -98,10 +98,12 @@ def _from_first(start: Start, spec: RunSpec, ranks: Ranks) -> Start:
     if not spec.pre_trained:
         return start
     vocabulary = Vocabulary.from_tsv(ranks.from_first(start.vocabulary.tsv))
-    shapes = (len(vocabulary), spec.emb_size), (len(vocabulary),), (spec.emb_size,)
-    own = vars(start.origin).values() if start.origin else map(np.zeros, shapes)
-    vectors, known, offset = map(ranks.array_from_first, own)
-    return start._replace(vocabulary=vocabulary, origin=Origin(vectors, known.astype("u1"), offset))
+    arrays = start.origin.as_arrays() if start.origin else {}
+    forms = ranks.from_first({name: (own.shape, own.dtype.name) for name, own in arrays.items()})
+    for name, (shape, dtype) in forms.items():
+        values = ranks.array_from_first(arrays.get(name, np.zeros(shape, dtype)))
+        arrays[name] = values.astype(dtype, copy=False)
+    return start._replace(vocabulary=vocabulary, origin=Origin.from_arrays(arrays))
 
 
 def _open_folder(
@@ -116,7 +118,7 @@ def _open_folder(
         origin = Origin.from_arrays(saved.arrays)
         start = Start(saved.vocabulary, saved.arrays, saved.history, origin, saved.place)
     elif pre_trained:
-        vocabulary, origin, tables = begin_from(pre_trained, spec, corpus)
+        vocabulary, origin, tables = begin_from(pre_trained, spec, blueprint)
         start = Start(vocabulary, dict(tables), History(), origin)
     folder.take_over(spec, resumes=bool(resumed))
     files.write_text(folder.vocabulary, start.vocabulary.tsv)

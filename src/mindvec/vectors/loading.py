@@ -44,7 +44,8 @@ def load(path: str | os.PathLike[str], limit: int | None = None) -> WordVectors:
     listed, subwords = folder / phrases.FILE_NAME, file.with_name(unseen_words.FILE_NAME)
     has_phrases = config.phrases or (config.pre_trained and listed.exists())
     joined = _read_phrases(listed) if has_phrases else None
-    unseen = _unseen_words(subwords) if config.subwords else None
+    has_subwords = config.subwords or (config.pre_trained and subwords.exists())
+    unseen = _unseen_words(subwords) if has_subwords else None
     vectors = _read(file, limit)
     vectors.tokenizer, vectors.phrases, vectors.unseen = config.tokenizer, joined, unseen
     return vectors
