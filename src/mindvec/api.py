@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from mindvec.backends.declared import BACKENDS
-from mindvec.config import Config
+from mindvec.config import CHOSEN_BY_SIZE, Config
 from mindvec.corpus.sources import Corpus
 from mindvec.distributed.ranks import Ranks
 from mindvec.evaluation.evaluate import evaluate, read_test_sets
@@ -23,6 +23,7 @@ from mindvec.runs.run_folder import RunFolder
 from mindvec.spec.memory import require_room
 from mindvec.spec.resolve import resolve
 from mindvec.spec.run_spec import RunSpec
+from mindvec.spec.small_corpora import subsampling_warning
 from mindvec.training.facts import (
     demo_corpus,
     first_facts,
@@ -119,6 +120,9 @@ def run(config: Config, corpus: Corpus | None = None) -> WordVectors:
 def prepare(config: Config) -> Path:
     """Only prepares the text. Returns the folder of the blocks, or of the stored samples."""
     data = prepare_text(config, open_text(config, None, demo_corpus(config)))
+    is_fixed = config.samples or "sample" in config.given  # or else a run chooses it
+    if is_fixed and (warning := subsampling_warning(data.vocabulary.counts, config.sample)):
+        notice(f"Warning: {warning}")
     if not config.samples:
         return data.folder
     from mindvec.data.samples import store_samples
@@ -142,6 +146,10 @@ def _join(spec: RunSpec) -> Ranks:
 def _announce(spec: RunSpec) -> None:
     for warning in spec.warnings:
         notice(f"Warning: {warning}")
+    chosen = {n: c for n, c in spec.choices.items() if n in CHOSEN_BY_SIZE}
+    if unusual := {n: c for n, c in chosen.items() if c.value != getattr(Config(), n)}:
+        values = ", ".join(f"{name} {choice.value}" for name, choice in unusual.items())
+        notice(f"Chose {values}, because {next(iter(unusual.values())).because}")
     title = next(backend.title for backend in BACKENDS if backend.name == spec.backend)
     why = (
         f", because {spec.reasons['engine']}"

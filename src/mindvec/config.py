@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal
 import pydantic
 from pydantic import BeforeValidator, Field
 
-from mindvec.config_file import Record, read_config_file, settings_as_yaml
+from mindvec.config_file import PLAIN_DEFAULT, Record, read_config_file, settings_as_yaml
 from mindvec.errors import InputError, suggestion
 from mindvec.files import user_path
 from mindvec.objectives import LOSSES
@@ -29,6 +29,9 @@ TRAINING_SETTINGS = (
     *("l2sp", "freeze", "min_ngram", "max_ngram"),
 )
 """The settings that all ranks must share, and that a resumed run must keep."""
+
+CHOSEN_BY_SIZE = "train_epoch", "sample", "center_vectors"
+"""Their defaults are those of a large corpus. See spec/small_corpora.py."""
 
 _SHAPE_THE_CHOICES = {
     *TRAINING_SETTINGS,
@@ -121,7 +124,10 @@ class Settings(pydantic.BaseModel):
     max_vocab: Integer | None = _setting(None, "keep only this many of the commonest words", ge=2)
     keep_words: PathText | None = _setting(None, "a file of words to keep however rare they are")
     sample: Real = _setting(
-        1e-4, "subsample words above this frequency; 0 keeps every token", ge=0, lt=1
+        1e-4,
+        "subsample words above this frequency, chosen for a small corpus; 0 keeps all",
+        ge=0,
+        lt=1,
     )
     ns_exponent: Real = _setting(0.75, "negatives follow the word counts to this power")
 
@@ -141,7 +147,9 @@ class Settings(pydantic.BaseModel):
     l2sp: Real = _setting(0.0, "strength of the L2 penalty on moving pre-trained vectors", ge=0)
     freeze: bool = _setting(False, "keep the pre-trained words' vectors fixed")
 
-    train_epoch: Integer = _setting(5, "epochs to train, multiplied by data_epoch", ge=1, le=10_000)
+    train_epoch: Integer = _setting(
+        5, "epochs to train, multiplied by data_epoch; more for a small corpus", ge=1, le=10_000
+    )
     data_epoch: Integer = _setting(1, "a multiplier of train_epoch", ge=1, le=10_000)
     lr: Real | None = _setting(
         None, "the first learning rate (0.04 to 0.06, by the model; Adam 0.001)", gt=0
@@ -153,7 +161,7 @@ class Settings(pydantic.BaseModel):
         None, "windows in a step, or blocks of text on the fused engine (chosen)", ge=1
     )
     center_vectors: bool = _setting(
-        True, "subtract the frequency-weighted mean from the exported vectors"
+        True, "subtract the frequency-weighted mean from the vectors; off for a small corpus"
     )
 
     device_target: Device = _setting("auto", "the kind of device: Ascend, GPU or CPU")
@@ -237,7 +245,7 @@ class Config(Settings):
 
     @property
     def record(self) -> Record:
-        """What config.yaml says of its run. It has no choices if they were for other settings."""
+        """What config.yaml says of its run. Choices for other settings are left out."""
         return self._record
 
     @property
@@ -282,7 +290,10 @@ class Config(Settings):
     def _with_record(cls, settings: dict[str, Any], record: Record) -> Config:
         config = cls(**settings)
         if record.for_settings != digest_of(given := config.given):
-            config._record = Record(record.run_id)
+            # A run from before these were chosen by size keeps them through any change.
+            plain = {n: c for n, c in record.choices.items() if c.because == PLAIN_DEFAULT}
+            kept = {name: plain[name] for name in CHOSEN_BY_SIZE if name in plain}
+            config._record = Record(record.run_id, None, kept)
             return config
         chosen = {n: choice.value for n, choice in record.choices.items() if n in cls.model_fields}
         unmet = {name: given[name] for name in given.keys() & chosen.keys() & _SHAPE_THE_CHOICES}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from mindvec import files
 from mindvec.config import Config, Settings, digest_of
-from mindvec.config_file import Choice, Record, settings_as_yaml
+from mindvec.config_file import PLAIN_DEFAULT, Choice, Record, settings_as_yaml
 from mindvec.corpus import phrases
 from mindvec.errors import InputError
 from mindvec.progress import notice
@@ -113,7 +113,7 @@ def _saved_settings(spec: RunSpec, given_before: dict[str, Any]) -> str:
         n: str(Path(given[n]).absolute()) for n in ("ckpt_dir", "w2v_emb_save_dir") if n in given
     }
     chosen = {
-        n: Choice(value, "the default") for n, value in spec.settings().items() if n not in given
+        n: Choice(value, PLAIN_DEFAULT) for n, value in spec.settings().items() if n not in given
     }
     chosen |= spec.choices
     for name in ("resume", "run_distribute"):

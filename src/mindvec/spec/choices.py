@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from mindvec.config import Config
+from mindvec.config import CHOSEN_BY_SIZE, Config
 from mindvec.config_file import Choice
 
 # A run's other choices follow from its machine and its text, so a new run makes them again.
 _KEPT_FROM_CONFIG_FILE = (
     *("device_target", "engine", "lr", "end_lr", "shared_negatives", "fixed_point", "threads"),
 )
-_KEPT_ON_ANY_RANKS = "subwords", "min_ngram", "max_ngram"
+_KEPT_ON_ANY_RANKS = "subwords", "min_ngram", "max_ngram", *CHOSEN_BY_SIZE
 
 
 class Choices(dict[str, Any]):

@@ -6,6 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from mindvec.config_file import Choice
 from mindvec.spec.supports import Device, Supports
 
@@ -15,6 +18,7 @@ class CorpusFacts(NamedTuple):
     blocks: int
     windows: int  # that subsampling is expected to leave in an epoch
     longest_line: int | None = None  # measured only for window_mode line
+    counts: NDArray[np.int64] | None = None  # of the words; with them, `windows` follows `sample`
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 
 from mindvec.config import MAX_WINDOW, Config, ngram_conflict
 from mindvec.errors import InputError
+from mindvec.kernels.sampling import keep_probabilities
 from mindvec.objectives import LOSSES
 from mindvec.spec.backend_choice import choose_backend
 from mindvec.spec.choices import Choices
 from mindvec.spec.facts import CorpusFacts, Facts
 from mindvec.spec.run_spec import RunSpec
+from mindvec.spec.small_corpora import choose_by_size
 from mindvec.spec.step_sizes import choose_step_sizes
 from mindvec.spec.supports import Supports
 
@@ -37,15 +39,21 @@ def resolve(config: Config, facts: Facts, backends: Sequence[Supports]) -> RunSp
     ):
         for name in ("shared_negatives", "fixed_point"):  # these were chosen for another back end
             choices.earlier.pop(name, None)
+    corpus = facts.corpus or CorpusFacts(1, 1, 1)
+    if (counts := corpus.counts) is not None:
+        choose_by_size(choices, counts)
+        corpus = corpus._replace(
+            windows=int(keep_probabilities(counts, choices["sample"]) @ counts)
+        )
     _choose_sharing(choices, backend, facts.ranks)
     _choose_number_format(choices, backend)
     _choose_threads(choices, backend, facts)
     _choose_checkpoints(choices)
-    corpus = facts.corpus or CorpusFacts(1, 1, 1)
     choose_step_sizes(choices, backend, corpus, facts.ranks)
     if facts.ranks > 1:
         choices.reasons["ranks"] = "RANK_SIZE says so"
-        _choose_merge_boost(choices, facts.ranks, corpus.windows * config.passes)
+        passes = choices["train_epoch"] * choices["data_epoch"]
+        _choose_merge_boost(choices, facts.ranks, corpus.windows * passes)
     return RunSpec(
         **choices,
         backend=backend.name,

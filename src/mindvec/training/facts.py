@@ -52,7 +52,9 @@ def with_corpus(facts: Facts, settings: Settings, corpus: PreparedCorpus) -> Fac
     counts = corpus.vocabulary.counts
     windows = int(keep_probabilities(counts, settings.sample) @ counts)
     longest = longest_line(corpus) if settings.window_mode == "line" else None
-    return replace(facts, corpus=CorpusFacts(len(counts), corpus.block_count, windows, longest))
+    return replace(
+        facts, corpus=CorpusFacts(len(counts), corpus.block_count, windows, longest, counts)
+    )
 
 
 def resolve_on_ranks(

@@ -13,12 +13,11 @@ from mindvec.corpus.phrases import Phrases
 from mindvec.corpus.sources import Corpus, Source, open_source
 from mindvec.corpus.word_choice import WordLimits
 from mindvec.data.prepared import PreparedCorpus, prepare
-from mindvec.kernels.sampling import keep_probabilities
 from mindvec.progress import notice
 from mindvec.runs.run_folder import RunFolder
+from mindvec.spec.small_corpora import LARGE_CORPUS
 
-# Prose keeps about half of its tokens.
-_SUSPICIOUSLY_FEW_KEPT = 0.2
+_MANY_DROPPED = 0.05  # as in about a million tokens of prose
 
 
 def open_text(spec: Settings, corpus: Corpus | None, demo: str | None) -> Source:
@@ -59,10 +58,10 @@ def prepare_text(
         f"Read {data.tokens_read:,} tokens: kept {kept:,} ({len(counts):,} distinct words), "
         f"and dropped {dropped:,} below min_count {spec.min_count}{beyond}{joined}"
     )
-    surviving = keep_probabilities(counts, spec.sample) @ counts / kept
-    if surviving < _SUSPICIOUSLY_FEW_KEPT:
+    is_usual = spec.min_count == Settings().min_count and not (beyond or joined)
+    if is_usual and kept < LARGE_CORPUS and dropped > _MANY_DROPPED * data.tokens_read:
         notice(
-            f"Warning: sample {spec.sample:g} discards {1 - surviving:.0%} of the tokens. "
-            "A small vocabulary trains better with --sample 0"
+            f"Hint: min_count {spec.min_count} drops {dropped / data.tokens_read:.0%} of this "
+            "small corpus. With --min_count 2 or 1, its rare words get vectors too"
         )
     return data

@@ -1,0 +1,91 @@
+"""Chooses the epochs, the subsampling and the centering from the size of the corpus.
+
+benchmarks/small_corpora.py measures the result.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mindvec.config import Config
+from mindvec.kernels.sampling import keep_probabilities
+from mindvec.spec.choices import Choices
+
+LARGE_CORPUS = 5_000_000
+"""From this many tokens on, not counting dropped words, the plain defaults hold."""
+
+# The epochs grow as the square root of the shortfall, so no run costs more than one on a large
+# corpus. Further epochs raise the similarity of sentences a little, and lower that of words.
+_MOST_TIMES_THE_EPOCHS = 10
+
+# A few words that are each seen this often, as in a log, are learned in the usual epochs.
+_ENOUGH_TOKENS_PER_WORD = 300
+
+# Subsampling starts at the same count as in a large corpus, until only stop words are above it.
+# Ids have no stop words, and would lose the wider windows that subsampling gives them.
+_LARGEST_SAMPLE, _ENOUGH_KEPT = 1e-3, 0.7
+
+# Where rows are trained little, centering costs the similarity of sentences up to 0.13.
+_MOST_SHORTFALL_CENTERED = 1.5
+
+# Prose keeps about half of its tokens.
+_SUSPICIOUSLY_FEW_KEPT = 0.2
+
+
+def choose_by_size(choices: Choices, counts: NDArray[np.int64]) -> None:
+    """`counts` are those of the vocabulary. The engine must have been chosen."""
+    plain, tokens = Config(), int(counts.sum())
+    size = f"the corpus has {tokens:,} tokens of {len(counts):,} words"
+    shortfall = max(LARGE_CORPUS / tokens, 1)
+    need = min(shortfall**0.5, _ENOUGH_TOKENS_PER_WORD * len(counts) / tokens)
+    epochs = round(plain.train_epoch * min(max(need, 1), _MOST_TIMES_THE_EPOCHS))
+    by_size = {
+        "train_epoch": epochs,
+        "sample": _raised_sample(
+            counts, plain.sample, min(plain.sample * shortfall, _LARGEST_SAMPLE)
+        ),
+        "center_vectors": need <= _MOST_SHORTFALL_CENTERED,
+    }
+    for name, value in by_size.items():
+        because = _why_plain(name, choices)
+        choices.default(name, getattr(plain, name) if because else value, because or size)
+    if "train_epoch" not in choices.given and choices["train_epoch"] > 2 * epochs:
+        choices.warnings.append(
+            f"train_epoch {choices['train_epoch']} was chosen for a smaller corpus. "
+            f"--train_epoch {epochs} suits this one"
+        )
+    if warning := subsampling_warning(counts, choices["sample"]):
+        choices.warnings.append(warning)
+
+
+def _raised_sample(counts: NDArray[np.int64], lowest: float, highest: float) -> float:
+    """Returns the lowest multiple of 1e-5 that keeps enough tokens, or else the highest."""
+    *lower, last = (step / 1e5 for step in range(round(lowest * 1e5), round(highest * 1e5) + 1))
+    at = bisect_left(lower, _ENOUGH_KEPT, key=lambda sample: _kept_share(counts, sample))
+    return [*lower, last][at]
+
+
+def _kept_share(counts: NDArray[np.int64], sample: float) -> float:
+    return float(keep_probabilities(counts, sample) @ counts / counts.sum())
+
+
+def _why_plain(name: str, choices: Choices) -> str | None:
+    """Says why a setting has its plain default on a corpus of any size."""
+    if choices["pre_trained"]:
+        return "the run adapts earlier vectors"
+    if name != "center_vectors" and choices["engine"] == "graph":
+        return "more would take long on the graph engine"
+    lengths = [other for other in ("data_epoch", "decay_step") if other in choices.given]
+    return f"{lengths[0]} is given" if name == "train_epoch" and lengths else None
+
+
+def subsampling_warning(counts: NDArray[np.int64], sample: float) -> str | None:
+    if (surviving := _kept_share(counts, sample)) >= _SUSPICIOUSLY_FEW_KEPT:
+        return None
+    return (
+        f"sample {sample:g} discards {1 - surviving:.0%} of the tokens. "
+        "A small vocabulary trains better with --sample 0"
+    )
