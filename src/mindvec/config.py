@@ -11,12 +11,19 @@ from typing import Annotated, Any, Literal
 import pydantic
 from pydantic import BeforeValidator, Field
 
-from mindvec.config_file import Record, read_config_file, recipe_or_file, settings_as_yaml
+from mindvec.config_file import (
+    PLAIN_DEFAULT,
+    Record,
+    read_config_file,
+    recipe_or_file,
+    settings_as_yaml,
+)
 from mindvec.errors import InputError, suggestion
 from mindvec.files import user_path
 from mindvec.objectives import LOSSES
 
 MAX_WINDOW = 512
+MAX_NGRAM = 20
 
 TRAINING_SETTINGS = (
     *("emb_size", "window_size", "neg_sample_num", "min_count", "sample", "ns_exponent", "seed"),
@@ -24,9 +31,12 @@ TRAINING_SETTINGS = (
     *("engine", "optimizer", "samples", "tokenizer", "text_field", "max_vocab", "window_mode"),
     *("model", "subwords", "max_subwords", "phrases", "phrase_threshold", "shared_negatives"),
     *("loss", "margin", "label_smoothing", "teacher_weight", "teacher_temperature"),
-    *("l2sp", "freeze"),
+    *("l2sp", "freeze", "min_ngram", "max_ngram"),
 )
 """The settings that all ranks must share, and that a resumed run must keep."""
+
+CHOSEN_BY_SIZE = "train_epoch", "sample", "center_vectors"
+"""Their defaults are those of a large corpus. See spec/small_corpora.py."""
 
 _SHAPE_THE_CHOICES = {
     *TRAINING_SETTINGS,
@@ -105,6 +115,8 @@ class Settings(pydantic.BaseModel):
     model: ModelName = _setting("skipgram", "the model: skipgram, cbow, or joint for both at once")
     subwords: bool = _setting(False, "build words from their character n-grams as well")
     max_subwords: Integer = _setting(2_000_000, "the most n-grams that get a row", ge=1, le=2**28)
+    min_ngram: Integer = _setting(3, "characters in the shortest n-gram", ge=1, le=MAX_NGRAM)
+    max_ngram: Integer = _setting(6, "characters in the longest n-gram", ge=1, le=MAX_NGRAM)
     phrases: bool = _setting(False, "join collocations, such as new_york")
     phrase_threshold: Real = _setting(0.5, "the least score of a phrase, up to 1", gt=0, le=1)
     emb_size: Integer = _setting(128, "dimensions of a vector", ge=1, le=8192)
@@ -117,7 +129,10 @@ class Settings(pydantic.BaseModel):
     max_vocab: Integer | None = _setting(None, "keep only this many of the commonest words", ge=2)
     keep_words: PathText | None = _setting(None, "a file of words to keep however rare they are")
     sample: Real = _setting(
-        1e-4, "subsample words above this frequency; 0 keeps every token", ge=0, lt=1
+        1e-4,
+        "subsample words above this frequency, chosen for a small corpus; 0 keeps all",
+        ge=0,
+        lt=1,
     )
     ns_exponent: Real = _setting(0.75, "negatives follow the word counts to this power")
 
@@ -137,7 +152,9 @@ class Settings(pydantic.BaseModel):
     l2sp: Real = _setting(0.0, "strength of the L2 penalty on moving pre-trained vectors", ge=0)
     freeze: bool = _setting(False, "keep the pre-trained words' vectors fixed")
 
-    train_epoch: Integer = _setting(5, "epochs to train, multiplied by data_epoch", ge=1, le=10_000)
+    train_epoch: Integer = _setting(
+        5, "epochs to train, multiplied by data_epoch; more for a small corpus", ge=1, le=10_000
+    )
     data_epoch: Integer = _setting(1, "a multiplier of train_epoch", ge=1, le=10_000)
     lr: Real | None = _setting(
         None, "the first learning rate (0.04 to 0.06, by the model; Adam 0.001)", gt=0
@@ -149,7 +166,7 @@ class Settings(pydantic.BaseModel):
         None, "windows in a step, or blocks of text on the fused engine (chosen)", ge=1
     )
     center_vectors: bool = _setting(
-        True, "subtract the frequency-weighted mean from the exported vectors"
+        True, "subtract the frequency-weighted mean from the vectors; off for a small corpus"
     )
 
     device_target: Device = _setting("auto", "the kind of device: Ascend, GPU or CPU")
@@ -191,6 +208,10 @@ class Settings(pydantic.BaseModel):
         return self.subwords or self.model != "skipgram"
 
     @property
+    def ngram_lengths(self) -> range:
+        return range(self.min_ngram, self.max_ngram + 1)
+
+    @property
     def term_weights(self) -> dict[str, float]:
         """The weights of the terms that a step sums, in its order. L2-SP is not among them."""
         weights = dict.fromkeys(LOSSES[self.loss].terms, 1.0)
@@ -229,7 +250,7 @@ class Config(Settings):
 
     @property
     def record(self) -> Record:
-        """What config.yaml says of its run. It has no choices if they were for other settings."""
+        """What config.yaml says of its run. Choices for other settings are left out."""
         return self._record
 
     @property
@@ -265,7 +286,9 @@ class Config(Settings):
         return hash(frozenset(vars(self).items()))
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
-        """Also takes a Config that was pickled before it had a record."""
+        """Also takes a Config that was pickled before it had a record, or some of its settings."""
+        defaults = {name: _default_of(name) for name in Config.model_fields}
+        state = state | {"__dict__": defaults | state["__dict__"]}
         private = state.get("__pydantic_private__") or {"_record": Record(), "_unmet": {}}
         super().__setstate__(state | {"__pydantic_private__": private})
 
@@ -273,7 +296,10 @@ class Config(Settings):
     def _with_record(cls, settings: dict[str, Any], record: Record) -> Config:
         config = cls(**settings)
         if record.for_settings != digest_of(given := config.given):
-            config._record = Record(record.run_id)
+            # A run from before these were chosen by size keeps them through any change.
+            plain = {n: c for n, c in record.choices.items() if c.because == PLAIN_DEFAULT}
+            kept = {name: plain[name] for name in CHOSEN_BY_SIZE if name in plain}
+            config._record = Record(record.run_id, None, kept)
             return config
         chosen = {n: choice.value for n, choice in record.choices.items() if n in cls.model_fields}
         unmet = {name: given[name] for name in given.keys() & chosen.keys() & _SHAPE_THE_CHOICES}
@@ -301,7 +327,7 @@ def _conflict_in(config: Config) -> str | None:
     excluded = {
         "engine fused": ["teacher"] if LOSSES[config.loss].has_kernel else [loss, "teacher"],
         "optimizer adam": [loss, "teacher", model, "subwords", "l2sp", "freeze"],
-        "subwords": ["teacher", "pre_trained"],
+        "subwords": ["teacher", "l2sp", "freeze"],
         "teacher": [model],
         loss: [model] if config.model == "joint" else [],
         "freeze": ["l2sp"],
@@ -312,9 +338,15 @@ def _conflict_in(config: Config) -> str | None:
             if all(holds[n] if n in holds else getattr(config, n) for n in (first, second)):
                 remedy = ", which needs the graph engine" * (first == "engine fused")
                 return f"{first} cannot be combined with {second}{remedy}. Leave one of them out"
+    if {"min_ngram", "max_ngram"} <= config.model_fields_set and not config.ngram_lengths:
+        return ngram_conflict(config.min_ngram, config.max_ngram)
     if config.label_smoothing >= 0.5 and not other_loss:
         return "label_smoothing must be below 0.5 for negative sampling, or its targets swap"
     return None
+
+
+def ngram_conflict(shortest: int, longest: int) -> str:
+    return f"min_ngram must not be above max_ngram, but {shortest} is above {longest}"
 
 
 def _describe(problem: Mapping[str, Any]) -> str:

@@ -6,6 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from mindvec.config_file import Choice
 from mindvec.spec.supports import Device, Supports
 
@@ -15,6 +18,7 @@ class CorpusFacts(NamedTuple):
     blocks: int
     windows: int  # that subsampling is expected to leave in an epoch
     longest_line: int | None = None  # measured only for window_mode line
+    counts: NDArray[np.int64] | None = None  # of the words; with them, `windows` follows `sample`
 
 
 @dataclass(frozen=True)
@@ -28,5 +32,6 @@ class Facts:
     find_device: Callable[[Supports, str], Device] | None = None
     demo_corpus: str | None = None  # its path, if the run falls back on it
     pre_trained_size: int | None = None
+    pre_trained_ngrams: range | None = None  # their lengths, if it has subwords
     corpus: CorpusFacts | None = None
     decided: Mapping[str, Choice] = field(default_factory=dict)  # by a resumed run, or by rank 0

@@ -15,6 +15,7 @@ from mindvec.corpus.vocabulary import Vocabulary
 from mindvec.data.plan import Place
 from mindvec.data.prepared import PreparedCorpus
 from mindvec.distributed.ranks import Ranks
+from mindvec.errors import InputError
 from mindvec.finetune.adapting import begin_from
 from mindvec.finetune.earlier_vectors import Earlier
 from mindvec.model.origin import Origin
@@ -77,7 +78,13 @@ def _own_blueprint(spec: RunSpec, corpus: PreparedCorpus, teacher: Earlier | Non
         )
     if not spec.subwords:
         return plain
-    hashes, subwords = choose_subwords(vocabulary.words, vocabulary.counts, spec.max_subwords)
+    hashes, subwords = choose_subwords(
+        vocabulary.words, vocabulary.counts, spec.max_subwords, spec.ngram_lengths
+    )
+    if not len(hashes):
+        raise InputError(
+            f"no word of the text is long enough for min_ngram {spec.min_ngram}. Lower min_ngram"
+        )
     require_room(spec, len(vocabulary), len(hashes))
     return replace(plain, hashes=hashes, subwords=subwords)
 
@@ -91,10 +98,12 @@ def _from_first(start: Start, spec: RunSpec, ranks: Ranks) -> Start:
     if not spec.pre_trained:
         return start
     vocabulary = Vocabulary.from_tsv(ranks.from_first(start.vocabulary.tsv))
-    shapes = (len(vocabulary), spec.emb_size), (len(vocabulary),), (spec.emb_size,)
-    own = vars(start.origin).values() if start.origin else map(np.zeros, shapes)
-    vectors, known, offset = map(ranks.array_from_first, own)
-    return start._replace(vocabulary=vocabulary, origin=Origin(vectors, known.astype("u1"), offset))
+    arrays = start.origin.as_arrays() if start.origin else {}
+    forms = ranks.from_first({name: (own.shape, own.dtype.name) for name, own in arrays.items()})
+    for name, (shape, dtype) in forms.items():
+        values = ranks.array_from_first(arrays.get(name, np.zeros(shape, dtype)))
+        arrays[name] = values.astype(dtype, copy=False)
+    return start._replace(vocabulary=vocabulary, origin=Origin.from_arrays(arrays))
 
 
 def _open_folder(
@@ -109,7 +118,7 @@ def _open_folder(
         origin = Origin.from_arrays(saved.arrays)
         start = Start(saved.vocabulary, saved.arrays, saved.history, origin, saved.place)
     elif pre_trained:
-        vocabulary, origin, tables = begin_from(pre_trained, spec, corpus)
+        vocabulary, origin, tables = begin_from(pre_trained, spec, blueprint)
         start = Start(vocabulary, dict(tables), History(), origin)
     folder.take_over(spec, resumes=bool(resumed))
     files.write_text(folder.vocabulary, start.vocabulary.tsv)
