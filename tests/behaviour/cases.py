@@ -1,7 +1,8 @@
 """Every back end and number format with every feature that it declares, and a corpus for them.
 
-Settings that a case does not name keep their real defaults: 128 dimensions, subsampling at 1e-4
-and five epochs. The corpus has Zipfian counts, stop words and several blocks.
+Settings that a case does not name keep the defaults of a large corpus: 128 dimensions, subsampling
+at 1e-4 and five epochs.
+The corpus has Zipfian counts, stop words and several blocks.
 """
 
 from typing import NamedTuple
@@ -48,7 +49,7 @@ class Case(NamedTuple):
         device = "CPU" if "CPU" in self.backend.devices else "GPU"
         floats = {"fixed_point": False} if self.number_format == "float32" else {}
         where = {"device_target": device, "engine": self.backend.engine}
-        return where | floats | FEATURES[self.feature]
+        return where | {"sample": 1e-4} | floats | FEATURES[self.feature]
 
 
 def _cases(declared):
@@ -68,7 +69,8 @@ DECLARED, UNDECLARED = _cases(True), _cases(False)
 def write_earlier_vectors(folder):
     """Only a third of each topic's words have one, so the others must be learned."""
     generator = np.random.default_rng(0)
-    words = [f"t{topic}w{word}" for topic in range(4) for word in range(0, 12, 3)]
+    words = [f"t{topic}w{word}" for topic in range(4) for word in (0, 3, 6, 9)]
+    words[-1] = "t3w99"  # which the text lacks
     rows = (
         np.repeat(generator.normal(size=(4, 128)), 4, axis=0) + generator.normal(size=(16, 128)) / 3
     )

@@ -68,6 +68,8 @@ DRAWN = {
     "save_checkpoint_steps": (0.1, [50, 1000]),
     "resume": (0.1, [True]),
     "keep_checkpoint_max": (0.1, [1]),
+    "min_ngram": (0.1, [2, 4]),
+    "max_ngram": (0.1, [4, 8]),
 }
 ABOUT_FILES = {"train_data_dir", "encoding", "text_field", "eval_data_dir", "keep_words"}
 ABOUT_FILES |= {"output_dir", "ms_dir", "ckpt_dir", "w2v_emb_save_dir", "run_distribute"}

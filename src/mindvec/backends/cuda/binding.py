@@ -120,7 +120,7 @@ class GpuModel:
         if not len(caps.input_caps) - shape.subwords == len(caps.output_caps) == len(sampling.keep):
             raise ValueError("the caps need a row for each word and subword")
         self.shape, self.handle, self._native = shape, c_void_p(), library("cuda")
-        self._words = len(sampling.keep)
+        self.words = len(sampling.keep)
         self._in_use = threading.Lock()  # a thread that reads ahead may outlive a failed run
         arguments = (
             structures.Sampling(sampling),
@@ -167,7 +167,7 @@ class GpuModel:
     def set_objective(self, smoothing: float, anchors: Anchors | None) -> None:
         """Until then it is plain negative sampling."""
         shapes = anchors and (anchors.start.shape, anchors.strengths.shape)
-        if shapes not in (None, ((self._words, self.shape.columns), (self._words,))):
+        if shapes not in (None, ((self.words, self.shape.columns), (self.words,))):
             raise ValueError("the anchors need a row for each word")
         self._call("set_objective", ctypes.c_float(smoothing), byref(structures.Anchors(anchors)))
 
@@ -193,7 +193,7 @@ class GpuModel:
         _check(getattr(self._native, f"mindvec_cuda_{name}")(self.handle, *arguments))
 
     def _rows(self, table: str, first: int, values: Floats) -> _Rows:
-        first += {"input_table": 0, "output_table": 0, "subword_table": self._words}[table]
+        first += {"input_table": 0, "output_table": 0, "subword_table": self.words}[table]
         return _Rows(
             structures.address(values, np.float32), table == "output_table", first, *values.shape
         )
