@@ -14,7 +14,7 @@ from typing import Any
 
 from scoring import DICT, SCORE_HEADINGS, ensure_corpus, print_table, score, score_cells
 
-from mindvec import load
+from mindvec import WordVectors, load
 
 MINDVEC = [sys.executable, "-m", "mindvec"]
 
@@ -73,7 +73,7 @@ def measure(
     command: Sequence[str],
     corpus: Path,
     env: dict[str, str] | None = None,
-    is_scored: bool = True,
+    scorer: Callable[[WordVectors], list[float]] | None = score,
     **flags: object,
 ) -> Run:
     """Runs a command that takes train.py's flags and leaves vectors.txt and metrics.json."""
@@ -82,13 +82,13 @@ def measure(
         words = [*command, *(f"--{name}={value}" for name, value in flags.items())]
         wall_seconds, peak_bytes = timed(words, env)
         metrics = json.loads(Path(folder, "metrics.json").read_text())
-        scores = score(load(folder)) if is_scored else []
+        scores = scorer(load(folder)) if scorer else []
 
     run = Run(wall_seconds, peak_bytes, metrics, scores)
     print(
         *words[1:-2],
         f"{run.speed:,.0f} words/s {wall_seconds:.1f} s",
-        *(score_cells([scores]) if is_scored else []),
+        *(f"{value:.3f}" for value in scores if value is not None),
         file=sys.stderr,
         flush=True,
     )

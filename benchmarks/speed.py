@@ -29,7 +29,7 @@ def shapes(corpus: Path, folder: Path, seeds: int) -> None:
     }.items():
         ours, theirs = [], []
         for seed in range(1, seeds + 1):
-            options = {"threads": 2, "emb_size": size, "seed": seed, "is_scored": False}
+            options = {"threads": 2, "emb_size": size, "seed": seed, "scorer": None}
             theirs.append(run_peer("gensim", text, train_epoch=1, share=0.25, **options))
             ours.append(run_mindvec(text, **options))
         speeds = [f"{median(run.speed for run in runs) / 1e6:.2f}" for runs in (ours, theirs)]
@@ -39,7 +39,7 @@ def shapes(corpus: Path, folder: Path, seeds: int) -> None:
 
 def speed_side_by_side(corpus: Path, seed: int) -> float:
     """Returns the summed words/s of two one-thread runs at the same time, which share no row."""
-    options = {"threads": 1, "seed": seed, "is_scored": False}
+    options = {"threads": 1, "seed": seed, "scorer": None}
     with ThreadPoolExecutor(2) as pool:
         return sum(pool.map(lambda _: run_mindvec(corpus, **options).speed, range(2)))
 
@@ -90,7 +90,7 @@ def large(corpus: Path, folder: Path, seeds: int) -> None:
     write_copies(corpus, text := folder / "large.txt")
     ours, theirs = [], []
     for seed in range(1, seeds + 1):
-        options = {"threads": 2, "train_epoch": 1, "min_count": 3, "seed": seed, "is_scored": False}
+        options = {"threads": 2, "train_epoch": 1, "min_count": 3, "seed": seed, "scorer": None}
         theirs.append(run_peer("gensim", text, share=1 / COPIES, **options))
         ours.append(run_mindvec(text, **options))
     print(f"The vocabulary has {theirs[0].metrics['words']:,} words")

@@ -1,6 +1,7 @@
-# Better vectors of prose, in about ten times the default's time. Add --subwords where word forms,
-# rare words or misspellings matter.
-emb_size: 300
-neg_sample_num: 10
-train_epoch: 15
-lr: 0.03
+# Better vectors of prose, in four to six times the default's time: `--config best`.
+# For Chinese, add --min_ngram 1 --max_ngram 3.
+model: joint
+subwords: true
+train_epoch: 12
+sample: 3.0e-5
+lr: 0.032

@@ -88,6 +88,7 @@ def _read_pre_trained(path: Path, spec: Settings) -> Earlier:
     checkpoint = open_checkpoint(path)
     center = spec.center_vectors and checkpoint.config.center_vectors
     is_alike = all(getattr(checkpoint.config, n) == getattr(spec, n) for n in _SHAPE_THE_OUTPUTS)
+    is_alike &= spec.model != "joint"  # whose vectors are more than its input rows
     outputs = checkpoint.arrays["output_table"] if is_alike else None
     return Earlier(path, checkpoint.vectors(center=center), checkpoint.offset(center), outputs)
 

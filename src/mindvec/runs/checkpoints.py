@@ -32,6 +32,10 @@ _RUN, _VOCABULARY, _PHRASES = "mindvec.run", "mindvec.vocabulary", "mindvec.phra
 HASHES = "subword_hashes"  # as bytes
 _LEAST_CHANGE_OF_LOSS = 0.01
 
+# Of skip-gram's output row, in a word's vector under the joint model. It gains 0.007 on similarity
+# and 2 points on semantic analogies, and costs a point or two on syntactic ones.
+_SHARE_OF_OUTPUTS = np.float32(0.5)
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -94,6 +98,9 @@ class Checkpoint:
                 matrix = origin.exported(self.inputs)
             else:
                 matrix = self.inputs - offset if center else self.inputs
+            if self.config.model == "joint" and not origin:  # adapted vectors keep their space
+                outputs = self.arrays["output_table"]
+                matrix = matrix + _SHARE_OF_OUTPUTS * (outputs - self._mean(outputs))
             unseen = self._unseen_words(offset, origin) if HASHES in self.arrays else None
         words, tokenizer = self.vocabulary.words, self.config.tokenizer
         return WordVectors(words, matrix, tokenizer, phrases=self.phrases, unseen=unseen)

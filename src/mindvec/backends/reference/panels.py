@@ -146,7 +146,8 @@ def update_panel(
     loads = _row_sums(np.concatenate(panel.inputs), loads.repeat(sizes))
     input_rates = iter(np.minimum(rate, limit / loads))
     for window, rows in enumerate(panel.inputs):
-        own = inputs[window] if len(rows) > 1 else input_table[rows[0]]
+        is_mean = len(rows) > 1 or word_weights is not None
+        own = inputs[window] if is_mean else input_table[rows[0]]
         for at in np.flatnonzero(owners == window):
             changes[window] += target_g[at] * output_table[targets[at]]
             output_table[targets[at]] += target_scales[at] * own

@@ -76,8 +76,9 @@ class Panel {
     for (int i = 0; i < kPanelWindows; ++i) {
       const Row* const rows = panels_.inputs.rows + input_starts_[i];
       const int count = input_starts_[i + 1] - input_starts_[i];
-      inputs_[i] = count == 1 ? rows[0] : count ? means_ + i * bytes_ : zeros_;
-      if (count > 1) mean_of_inputs<Format>(panels_, input_starts_[i], count, bytes_, inputs_[i]);
+      const bool is_mean = count > 1 || (count && panels_.input_weights);
+      inputs_[i] = is_mean ? means_ + i * bytes_ : count ? rows[0] : zeros_;
+      if (is_mean) mean_of_inputs<Format>(panels_, input_starts_[i], count, bytes_, inputs_[i]);
     }
   }
 

@@ -23,7 +23,6 @@ class PanelMaker {
   // `key` seeds the negatives. The windows must last until they are trained.
   void make(const Windows& windows, uint64_t key, int noise_part);
 
-  bool averages_inputs() const { return method_.is_cbow; }
   int panel_count() const { return panel_count_; }
 
   // Must be called once the rows are final, and before train().
@@ -36,7 +35,7 @@ class PanelMaker {
   // The rows are the tables' own, unless a caller points them elsewhere before training.
   RowBuffer inputs, targets, negatives;
 
-  // In CBOW with subwords, a context weighs as much as it has rows.
+  // With subwords, an input word weighs in its window's mean as much as it has rows.
   std::vector<int32_t> input_weights;
 
  private:

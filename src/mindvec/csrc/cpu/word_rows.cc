@@ -33,7 +33,6 @@ void WordRows::list(std::vector<PanelMaker>& makers) {
   list_words(makers);
   list_parts();
   for (PanelMaker& maker : makers) {
-    if (!maker.averages_inputs()) continue;
     const int32_t* const ids = maker.inputs.ids.data();
     int32_t* const weights = grown_to(maker.input_weights, maker.inputs.size());
     for (int k = 0, size = maker.inputs.size(); k < size; ++k)
