@@ -14,8 +14,11 @@ def new_model(
     threads: int = 2,
     seed: int = 1,
     min_count: int = 5,
+    loss: str = "negative_sampling",
 ) -> Word2Vec:
     options = {"window": 5, "negative": 5, "min_count": min_count, "sample": 1e-4, "alpha": 0.05}
+    if loss == "hierarchical_softmax":
+        options |= {"hs": 1, "negative": 0}
     return Word2Vec(
         sg=model == "skipgram", vector_size=emb_size, workers=threads, seed=seed, **options
     )
@@ -28,16 +31,21 @@ def main() -> None:
     for name, default in {"threads": 2, "seed": 1, "train_epoch": 5, "emb_size": 128}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--model", choices=["skipgram", "cbow"], default="skipgram")
+    losses = ["negative_sampling", "hierarchical_softmax"]
+    parser.add_argument("--loss", choices=losses, default=losses[0])
     parser.add_argument("--min_count", type=int, default=5)
     parser.add_argument(
         "--share", type=float, default=1, help="train this share of each epoch; write no vectors"
     )
     flags = parser.parse_args()
 
-    model = new_model(flags.emb_size, flags.model, flags.threads, flags.seed, flags.min_count)
+    model = new_model(
+        flags.emb_size, flags.model, flags.threads, flags.seed, flags.min_count, flags.loss
+    )
     model.build_vocab(corpus_file=flags.train_data_dir)
     if flags.share < 1:
-        model.syn1neg.fill(0)  # or its page faults would weigh more than in a whole epoch
+        # Or the output table's page faults would weigh more than in a whole epoch.
+        (model.syn1 if model.hs else model.syn1neg).fill(0)
     started = time.perf_counter()
     _, raw_words = model.train(
         corpus_file=flags.train_data_dir,

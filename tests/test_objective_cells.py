@@ -11,10 +11,12 @@ from operators import compiled_operators, is_portable
 from mindvec import Config
 from mindvec.backends.blueprint import Blueprint
 from mindvec.backends.graph.objective_step import LONGEST_UPDATE, ObjectiveStep
+from mindvec.backends.reference import hierarchical
 from mindvec.backends.reference import losses as reference_losses
 from mindvec.backends.reference.losses import Rows
+from mindvec.corpus.vocabulary import Vocabulary
 from mindvec.distributed.ranks import Ranks
-from mindvec.kernels.layout import NO_WORD, WordSubwords
+from mindvec.kernels.layout import NO_WORD, Samples, WordSubwords
 from mindvec.model.objectives import WINDOWS_PER_PANEL, Distillation, loss_cell
 
 WORDS, COLUMNS = 7, 3
@@ -61,6 +63,17 @@ def test_value_and_gradient(settings):
         np.testing.assert_allclose(found, expected, 1e-3, 1e-3, equal_nan=False)
 
 
+def test_hierarchical_softmax_value_and_gradient():
+    generator = np.random.default_rng(0)
+    signs = np.float64(generator.integers(-1, 2, (8, 3)))
+    rows = random_rows(0)._replace(inputs=generator.normal(size=(24, 4)), others=signs)
+    terms, gradients = cell_results(loss_cell(Config(loss="hierarchical_softmax")), rows, (0, 1))
+    np.testing.assert_allclose(terms, reference_losses.hierarchical_softmax(rows), 1e-5)
+    numeric = numeric_gradients(reference_losses.hierarchical_softmax, rows, (0, 1))
+    for found, expected in zip(gradients, numeric, strict=True):
+        np.testing.assert_allclose(found, expected, 1e-3, 1e-3, equal_nan=False)
+
+
 def test_longer_rows_come_no_nearer_to_the_margin():
     rows = random_rows(1)
     longer = Rows(9 * rows.inputs, 5 * rows.targets, rows.real, rows.others / 7)
@@ -104,7 +117,8 @@ def small_step(config):
         teacher = generator.normal(size=(WORDS, 5)).astype(np.float32)
         teacher /= np.linalg.norm(teacher, axis=1, keepdims=True)
         parts = {"teacher": teacher * (np.arange(WORDS) != 2)[:, None]}
-    blueprint = Blueprint(SimpleNamespace(vocabulary=range(WORDS)), range(WORDS), **parts)
+    vocabulary = Vocabulary(list("abcdefg"), np.arange(WORDS, 0, -1) ** 2)
+    blueprint = Blueprint(SimpleNamespace(vocabulary=vocabulary), vocabulary, **parts)
     model = blueprint.new_model(config)
     for name, table in model.tables().items():
         model.set_table(name, generator.normal(0, 0.7, table.shape))
@@ -187,6 +201,30 @@ def test_the_step_descends_its_objective(settings):
     step(*batch[:3], ms.Tensor(np.float32([1e6, 1e6])))
     for table, earlier in zip(step.model.tables().values(), before, strict=True):
         assert 0 < np.linalg.norm(table - earlier, axis=1).max() <= LONGEST_UPDATE * 1.001
+
+    names, shapes = compiled_operators(step, *batch)
+    assert {name for name in names if not is_portable(name)} <= FROM_AUTODIFF
+    assert [shape for shape in shapes if min(shape, default=0) < 0] == []
+
+
+@pytest.mark.parametrize(("model", "subwords"), [("skipgram", True), ("cbow", False)])
+def test_at_a_low_rate_the_step_of_hierarchical_softmax_is_the_kernels(model, subwords):
+    config = Config(emb_size=COLUMNS, loss="hierarchical_softmax", model=model, subwords=subwords)
+    step, start, arrays, blueprint = small_step(config)
+    rate, lower_rate = 1e-3, 1e-8  # at which the order of the reference's updates does not matter
+    batch = [ms.Tensor(a) for a in (*arrays, np.float32([rate, rate]))]
+    step(*batch)
+
+    inputs, outputs = np.vstack(start[::2]), start[1].copy()
+    windows, links = Samples(*(a[:6] for a in arrays)), blueprint.tree(config).links
+    options = {"is_cbow": model == "cbow", "subwords": blueprint.subwords}
+    expected = hierarchical.update(inputs, outputs, windows, links, lower_rate, **options)
+    assert step.take_tally().terms == pytest.approx((expected.loss, expected.pairs), rel=1e-4)
+    found, before = np.vstack(list(step.model.tables().values())), np.vstack(start)
+    wanted = np.vstack([inputs[:WORDS], outputs, inputs[WORDS:]])
+    np.testing.assert_allclose(
+        (found - before) / rate, (wanted - before) / lower_rate, 5e-3, 2e-3, equal_nan=False
+    )
 
     names, shapes = compiled_operators(step, *batch)
     assert {name for name in names if not is_portable(name)} <= FROM_AUTODIFF

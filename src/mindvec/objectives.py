@@ -11,6 +11,7 @@ class Loss(NamedTuple):
     is_ranking: bool = False  # it compares cosines, and has no labels and no probabilities
     has_kernel: bool = False  # the fused engine can train it
     lr: float | None = None  # the default, if that of negative sampling does not suit it
+    has_tree: bool = False  # its output rows belong to the nodes of a Huffman tree, not to words
 
 
 LOSSES = {
@@ -18,9 +19,12 @@ LOSSES = {
     "hinge": Loss("Hinge", ("hinge",), is_ranking=True),
     "global_hinge": Loss("GlobalHinge", ("local_centers", "local_negatives"), is_ranking=True),
     "softmax": Loss("Softmax", ("softmax",)),
+    "hierarchical_softmax": Loss(
+        "HierarchicalSoftmax", ("hierarchical_softmax",), has_kernel=True, lr=0.05, has_tree=True
+    ),
 }
 
-SOFTMAX_TERMS = ("softmax", "distillation")
+SOFTMAX_TERMS = ("softmax", "hierarchical_softmax", "distillation")
 """These are in nats, and are also reported in bits and as perplexity."""
 
 MAX_SOFTMAX_WORDS = 100_000

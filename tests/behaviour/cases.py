@@ -31,6 +31,7 @@ FEATURES = {
     "loss hinge": {"loss": "hinge"},
     "loss global_hinge": {"loss": "global_hinge"},
     "loss softmax": {"loss": "softmax"},
+    "loss hierarchical_softmax": {"loss": "hierarchical_softmax"},
 }
 SAME_AS_SKIPGRAM = {"loss negative_sampling", "optimizer sgd"}
 
@@ -59,7 +60,10 @@ def _cases(declared):
         for number_format in ["float32", *["int16"] * bool(backend.int16)]
         for feature in sorted({*FEATURES, *backend.features} - SAME_AS_SKIPGRAM)
         if (feature in backend.features) == declared
-        and (number_format == "float32" or not {*FEATURES[feature]} & {*backend.int16.without})
+        and (
+            number_format == "float32"
+            or not {feature, *FEATURES[feature]} & {*backend.int16.without}
+        )
     ]
 
 

@@ -21,6 +21,7 @@ from mindvec.kernels.layout import NO_WORD, Anchors, Blocks, Method, WordSubword
 from mindvec.kernels.sampler import count_samples, draw_batches, draw_samples
 from mindvec.kernels.sampling import Sampling
 from mindvec.kernels.text_rows import parse_rows, print_rows
+from mindvec.model.huffman import HuffmanTree
 
 SUBWORDS, ONE = 30, 4096
 SHARED = Method(shares_negatives=True)
@@ -84,7 +85,15 @@ def row_parser():
 
 
 def train(
-    method, threads=1, extra=None, words=200, tokens=400, columns=16, rate=0.02, **corpus_options
+    method,
+    threads=1,
+    extra=None,
+    words=200,
+    tokens=400,
+    columns=16,
+    rate=0.02,
+    has_tree=False,
+    **corpus_options,
 ):
     """Returns the tally, and the values of the three tables after one step."""
     generator = np.random.default_rng(0)
@@ -96,6 +105,8 @@ def train(
     tables = [np.int16(t * ONE) if method.fixed_one else np.float32(t) for t in tables]
     inputs, outputs, subword_table = (table.view(np.float32) for table in tables)
     options = {"method": method}
+    if has_tree:
+        options["tree"] = HuffmanTree.from_counts(10**9 // np.arange(1, words + 1) ** 3).links
     if extra == "subwords":
         starts = np.cumsum([0, *generator.integers(20, size=words)], dtype=np.int32)
         rows = generator.integers(SUBWORDS, size=starts[-1], dtype=np.int32)
@@ -147,6 +158,14 @@ def training_cases():
     yield "own negatives, racing", {"method": Method(), "threads": 3, "noise_parts": 2}
     yield "anchors", {"method": SHARED._replace(smoothing=0.1), "extra": "anchors"}
     yield "anchors, repeats", {"method": SHARED, "extra": "anchors", "tokens": 90, "repeats": 30}
+    for name, options in {
+        "wide rows": {"tokens": 50, "columns": 144, "extra": "anchors"},
+        "two words": {"tokens": 50, "words": 2, "sample": 0},
+        "subwords": {"tokens": 50, "extra": "subwords", "method": Method(is_cbow=True)},
+        "racing": {"threads": 3, "own": 50, "tokens": 150},
+        "lockstep": {"threads": 3, "own": 40, "tokens": 150, "method": Method(is_lockstep=True)},
+    }.items():
+        yield f"tree, {name}", {"method": Method(), "has_tree": True} | options
     for one, is_cbow in itertools.product((0, ONE), (False, True)):
         method = SHARED._replace(fixed_one=one, is_cbow=is_cbow)
         lockstep = method._replace(is_lockstep=True)

@@ -13,6 +13,7 @@ from mindvec.corpus.vocabulary import Vocabulary
 from mindvec.data.prepared import PreparedCorpus
 from mindvec.data.sampling import expected_pairs
 from mindvec.kernels.layout import Anchors, Floats, WordSubwords, zero_table
+from mindvec.model.huffman import HuffmanTree
 from mindvec.model.origin import Origin
 from mindvec.model.skipgram import SkipGram
 from mindvec.model.table_layout import TableLayout, table_layouts
@@ -58,12 +59,19 @@ class Blueprint:
         with np.errstate(over="ignore"):
             return Anchors(start, np.where(self.origin.known[:words], strengths, 0).astype("f4"))
 
+    def tree(self, spec: Settings) -> HuffmanTree | None:
+        """Earlier words that the text lacks are never predicted, so they get no leaf."""
+        has_tree = LOSSES[spec.loss].has_tree
+        return HuffmanTree.from_counts(self.corpus.vocabulary.counts) if has_tree else None
+
     def row_counts(self, spec: Settings) -> dict[str, np.typing.NDArray[np.int64]]:
         """Counts how often the text uses each trained row, which falls along each table."""
         words = self.corpus.vocabulary.counts
         counts = {"input_table": words, "output_table": words}
         if spec.model == "joint":
             counts["cbow_table"] = words
+        if tree := self.tree(spec):
+            counts["output_table"] = np.append(tree.node_counts, 0)  # the last row is spare
         if self.subwords:
             of_words = np.repeat(words, np.diff(self.subwords.starts))
             counts["subword_table"] = np.bincount(self.subwords.rows, of_words).astype(np.int64)

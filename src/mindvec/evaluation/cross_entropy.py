@@ -16,6 +16,8 @@ from mindvec.evaluation.heldout import HeldOut
 from mindvec.kernels.layout import NO_WORD, Blocks, Floats, Ids, WordSubwords
 from mindvec.kernels.sampler import draw_samples
 from mindvec.kernels.sampling import noise_probabilities
+from mindvec.model.huffman import HuffmanTree
+from mindvec.objectives import LOSSES
 
 _LOGITS_AT_ONCE = 1 << 23
 
@@ -32,6 +34,12 @@ class Predictor(NamedTuple):
         starts = self.subwords.starts if self.subwords else None
         subword_counts = 0 if starts is None else starts[words + 1] - starts[words]
         return np.asarray((1 + subword_counts) * (words != NO_WORD))
+
+    def means(self, bags: Ids) -> Floats:
+        """Returns the input that each bag of words gives."""
+        shares = self.sizes(bags)
+        shares = (shares / shares.sum(axis=1, keepdims=True)).astype(np.float32)
+        return np.asarray(np.einsum("bs,bsd->bd", shares, self.inputs[bags]))
 
 
 def score_cross_entropy(model: Predictor, text: HeldOut) -> dict[str, Any]:
@@ -64,7 +72,11 @@ def score_cross_entropy(model: Predictor, text: HeldOut) -> dict[str, Any]:
     if config.loss == "negative_sampling":
         priors += np.log(np.maximum(noise_probabilities(counts, config.ns_exponent), 1e-300))
     bags, places = np.unique(sources, axis=0, return_inverse=True)
-    nats = _summed_nats(model, priors, bags, places.reshape(-1)[windows], targets[windows, slots])
+    pairs = bags, places.reshape(-1)[windows], targets[windows, slots]
+    if LOSSES[config.loss].has_tree:
+        nats = _summed_path_nats(model, *pairs)
+    else:
+        nats = _summed_nats(model, priors, *pairs)
     kept = counts * (sampling.keep + 1.0)
     unigram = float(-np.log(kept / kept.sum())[targets[windows, slots]].mean())
     baseline = {"baseline": _in_units(unigram, covered, total), "pairs": len(windows)}
@@ -77,14 +89,22 @@ def _summed_nats(model: Predictor, priors: Floats, bags: Ids, asked: Any, target
     asked, targets, nats = asked[order], targets[order], 0.0
     height = max(1, _LOGITS_AT_ONCE // len(priors))
     for first in range(0, len(bags), height):
-        words = bags[first : first + height]
-        shares = model.sizes(words)
-        shares = (shares / shares.sum(axis=1, keepdims=True)).astype(np.float32)
-        inputs = np.einsum("bs,bsd->bd", shares, model.inputs[words])
+        inputs = model.means(bags[first : first + height])
         logits = inputs @ model.outputs[: len(priors)].T + priors
         own = slice(*np.searchsorted(asked, [first, first + height]))
         rows = asked[own] - first
         nats += (logsumexp(logits, axis=1)[rows] - logits[rows, targets[own]]).sum(dtype=float)
+    return float(nats)
+
+
+def _summed_path_nats(model: Predictor, bags: Ids, asked: Any, targets: Ids) -> float:
+    """The same for hierarchical softmax, where p is the product of the branches' probabilities."""
+    nodes, signs = HuffmanTree.from_counts(model.vocabulary.seen_counts).paths()
+    height, nats = max(1, _LOGITS_AT_ONCE // (nodes.shape[1] * model.outputs.shape[1])), 0.0
+    for first in range(0, len(targets), height):
+        words, inputs = targets[first : first + height], bags[asked[first : first + height]]
+        scores = np.einsum("pnd,pd->pn", model.outputs[nodes[words]], model.means(inputs))
+        nats += np.logaddexp(0, -signs[words] * scores).sum(dtype=float, where=signs[words] != 0)
     return float(nats)
 
 

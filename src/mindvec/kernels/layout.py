@@ -74,7 +74,7 @@ class Anchors(NamedTuple):
 
 
 class Method(NamedTuple):
-    """How the CPU kernel trains. Without shared negatives, it trains only plain skip-gram."""
+    """How the CPU kernel trains. With unshared negatives, it trains only plain skip-gram."""
 
     shares_negatives: bool = False
     is_cbow: bool = False

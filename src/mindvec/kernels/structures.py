@@ -25,13 +25,14 @@ def address(array: NDArray[Any], dtype: type) -> int:
 
 
 class Tables(ctypes.Structure):
-    _fields_ = fields("input_table output_table", "columns") + fields("cbow_table")
+    _fields_ = fields("input_table output_table", "columns") + fields("cbow_table tree")
 
     def __init__(
         self,
         input_table: layout.Floats,
         output_table: layout.Floats,
         cbow_table: layout.Floats | None = None,
+        tree: layout.Ids | None = None,
     ) -> None:
         if any(t is not None and t.shape != input_table.shape for t in (output_table, cbow_table)):
             raise ValueError("the tables differ in shape")
@@ -39,6 +40,10 @@ class Tables(ctypes.Structure):
         self.input_table = address(input_table, np.float32)
         self.output_table = address(output_table, np.float32)
         self.columns = input_table.shape[1]
+        if tree is not None:
+            if len(tree) != 2 * len(input_table) - 1:
+                raise ValueError("the tree needs a leaf for each word")
+            self.tree = address(tree, np.int32)
 
 
 class Sampling(ctypes.Structure):

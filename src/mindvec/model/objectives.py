@@ -159,6 +159,24 @@ class Softmax(Loss):
         return ((_total(real * (normalizers - wanted)), _total(real)),)
 
 
+class HierarchicalSoftmax(Loss):
+    """The logistic losses of the branches on a center's path, for each input of its window.
+
+    Here `inputs` is [samples * slots, columns], and `real` says which of those count. `targets`
+    [samples, depth, columns] are the path's nodes, and `others` [samples, depth] are their signs,
+    with 0 as padding.
+    """
+
+    def construct(
+        self, inputs: ms.Tensor, targets: ms.Tensor, real: ms.Tensor, others: ms.Tensor
+    ) -> Terms:
+        samples, slots = real.shape
+        scores = ops.BatchMatMul(transpose_b=True)(inputs.reshape(samples, slots, -1), targets)
+        signs = ops.stop_gradient(others).reshape(samples, 1, -1)
+        losses = signs * signs * logistic_loss(scores * -signs, 0.0)
+        return ((_total(_sum(real * _sum(losses, 2), 1)), _total(real)),)
+
+
 class Distillation(nn.Cell):
     """KL from the teacher's distribution over a center's candidates to the student's.
 

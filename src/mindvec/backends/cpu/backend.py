@@ -22,7 +22,7 @@ class _OperatorSettings(ctypes.Structure):
     _fields_ = (
         *structures.fields(
             integers="seed window negatives slots shortest_reach halo has_subwords has_anchors"
-            " is_joint"
+            " is_joint has_tree"
         ),
         ("method", structures.Method),
     )
@@ -49,6 +49,7 @@ class Backend(FusedBackend):
         parts = 1 if spec.shared_negatives else noise_parts_for(spec.threads, len(vocabulary))
         sampling = sampling_for(spec, vocabulary, noise_parts=parts)
         anchors = blueprint.anchors(spec, padded_columns(spec.emb_size))
+        tree = blueprint.tree(spec)
         method = Method(
             shares_negatives=spec.shared_negatives,
             is_cbow=spec.model == "cbow",
@@ -63,6 +64,7 @@ class Backend(FusedBackend):
             has_subwords=bool(subwords),
             has_anchors=bool(anchors),
             is_joint=spec.model == "joint",
+            has_tree=bool(tree),
             method=structures.Method(method, spec.threads),
         )
         # In the operator's order. What a run lacks is a single zero.
@@ -71,4 +73,5 @@ class Backend(FusedBackend):
         operands += anchors or [None] * 2
         arrays = [np.zeros(1, np.int32) if array is None else array for array in operands]
         arrays += [sampling.keep.view(np.int32), sampling.noise.view(np.int32)]
+        arrays.append(tree.links if tree else np.zeros(1, np.int32))
         return FusedSkipGram("cpu", [*arrays, np.frombuffer(bytearray(settings), np.int64)])

@@ -15,6 +15,7 @@ from mindvec.kernels.layout import (
     Anchors,
     Blocks,
     Floats,
+    Ids,
     Method,
     Samples,
     Tally,
@@ -64,14 +65,18 @@ def train(
     subword_table: Floats | None = None,
     subwords: WordSubwords | None = None,
     cbow_table: Floats | None = None,
+    tree: Ids | None = None,
 ) -> Tally:
-    """The fused step: draws and updates, while the rate moves through `rates`."""
+    """The fused step: draws and updates, while the rate moves through `rates`.
+
+    With the links of a `tree`, the loss is hierarchical softmax.
+    """
     if len(input_table) != len(sampling.keep):
         raise ValueError("the tables need a row for each word")
     knots, tally = np.array(rates, np.float32), structures.Tally()
     check(
         library().mindvec_train(
-            byref(structures.Tables(input_table, output_table, cbow_table)),
+            byref(structures.Tables(input_table, output_table, cbow_table, tree)),
             byref(structures.Subwords(subword_table, subwords)),
             byref(structures.Anchors(anchors)),
             byref(structures.Sampling(sampling)),

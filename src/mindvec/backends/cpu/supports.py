@@ -10,12 +10,13 @@ SUPPORTS = Supports(
     features=(
         *("model skipgram", "model cbow", "loss negative_sampling", "optimizer sgd", "subwords"),
         *("model joint", "label_smoothing", "pre_trained", "l2sp", "freeze"),
+        "loss hierarchical_softmax",
     ),
     repeats="in lockstep",
     # Within these, values stay in the range of an int16, and updates above its resolution.
     int16=Limits(
         {"emb_size": (32, 512), "lr": (0.02, 0.1), "neg_sample_num": (1, 25), "power": (0, 2)},
-        without=("decay_step", "pre_trained"),
+        without=("decay_step", "pre_trained", "loss hierarchical_softmax"),
     ),
     own_negatives=Limits(
         without=("model cbow", "model joint", "subwords", "label_smoothing", "l2sp", "freeze")

@@ -23,6 +23,7 @@ from mindvec.errors import InputError, on_one_line
 from mindvec.kernels.layout import MAX_CONTEXTS, NO_WORD, Anchors, Floats, Samples
 from mindvec.model.objectives import WINDOWS_PER_PANEL, loss_cell
 from mindvec.model.skipgram import SkipGram
+from mindvec.objectives import LOSSES
 from mindvec.spec.supports import Device
 
 _WORDS, _DIMENSIONS, _SAMPLES, _NEGATIVES = 500, 72, 2040, 5
@@ -126,14 +127,19 @@ def check_loss(config: Settings) -> Finding:
     generator = np.random.default_rng(0)
     inputs, targets, others = (generator.normal(size=s) for s in [(16, 9), (16, 4, 9), (32, 9)])
     rows = reference_losses.Rows(inputs, targets, generator.random((16, 4)).round(), others)
-    expected = {
-        "negative_sampling": reference_losses.shared_negatives(
+    if LOSSES[config.loss].has_tree:
+        signs = generator.integers(-1, 2, (16, 4)).astype(float)
+        rows = rows._replace(inputs=generator.normal(size=(64, 9)), others=signs)
+    references: dict[str, Callable[[], reference.Reals]] = {
+        "negative_sampling": lambda: reference_losses.shared_negatives(
             rows, config.label_smoothing, WINDOWS_PER_PANEL
         ),
-        "hinge": reference_losses.hinge(rows, config.margin),
-        "global_hinge": reference_losses.global_hinge(rows, config.margin, []),
-        "softmax": reference_losses.softmax(rows, config.label_smoothing),
-    }[config.loss]
+        "hinge": lambda: reference_losses.hinge(rows, config.margin),
+        "global_hinge": lambda: reference_losses.global_hinge(rows, config.margin, []),
+        "softmax": lambda: reference_losses.softmax(rows, config.label_smoothing),
+        "hierarchical_softmax": lambda: reference_losses.hierarchical_softmax(rows),
+    }
+    expected = references[config.loss]()
     terms = loss_cell(config)(*(ms.Tensor(array, ms.float32) for array in rows))
     found = np.array([[value.item() for value in term] for term in terms])
     return Finding(f"the terms of {config.loss}", relative_error(found / expected, 1))

@@ -22,7 +22,11 @@ LONGEST_UPDATE = 1.0
 
 
 class ObjectiveStep(TallyingStep):
-    """A window's input is its center and its targets are its contexts, or for CBOW the reverse."""
+    """A window's input is its center and its targets are its contexts, or for CBOW the reverse.
+
+    With a tree, the targets are the nodes on the center's path, and skip-gram has an input for each
+    context. A window then gathers one path, and not one for each context.
+    """
 
     def __init__(self, spec: Settings, model: SkipGram, blueprint: Blueprint, ranks: Ranks) -> None:
         weights = spec.term_weights
@@ -39,6 +43,11 @@ class ObjectiveStep(TallyingStep):
         self.output_mover = RowMover(model.output_table, device)
         if blueprint.subwords:
             self.subwords = _Subwords(model, blueprint.subwords, device)
+        if tree := blueprint.tree(spec):
+            nodes, signs = tree.paths()
+            self.nodes = ms.Parameter(nodes, "path_nodes", requires_grad=False)
+            self.signs = ms.Parameter(signs, "path_signs", requires_grad=False)
+        self.has_tree = bool(tree)
         self.has_subwords, self.has_teacher = (
             bool(blueprint.subwords),
             blueprint.teacher is not None,
@@ -57,6 +66,9 @@ class ObjectiveStep(TallyingStep):
         is_window = ops.ReduceMax(keep_dims=True)(in_window, 1)
         if self.is_cbow:
             sources, present, targets, real = contexts, in_window, centers, is_window
+        elif self.has_tree:
+            sources, present = contexts.reshape(-1, 1), in_window.reshape(-1, 1)
+            targets, real = centers, in_window
         else:
             sources, present, targets, real = centers, is_window, contexts, in_window
         others = self.all_words if self.loss.uses_whole_table else n_words.reshape(-1)
@@ -76,8 +88,12 @@ class ObjectiveStep(TallyingStep):
             )
             student = ops.gather(model.input_table, candidates, 0)
 
+        if self.has_tree:
+            targets = ops.gather(self.nodes, p_words, 0)
+            other_rows = ops.gather(self.signs, p_words, 0)
+        else:
+            other_rows = ops.gather(model.output_table, others, 0)
         target_rows = ops.gather(model.output_table, targets, 0)
-        other_rows = ops.gather(model.output_table, others, 0)
         gradients, (loss, terms) = self.gradients(
             inputs, target_rows, other_rows, student, real, taught
         )
@@ -85,7 +101,11 @@ class ObjectiveStep(TallyingStep):
         # Each row of a mean takes the whole change, as in word2vec and fastText.
         spread = gradients[0].reshape(inputs.shape[0], 1, -1)
         input_gradients = spread * present.reshape(present.shape[0], -1, 1)
-        pairs = present * total(real, 1).reshape(-1, 1)
+        if self.has_tree:  # back to a row for each window
+            sources, pairs = contexts, in_window
+            input_gradients = input_gradients.reshape(contexts.shape[0], contexts.shape[1], -1)
+        else:
+            pairs = present * total(real, 1).reshape(-1, 1)
         if self.has_teacher:
             sources = ops.concat((sources, candidates), 1)
             input_gradients = ops.concat((input_gradients, gradients[3]), 1)
@@ -94,8 +114,10 @@ class ObjectiveStep(TallyingStep):
         if self.has_subwords:
             subword_gradients = spread * has_subword.reshape(has_subword.shape[0], -1, 1)
             _update(self.subwords.mover, subword_rows, subword_gradients, rate, has_subword)
-        outputs = ops.concat((targets.reshape(-1), others))
-        output_gradients = ops.concat((gradients[1].reshape(-1, inputs.shape[1]), gradients[2]))
+        outputs, output_gradients = targets.reshape(-1), gradients[1].reshape(-1, inputs.shape[1])
+        if not self.has_tree:
+            outputs = ops.concat((outputs, others))
+            output_gradients = ops.concat((output_gradients, gradients[2]))
         _update(self.output_mover, outputs, output_gradients, rate, real)
         tally = [loss, total(real), constant(0)] + [t[0] for t in terms] + [t[1] for t in terms]
         return self.tallied(ops.concat([value.reshape(1) for value in tally]))

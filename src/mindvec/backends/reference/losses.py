@@ -58,6 +58,15 @@ def softmax(rows: Rows, smoothing: float) -> Reals:
     return np.array([[total, rows.real.sum()]])
 
 
+def hierarchical_softmax(rows: Rows) -> Reals:
+    """Takes an input for each slot, the nodes of each window's path, and their signs."""
+    inputs, total = rows.inputs.reshape(*rows.real.shape, -1), 0.0
+    for window, slot in np.argwhere(rows.real):
+        scores, signs = rows.targets[window] @ inputs[window, slot], rows.others[window]
+        total += negative_sampling(scores, signs)[0][signs != 0].sum()
+    return np.array([[total, rows.real.sum()]])
+
+
 def distillation(student: Reals, teacher: Reals, real: Reals, temperature: float) -> Reals:
     total = count = 0.0
     for learnt, taught, counted in zip(_unit(student), teacher, real > 0, strict=True):

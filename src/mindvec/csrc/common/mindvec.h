@@ -106,6 +106,10 @@ struct Tables {
 
   // The joint model trains each window by skip-gram and also by CBOW, whose output rows these are.
   float* cbow_table = nullptr;  // [vocab_size, columns]
+
+  // With hierarchical softmax the output rows belong to the inner nodes of this tree. It has
+  // 2 * parent + branch for each word and then for each inner node, and -1 for the root.
+  const int32_t* tree = nullptr;
 };
 
 // A word's input is the mean of its own row and its subwords' rows. Without subwords, all three
@@ -126,7 +130,7 @@ struct Anchors {
 struct Method {
   int64_t threads;
   int64_t instruction_set;
-  int64_t shares_negatives;  // within a panel; if 0, all later fields must be 0 too
+  int64_t shares_negatives;  // within a panel; if 0 without a tree, all later fields must be 0
   int64_t is_cbow;
   int64_t is_lockstep;
   int64_t fixed_one;  // the int16 value that represents 1.0, or 0 for float tables

@@ -9,6 +9,9 @@
 
 namespace mindvec {
 
+// Numbers the tables. Subword rows count as part of the input table.
+enum TableNumber : uint32_t { kInputRows, kOutputRows, kCbowRows, kTableCount };
+
 // A RowList that owns its memory.
 struct RowBuffer {
   std::vector<int32_t> ids, starts{0};

@@ -9,7 +9,7 @@ namespace {
 #define MINDVEC_SET(name, build)                                                          \
   {                                                                                       \
     name, update_##build, panel_update_##build, row_merge_##build, compose_words_##build, \
-        spread_changes_##build                                                            \
+        spread_changes_##build, path_update_##build                                       \
   }
 
 std::vector<InstructionSet> detect() {

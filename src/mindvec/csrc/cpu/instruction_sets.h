@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cpu/panel_update.h"
+#include "cpu/path_update.h"
 #include "cpu/row_merge.h"
 #include "cpu/update.h"
 #include "cpu/word_means.h"
@@ -14,6 +15,7 @@ struct InstructionSet {
   RowMerge* row_merge;
   ComposeWords* compose_words;
   SpreadChanges* spread_changes;
+  PathUpdate* path_update;
 };
 
 // Returns the builds for mindvec_instruction_set(index). Past the last set, all fields are null.

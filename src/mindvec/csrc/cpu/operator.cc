@@ -16,6 +16,7 @@ enum Operand {
   kStrengths,
   kKeep,
   kNoise,
+  kTree,
   kSettings,
   kTokens,
   kIndices,
@@ -26,7 +27,8 @@ enum Operand {
 };
 
 struct Settings {
-  int64_t seed, window, negatives, slots, shortest_reach, halo, has_subwords, has_anchors, is_joint;
+  int64_t seed, window, negatives, slots, shortest_reach, halo, has_subwords, has_anchors, is_joint,
+      has_tree;
   mindvec::Method method;
 };
 
@@ -39,7 +41,8 @@ MINDVEC_API int mindvec_fused_step(int count, void** operands, int*, int64_t** s
   const Settings& settings = *static_cast<const Settings*>(operands[kSettings]);
   const Tables tables{static_cast<float*>(operands[kInputTable]),
                       static_cast<float*>(operands[kOutputTable]), shapes[kInputTable][1],
-                      settings.is_joint ? static_cast<float*>(operands[kCbowTable]) : nullptr};
+                      settings.is_joint ? static_cast<float*>(operands[kCbowTable]) : nullptr,
+                      settings.has_tree ? static_cast<const int32_t*>(operands[kTree]) : nullptr};
   const Subwords subwords{static_cast<float*>(operands[kSubwordTable]),
                           static_cast<const int32_t*>(operands[kSubwordStarts]),
                           static_cast<const int32_t*>(operands[kSubwordRows])};

@@ -1,12 +1,12 @@
-// Trains one span at a time with shared negatives. Each thread has its own SpanTrainer.
+// Trains one span at a time with shared negatives or a tree. Each thread has its own SpanTrainer.
 #pragma once
 
+#include <optional>
+
+#include "cpu/tree_trainer.h"
 #include "cpu/word_rows.h"
 
 namespace mindvec {
-
-// Numbers the tables. Subword rows count as part of the input table.
-enum TableNumber : uint32_t { kInputRows, kOutputRows, kCbowRows, kTableCount };
 
 class SpanTrainer {
  public:
@@ -14,6 +14,11 @@ class SpanTrainer {
               const Method& method)
       : has_subwords_(subwords.table),
         words_(tables, subwords, sampling.vocab_size, method.fixed_one) {
+    if (tables.tree) {
+      const int64_t racers = method.is_lockstep ? 1 : method.threads;
+      tree_.emplace(tables, subwords, sampling.vocab_size, method.is_cbow, racers);
+      return;
+    }
     makers_.emplace_back(tables, sampling, method, has_subwords_);
     if (!tables.cbow_table) return;
     Tables of_cbow = tables;
@@ -24,6 +29,7 @@ class SpanTrainer {
 
   // `key` seeds the negatives. The windows must last until they are trained.
   void make(const Windows& windows, uint64_t key, int noise_part) {
+    if (tree_) return tree_->make(windows);
     for (PanelMaker& maker : makers_) maker.make(windows, key++, noise_part);
     if (has_subwords_) words_.list(makers_);
   }
@@ -32,6 +38,7 @@ class SpanTrainer {
   // point the rows elsewhere.
   template <typename Visit>
   void for_each_list(Visit visit) {
+    if (tree_) return tree_->for_each_list(visit);
     if (has_subwords_) visit(words_.parts, kInputRows);
     for (PanelMaker& maker : makers_) {
       const TableNumber outputs = &maker == &makers_[0] ? kOutputRows : kCbowRows;
@@ -43,6 +50,7 @@ class SpanTrainer {
 
   // The joint model tallies only skip-gram's pairs and loss.
   void train(const InstructionSet& builds, float rate, const Anchors& anchors, Tally& tally) {
+    if (tree_) return tree_->train(builds, rate, anchors, tally);
     const auto train_panels = [&](int first, int end) {
       makers_[0].train(first, end, builds.panel_update, rate, anchors, tally);
       Tally ignored{};
@@ -62,6 +70,7 @@ class SpanTrainer {
   const bool has_subwords_;
   std::vector<PanelMaker> makers_;  // one, or for the joint model skip-gram's and then CBOW's
   WordRows words_;
+  std::optional<TreeTrainer> tree_;
 };
 
 }  // namespace mindvec

@@ -19,9 +19,10 @@ constexpr int64_t kSpanTokens = 2048;
 // A span's first panels cannot be prefetched, so spans are longer with shared negatives. In
 // lockstep they are shorter, because the threads must merge often enough even on a small corpus.
 // Wide windows shorten a span too, since each is split into many.
-int64_t span_tokens(const Method& method, const Sampling& sampling, const Blocks& blocks) {
+int64_t span_tokens(const Method& method, const Tables& tables, const Sampling& sampling,
+                    const Blocks& blocks) {
   constexpr int64_t kMinSpansPerThread = 64, kMinSpanTokens = 256;
-  if (!method.shares_negatives) return kSpanTokens;
+  if (!method.shares_negatives && !tables.tree) return kSpanTokens;
   int64_t tokens = 2 * kSpanTokens / (1 + sampling.window / (4 * kMaxContexts));
   if (!method.is_lockstep) return tokens;
   const int64_t per_thread = blocks.count * blocks.length / method.threads;
@@ -69,7 +70,8 @@ bool fits_method(const Method& method, const Tables& tables, const Subwords& sub
                         !method.smoothing && !subwords.table && !anchors.strengths &&
                         !tables.cbow_table;
   return method.threads >= 1 && !(method.is_cbow && tables.cbow_table) &&
-         (method.shares_negatives || is_plain) &&
+         (method.shares_negatives || is_plain || tables.tree) &&
+         !(tables.tree && (method.fixed_one || method.smoothing || tables.cbow_table)) &&
          !(anchors.strengths && (subwords.table || method.fixed_one));
 }
 
@@ -132,7 +134,7 @@ Tally train_hogwild(const Job& job, int64_t thread, SpanQueue& queue) {
   Worker worker(job);
   Tally tally{};
   for (size_t at; (at = queue.take(thread)) < job.spans.size();) {
-    if (job.method.shares_negatives) {
+    if (job.method.shares_negatives || job.tables.tree) {
       worker.make_panels(at, queue.part_of(at), tally);
       worker.train_panels(at, tally);
     } else {
@@ -211,7 +213,7 @@ int mindvec_train(const Tables* tables, const Subwords* subwords, const Anchors*
                 *anchors, *sampling,
                 *blocks,  epoch,
                 *rates,   *method,
-                builds,   cut_spans(*blocks, span_tokens(*method, *sampling, *blocks))};
+                builds,   cut_spans(*blocks, span_tokens(*method, *tables, *sampling, *blocks))};
   if (job.spans.empty()) return kOk;
   const int64_t threads = std::min<int64_t>(job.spans.size(), method->threads);
   const bool is_lockstep = method->is_lockstep && threads > 1;
