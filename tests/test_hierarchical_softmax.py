@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 from planted import play_lines, prose_lines, topic_lines, topic_purity
 
@@ -40,3 +41,17 @@ def test_held_out_cross_entropy_is_that_of_training(tmp_path):
     trained = json.loads((tmp_path / "metrics.json").read_text())["epochs"][-1]["loss"]
     assert found["score"] == pytest.approx(trained, rel=0.05)
     assert found["score"] < found["baseline"]["score"] - 0.3
+
+
+def test_the_nodes_rows_are_never_taken_for_words(tmp_path):
+    mindvec.train(topic_lines(), output_dir=tmp_path / "first", threads=1, **SETTINGS)
+    run = open_checkpoint(tmp_path / "first")
+    for table in ("output", "sum"):
+        with pytest.raises(mindvec.InputError, match="belong to a tree's nodes"):
+            run.vectors(table)
+
+    # Another text has another tree. At this rate a run shows the loss of the fitted output table.
+    barely = {"pre_trained": tmp_path / "first", "lr": 1e-4, "train_epoch": 1, "threads": 1}
+    mindvec.train(topic_lines(seed=1, topics=6), output_dir=tmp_path / "next", **barely, **SETTINGS)
+    (epoch,) = json.loads((tmp_path / "next/metrics.json").read_text())["epochs"]
+    assert epoch["loss"] == pytest.approx(np.log(12), rel=0.1)  # a topic has 12 words

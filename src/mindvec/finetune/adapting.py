@@ -17,6 +17,7 @@ from mindvec.data.sampling import sampling_for
 from mindvec.finetune.earlier_vectors import Earlier
 from mindvec.finetune.subword_start import SubwordStart
 from mindvec.kernels.layout import Anchors, Floats, Method, padded_columns, zero_table
+from mindvec.model.huffman import HuffmanTree
 from mindvec.model.origin import Origin
 from mindvec.objectives import LOSSES
 from mindvec.progress import Progress, notice
@@ -120,6 +121,8 @@ def _fitted_outputs(
     start[:, :size] = trained[:, :size] = inputs[:words]
     held = Anchors(start, np.where(origin.known[:words], np.inf, 0).astype(np.float32))
     method = Method(True, spec.model == "cbow", True, spec.label_smoothing)
+    has_tree = LOSSES[spec.loss].has_tree
+    tree = HuffmanTree.from_counts(corpus.vocabulary.counts).links if has_tree else None
     sampling = sampling_for(spec, corpus.vocabulary)
     sampling = replace(sampling, seed=sampling.seed ^ 1)  # other draws than the run's own
     plan = Plan.with_round_size(corpus.block_count, _FIT_PASSES, 32, sampling.seed)
@@ -129,7 +132,7 @@ def _fitted_outputs(
             rates = [_FIT_RATE * (1 - at / steps) for at in (step, step + 1)]
             blocks = corpus.read_blocks(round_.blocks)
             arguments = sampling, blocks, round_.epoch, rates, spec.threads
-            cpu.train(trained, fitted, *arguments, method=method, anchors=held)
+            cpu.train(trained, fitted, *arguments, method=method, anchors=held, tree=tree)
             progress.advance(1)
     inputs[:words] = trained[:, :size]
     return np.pad(fitted[:, :size], [(0, len(inputs) - words), (0, 0)])

@@ -22,6 +22,7 @@ from mindvec.errors import InputError
 from mindvec.kernels.layout import Floats, WordSubwords
 from mindvec.kernels.sampling import noise_probabilities
 from mindvec.model.origin import Origin
+from mindvec.objectives import LOSSES
 from mindvec.runs.ckpt_file import read_arrays, write_arrays
 from mindvec.runs.history import History
 from mindvec.vectors.unseen_words import SubwordRows, UnseenWords
@@ -89,6 +90,11 @@ class Checkpoint:
         center = self.config.center_vectors if center is None else center
         origin, unseen = Origin.from_arrays(self.arrays), None
         if table != "input":
+            if LOSSES[self.config.loss].has_tree:
+                raise InputError(
+                    f"table {table} needs an output row for each word, but with loss "
+                    f"{self.config.loss} those rows belong to a tree's nodes. Use the input table"
+                )
             matrix = self.arrays["output_table"]
             matrix = matrix + self.inputs if table == "sum" else matrix
             matrix = matrix - self._mean(matrix) if center else matrix

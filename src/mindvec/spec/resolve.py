@@ -92,6 +92,7 @@ def _check_companions(config: Config, choices: Choices, facts: Facts) -> None:
         ),
         "phrase_threshold": ("--phrases", config.phrases),
         "margin": ("a hinge loss", LOSSES[config.loss].is_ranking),
+        "neg_sample_num": ("negatives", not LOSSES[config.loss].has_tree or config.teacher),
         "teacher_weight": ("--teacher", config.teacher),
         "teacher_temperature": ("--teacher", config.teacher),
     }
