@@ -1,0 +1,37 @@
+"""Turns node ids into the keys of vectors, which cannot hold whitespace."""
+
+from __future__ import annotations
+
+import reprlib
+
+from mindvec.corpus.token_lines import UNWRITABLE
+from mindvec.errors import InputError
+from mindvec.progress import notice
+
+
+def node_key(text: str) -> str:
+    """Returns a node id without outer whitespace, and with `_` for each inner run of it."""
+    return "_".join(text.split())
+
+
+def distinct_keys(ids: list[str], name: str) -> list[str]:
+    """Returns the key of each node id. Refuses two ids that would share a key."""
+    joined = "".join(ids)
+    if UNWRITABLE.search(joined) or not all(map(str.strip, ids)):
+        bad = next(text for text in ids if UNWRITABLE.search(text) or not text.strip())
+        raise InputError(f"{name} has the node id {reprlib.repr(bad)}, which cannot be a key")
+    if joined.split(maxsplit=1) == [joined]:
+        return ids
+    owners: dict[str, str] = {}
+    for text in ids:
+        if (owner := owners.setdefault(key := node_key(text), text)) != text:
+            raise InputError(
+                f"{name} has the nodes {owner!r} and {text!r}, which would share the key {key!r} "
+                "because a key cannot hold whitespace. Rename one of them"
+            )
+    changed = [text for key, text in owners.items() if key != text]
+    notice(
+        f"{name}: a key cannot hold whitespace, so {len(changed):,} node id(s) are respelled, "
+        f"such as {changed[0]!r} as {node_key(changed[0])!r}"
+    )
+    return list(owners)
