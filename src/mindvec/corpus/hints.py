@@ -15,11 +15,17 @@ _LONGEST_HAN_WORD, _LONGEST_OTHER_WORD = 5, 12
 # In ordinary prose about one token in seven has punctuation attached.
 _PUNCTUATED_SHARE = 0.05
 
+# Two ids, and perhaps a weight or NetworkX's attributes.
+_EDGE = re.compile(r"[^\s,;]+([\t,; ]) *[^\s,;]+(?:\1 *(?:-?\d[\d.,eE+-]*|\{.*\}))?")
+_FEWEST_EDGES, _EDGE_SHARE = 5, 0.8
+
 
 def hint_for(sample: str) -> str | None:
     tokens = sample.split()
     if _JSON_RECORD.match(sample):
         return "The text looks like JSON Lines. Name the field to train on with --text_field"
+    if hint := edge_list_hint(sample):
+        return hint
     if _is_mostly_in_long_tokens(tokens, _OTHER_UNSPACED, _LONGEST_OTHER_WORD):
         return "The text looks unsegmented. Put spaces between its words first"
     if _is_mostly_in_long_tokens(tokens, _HAN, _LONGEST_HAN_WORD):
@@ -31,6 +37,14 @@ def hint_for(sample: str) -> str | None:
             f"{punctuated[0]!r}, and so count as other words. --tokenizer words removes it"
         )
     return None
+
+
+def edge_list_hint(sample: str) -> str | None:
+    lines = {line for line in map(str.strip, sample.split("\n")) if line and line[0] not in "#%"}
+    edges = [line for line in lines if len(line) < 200 and _EDGE.fullmatch(line)]
+    if len(edges) < max(_FEWEST_EDGES, _EDGE_SHARE * len(lines)):
+        return None
+    return "The text looks like an edge list. To train vectors for a graph's nodes, use --edges"
 
 
 def _is_mostly_in_long_tokens(tokens: list[str], script: re.Pattern[str], longest: int) -> bool:

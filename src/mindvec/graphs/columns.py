@@ -13,6 +13,7 @@ _NODE = re.compile(
     rf"{_SOURCE.pattern}|{_TARGET.pattern}|{_NOUN}+[12ab]?|[uv]|head|tail|parent|child"
     "|follow(?:er|ee|ed|ing)|sender|receiver|recipient|citing|cited"
 )
+_NUMBERED_PAIR = re.compile(r"([a-z]{3,})(?:1 (?:\1)2|a \1b)")
 _WEIGHT = re.compile(r"(?:edge)?weights?|w")
 _AMOUNT = re.compile(r".*(?:weights?|score|count)|value|strength|rating|amount|similarity|freq.*")
 _NO_AMOUNT = re.compile(r"time(?:stamp)?|ts|date(?:time)?|year|(?:edge)?(?:type|label|id|key)")
@@ -59,6 +60,8 @@ def are_column_names(cells: Sequence[str]) -> bool:
     plain = [_plain(cell) for cell in cells]
     if len(cells) > 2 and not cells[0] and cells[1:3] == ["0", "1"]:
         return True  # pandas' index, and its names for columns that have none
+    if _NUMBERED_PAIR.fullmatch(" ".join(plain[:2])):
+        return True
     has_weight = any(_WEIGHT.fullmatch(name) or _AMOUNT.fullmatch(name) for name in plain[2:])
     return has_weight or sum(bool(_NODE.fullmatch(name)) for name in plain) > 1
 

@@ -113,7 +113,7 @@ class _Reader:
         ids: list[str] = []
         weights: list[float] = []
         for number, line in lines:
-            if not are_edges and not line[:1].isalnum() and _is_blank_or_comment(line):
+            if not are_edges and line.lstrip().startswith(COMMENT_MARKS):
                 self._keep_if_edge(number, line)
                 continue
             try:
@@ -217,8 +217,10 @@ class _Reader:
             return
         tokens = [self._stand_ins.get(cell) or cell for cell in self._header if cell]
         is_node = self._counter.find(tokens) != NO_WORD
-        if len(self._header) == 2 and is_node.any() and not layout.titles:
+        is_certain = len(self._header) > 2 or "source" in map(str.lower, self._header)
+        if is_node.any() and not is_certain and not layout.titles:
             self.add_lines([layout.header], are_edges=True)
+            notice(f"{name}, line {layout.header[0]}: taken as an edge, since it names a node")
         else:
             described = layout.columns.described(self._header)
             notice(f"{name}, line {layout.header[0]}: taken as a header, for {described}")

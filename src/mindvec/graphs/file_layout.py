@@ -129,11 +129,9 @@ def _count_titles(rows: list[list[str]], delimiter: str) -> int:
 
 
 def _is_header(first: list[str], below: list[list[str]]) -> bool:
-    if len(first) < 2 or _is_weighted_edge(first):
-        return False
     if len(first) > 2 and not first[0] and below and all(row[0].isdigit() for row in below if row):
         return True  # the unnamed column of pandas' index
-    if any(map(_is_number, first)):
+    if len(first) < 2 or any(map(_is_number, first)):
         return False
     shapes = {re.sub(r"\d+", "0", cell) for row in below for cell in row[:2]}
     if len(first) == 2 and any(re.sub(r"\d+", "0", cell) in shapes for cell in first):

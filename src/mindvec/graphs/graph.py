@@ -14,7 +14,7 @@ from mindvec.kernels.layout import Floats, Ids
 class Graph:
     """Node n's neighbours are `neighbours[starts[n] : starts[n + 1]]`, in rising order.
 
-    An undirected edge is listed at both of its nodes, and a self-loop once. No edge is listed twice.
+    An undirected edge is listed at both of its nodes, and a self-loop once. No edge is repeated.
     """
 
     nodes: list[str]  # sorted; each is not empty and holds no whitespace

@@ -17,10 +17,10 @@ _NETWORKX_END = re.compile(r"[\t;,| ]\{(?:'weight': [^\s,]+)?\}\n")
 def split_plain_lines(text: str, layout: Layout) -> tuple[bytes, NDArray[np.float64] | None] | None:
     """Returns the ids, two for each line and separated by whitespace, and the weights.
 
-    Returns None if any line has quotes, a comment, padding or a fault.
+    Returns None if any line has a comment, padding, a cell that needs its quotes, or a fault.
     """
     columns, delimiter = layout.columns, layout.delimiter
-    if '"' in text or (not text.isascii() and _WIDE_SPACE.search(text)):
+    if not text.isascii() and _WIDE_SPACE.search(text):
         return None
     if "{" in text:
         if len(_NETWORKX_END.findall(text)) != text.count("{") or "}" in text.replace("}\n", ""):
@@ -41,6 +41,12 @@ def split_plain_lines(text: str, layout: Layout) -> tuple[bytes, NDArray[np.floa
     if lengths.min() < 2:
         return None
     data[ends] = ord(" ")
+    if '"' in text:
+        is_quote = data == ord('"')
+        is_quoted = is_quote[ends - 1] & is_quote[ends - lengths + 1] & (lengths > 3)
+        if 2 * is_quoted.sum() != is_quote.sum():
+            return None
+        data[is_quote] = ord(" ")
 
     def cells_in(*wanted: int) -> bytes:
         is_wanted = np.tile(np.isin(np.arange(columns.count), wanted), len(marks))

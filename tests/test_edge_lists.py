@@ -1,0 +1,280 @@
+"""Graphs are read from files as people save them, and from Python objects."""
+
+import csv
+import gzip
+import io
+import random
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from mindvec import files
+from mindvec.corpus.hints import hint_for
+from mindvec.errors import InputError
+from mindvec.graphs.reading import node_key, read_graph
+
+
+def edges_of(graph):
+    """Checks the graph's form, and returns {(source, target): weight}."""
+    assert graph.nodes == sorted(set(graph.nodes))
+    assert (graph.starts.dtype, graph.neighbours.dtype) == (np.int64, np.int32)
+    assert graph.starts[0] == 0
+    pairs = list(zip(np.arange(len(graph)).repeat(graph.degrees), graph.neighbours, strict=True))
+    assert pairs == sorted(set(pairs))
+    if graph.weights is not None:
+        assert graph.weights.dtype == np.float32
+        assert 0 < graph.weights.min() < graph.weights.max()
+    weights = [1] * len(pairs) if graph.weights is None else graph.weights.tolist()
+    names = [(graph.nodes[source], graph.nodes[target]) for source, target in pairs]
+    return dict(zip(names, weights, strict=True))
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, directed=True):
+        (path := tmp_path / "graph.txt").write_text(text, encoding="utf-8")
+        return read_graph(path, directed)
+
+    return read
+
+
+PLAIN, WEIGHTED = {("a", "b"): 1, ("b", "c"): 1}, {("a", "b"): 2, ("b", "c"): 0.5}
+
+
+@pytest.mark.parametrize(
+    ("text", "edges"),
+    [
+        ("a b\nb c", PLAIN),
+        ("\ufeff a   b \r\n\r\nb\tc # a remark\r\n", PLAIN),
+        ("# a graph\n% of two edges\na, b,\n,,\nb, c,\n", PLAIN),
+        ('"a" "b"\n"b" "c"\n', PLAIN),
+        ("a b {}\nb c {}\n", PLAIN),
+        ("a,b,3\nb,c,3\n", PLAIN),
+        ("a\tb\t2\nb\tc\t5e-1\n", WEIGHTED),
+        ("a;b;2,0\nb;c;0,5\n", WEIGHTED),
+        ('"a"|"b"|"2"\nb|c|.5\n', WEIGHTED),
+        ("a b {'weight': 2}\nb c {'kind': 'x y', 'weight': np.float64(0.5)}\n", WEIGHTED),
+        ("a,b,{'weight': 2, 'n': 7}\nb,c,{'weight': 0.5}\n", WEIGHTED),
+        ("%%MatrixMarket matrix coordinate pattern general\n2 2 1\n1 2\n", {("1", "2"): 1}),
+        ("007 7\nNA 7.0\n", {("007", "7"): 1, ("NA", "7.0"): 1}),
+        ('"a,b","c""d"\ne;f,g\n', {("a,b", 'c"d'): 1, ("e;f", "g"): 1}),
+        ('"a\tb,c\n"\t"\n', {('"a', "b,c"): 1, ('"', '"'): 1}),
+        ("node1 node2\nnode3 node4\n", {("node1", "node2"): 1, ("node3", "node4"): 1}),
+        ("a b\n, ;\nb c\n", PLAIN | {(",", ";"): 1}),
+        ("x y\n1 2\n", {("x", "y"): 1, ("1", "2"): 1}),
+    ],
+)
+def test_files_without_a_header(read, capsys, text, edges):
+    assert edges_of(read(text)) == edges
+    assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    ("text", "edges"),
+    [
+        ("source,target\na,b\nsource,target\nb,c\n", PLAIN),
+        ("node_1\tnode_2\na\tb\nb\tc\n", PLAIN),
+        ("Actor 1,Actor 2\na,b\nb,c\n", PLAIN),
+        ("to from\nb a\nc b\n", PLAIN),
+        (",0,1\n0,a,b\n1,b,c\n", PLAIN),
+        ("source,target,timestamp\na,b,17\nb,c,18\n", PLAIN),
+        ("source,target,kind\na,b,friend\nb,c,\n", PLAIN),
+        ("p q weight\na b 2\nb c 0.5\n", WEIGHTED),
+        ("from,to,km\na,b,2\nb,c,0.5\n", WEIGHTED),
+        (",p,q,km\n0,a,b,2\n1,b,c,0.5\n", WEIGHTED),
+        ("Source,Target,Type,Id,Label,Weight\na,b,Directed,0,,2\nb,c,Directed,1,,0.5\n", WEIGHTED),
+        ("My graph\n\nSource;Target;Weight\na;b;2\nb;c;0,5\n", WEIGHTED),
+        ("paper cites\n1 2\n2 3\n", {("1", "2"): 1, ("2", "3"): 1}),
+    ],
+)
+def test_files_with_a_header(read, capsys, text, edges):
+    assert edges_of(read(text)) == edges
+    assert "taken as a header" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("text", "edges", "told"),
+    [
+        ("New York\t5\nSão\xa0Paulo\t6\n", {("New_York", "5"), ("São_Paulo", "6")}, "'New_York'"),
+        ("# tags\n#a #b\nc #a\n", {("#a", "#b"), ("c", "#a")}, "taken as edges"),
+        ("#a,b\n#c,b\n", {("#a", "b"), ("#c", "b")}, "taken as edges"),
+        ("from to\nto be\n", {("from", "to"), ("to", "be")}, "taken as an edge"),
+        ("source,target\na,target\n", {("a", "target")}, "taken as a header"),
+        ("#a b\nc d\n", {("c", "d")}, "skipped as comments"),
+        ("a b 1\na b 2\n", {("a", "b")}, "largest weight"),
+    ],
+)
+def test_judgements_are_told(read, capsys, text, edges, told):
+    assert set(edges_of(read(text))) == edges
+    assert told in capsys.readouterr().err
+
+
+def test_node_keys():
+    assert [node_key(text) for text in (" New \t York ", "007")] == ["New_York", "007"]
+
+
+def test_zero_weights_keep_their_nodes_and_tiny_weights_their_edges(read):
+    graph = read("a b 0\nc c 1e-300\nc d 1\n", directed=False)
+    assert graph.nodes == ["a", "b", "c", "d"]
+    assert set(edges_of(graph)) == {("c", "c"), ("c", "d"), ("d", "c")}
+
+
+@pytest.mark.parametrize("lines_before", [0, 1, 500])
+@pytest.mark.parametrize(
+    ("line", "fault"),
+    [
+        ("a,b,-1", "negative"),
+        ("a,b,nan", "not a number"),
+        ("a,b,heavy", "not a number"),
+        ("a,b,inf", "too large"),
+        ("a,b,1e39", "too large"),
+        ("a", "1 field"),
+        ("a,b,1,2\na,3", "4 field"),
+        ("a,,1", "empty"),
+        ('"a,b,1', "quote"),
+    ],
+)
+def test_a_bad_line_is_refused_with_its_number(read, lines_before, line, fault):
+    with pytest.raises(InputError, match=f"line {lines_before + 1}: .*{fault}"):
+        read("c,d,1\n" * lines_before + line + "\nc,d,1" * 9)
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        ("", "no edges"),
+        ("# a remark\nsource,target\n", "no edges"),
+        ("a b 0\n", "weights are zero"),
+        ("a b 1\nb c\n", "line 2: it has 2"),
+        ("New York,a\nNew_York,b\n", "'New York' and 'New_York'"),
+        ('<?xml version="1.0"?>\n<graphml>\n', "not an edge list"),
+    ],
+)
+def test_bad_files_are_refused(read, text, fault):
+    with pytest.raises(InputError, match=fault):
+        read(text)
+
+
+def test_compressed_standard_input_in_another_encoding():
+    program = (
+        "import sys; from mindvec.graphs.reading import read_graph;"
+        "assert read_graph('-', encoding='latin-1').nodes == ['a', '\\xe9'];"
+        "assert not {'mindspore', 'networkx', 'pandas'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", program], input=gzip.compress(b"\xe9 a\n"), check=True)
+
+
+class Network:
+    """The part of a NetworkX graph that is read."""
+
+    adj = None
+
+    def __init__(self, nodes, edges, directed):
+        self.nodes, self._edges, self.is_directed = nodes, edges, lambda: directed
+
+    def edges(self, data, default):
+        return [(a, b, attributes.get(data, default)) for a, b, attributes in self._edges]
+
+
+class Frame:
+    """The part of a DataFrame that is read."""
+
+    def __init__(self, **columns):
+        self.columns, self.iloc = list(columns), np.array(list(columns.values()), object).T
+
+
+def test_python_objects():
+    triples, edges = [(0, 2, 2.0), (2, 10, 1.0)], {("0", "2"): 2, ("2", "10"): 1}
+    attributed = [(0, 2, {"weight": 2}), (2, 10, {})]
+    frame = Frame(weight=[2, 1], target=[2, 10], kind=["x", "y"], source=[0, 2])
+    for given in triples, iter(attributed), np.array(triples), np.array(triples, str), frame:
+        assert edges_of(read_graph(given, directed=True)) == edges
+
+    network = read_graph(Network([0, 2, 10, "alone"], attributed, directed=True))
+    assert (edges_of(network), network.is_directed, len(network)) == (edges, True, 4)
+
+    matrix = sparse.coo_array(([1, 1, 1], ([0, 0, 2], [2, 2, 10])), shape=(12, 12))
+    graph = read_graph(matrix, directed=True)
+    assert (edges_of(graph), len(graph), matrix.nnz) == (edges, 12, 3)
+
+    large = np.array([[2**63 + 1, 5]], np.uint64)
+    assert read_graph(large).nodes == ["5", str(2**63 + 1)]
+    assert read_graph(np.array([[-3, 10**12]])).nodes == ["-3", str(10**12)]
+
+
+@pytest.mark.parametrize(
+    ("given", "fault"),
+    [
+        ([], "no edges"),
+        (sparse.csr_array((3, 3)), "no edges"),
+        (7, "type int"),
+        ({"a": ["b"]}, "type dict"),
+        (["ab"], r"\[0\].*an edge is"),
+        ([(1, 2), (2, 3, 1)], r"\[1\].*3 values"),
+        ([(1, None)], "missing"),
+        ([("a\0", "b")], "cannot be a key"),
+        (np.array([[1, 2], [np.nan, 3]]), r"\[1\].*missing"),
+        (np.array([[1, 2, 1], [2, 3, -1]]), r"\[1\].*negative"),
+        (np.ones((2, 9)), "Transpose"),
+        (sparse.csr_array((2, 3)), "square"),
+        (sparse.csr_array([[0, 1], [-1, 0]]), r"\[1, 0\].*negative"),
+        (Network([1, "1"], [], directed=False), "two nodes"),
+    ],
+)
+def test_bad_objects_are_refused(given, fault):
+    with pytest.raises(InputError, match=fault):
+        read_graph(given)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_any_listing_of_a_random_graph_gives_that_graph(read, monkeypatch, seed):
+    draw = random.Random(seed)
+    monkeypatch.setattr(files, "CHUNK_BYTES", draw.choice([50, 300, 1 << 20]))
+    directed, weighted = draw.random() < 0.5, draw.random() < 0.6
+    delimiter = draw.choice("\t,; ")
+    nodes = [form.format(n) for n in range(12) for form in ("{}", "0{}", "节点{}", "a/long.id:{}")]
+    nodes += draw.choice([[], ["New York", 'say "hi"', "x,y;z", "{a}", "c#"]])
+    rows, expected = [], {}
+    for _ in range(draw.choice([8, 400])):
+        pair, weight = draw.choices(nodes, k=2), draw.choice([0, 0.25, 1, 30]) if weighted else 1
+        rows.append((*pair, weight)[: 2 + weighted])
+        key = tuple(map(node_key, pair))
+        for edge in [key] if directed else [key, key[::-1]]:
+            expected[edge] = max(weight, expected.get(edge, 0))
+    keys = sorted({node for edge in expected for node in edge})
+    expected = {edge: weight for edge, weight in expected.items() if weight}
+    if not directed:
+        rows += [(row[1], row[0], *row[2:]) for row in draw.sample(rows, len(rows) // 2)]
+    draw.shuffle(rows)
+
+    text, order = io.StringIO(), list(range(2 + weighted))
+    quoting, end = draw.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]), draw.choice(["\n", "\r\n"])
+    writer = csv.writer(text, delimiter=delimiter, lineterminator=end, quoting=quoting)
+    if draw.random() < 0.5:
+        draw.shuffle(order)
+        writer.writerow(["source", "target", "weight"][at] for at in order)
+    for row in rows:
+        writer.writerow(row[at] for at in order)
+        text.write(draw.choices(["", "\n", "# a remark\n"], [98, 1, 1])[0])
+
+    for graph in read(text.getvalue(), directed), read_graph(rows, directed):
+        assert (graph.nodes, edges_of(graph), graph.is_directed) == (keys, expected, directed)
+
+
+def test_networkx_attributes_in_a_long_file(read):
+    lines = [f"{n} {n + 1} " + (f"{{'weight': {n}}}" if n % 2 else "{}") for n in range(300)]
+    edges = {(str(n), str(n + 1)): n if n % 2 else 1 for n in range(300)}
+    assert edges_of(read("\n".join(lines))) == edges
+
+
+@pytest.mark.parametrize("line", ["{} 9", "n{},m", "{}\t7\t0.5", "{} b {{'weight': 2}}"])
+def test_an_edge_list_given_as_text_gets_a_hint(line):
+    assert "--edges" in hint_for("# a graph\n" + "\n".join(map(line.format, range(9))))
+
+
+@pytest.mark.parametrize("line", ["item{} b c", "{} 2 3 4", "same pair"])
+def test_other_short_lines_get_no_hint(line):
+    assert hint_for("\n".join(map(line.format, range(9)))) is None
