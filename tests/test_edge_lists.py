@@ -147,6 +147,7 @@ def test_a_bad_line_is_refused_with_its_number(read, lines_before, line, fault):
     [
         ("", "no edges"),
         ("# a remark\nsource,target\n", "no edges"),
+        ("a;b;0,5\nb;c;1.200\n", "line 2: .*ambiguous"),
         ("a b 0\n", "weights are zero"),
         ("a b 1\nb c\n", "line 2: it has 2"),
         ("New York,a\nNew_York,b\n", "'New York' and 'New_York'"),

@@ -25,6 +25,7 @@ from mindvec.progress import notice
 
 _SAMPLE_LINES = 100
 _BLANK = re.compile(r"[\s,;|]*")
+_DECIMAL = re.compile(r"-?\d+([.,])\d+(?:[eE][-+]?\d+)?")
 _MAY_START_ID = re.compile(r"\s*[#%]+[^\s#%]")  # `#tag`, unlike `# a remark`
 _OTHER_FORMAT = re.compile(
     r"\s*(<\?xml|<graphml|<gexf|\*vertices|graph\s*\[$|\{\s*\"|[{\[]$)", re.I
@@ -96,6 +97,7 @@ class _Reader:
     def __init__(self, name: str, layout: Layout) -> None:
         self._layout, self._edges, self._counter = layout, EdgeList(name), TokenCounter()
         self._header = cells_of(layout.header[1], layout.delimiter) if layout.header else None
+        self._decimal_marks: set[str] = set()
         self._commented_edges: list[NumberedLine] = []
         # The counter splits at whitespace, so an id that holds some is counted as NUL and a number.
         self._stand_ins: dict[str, str] = {}
@@ -103,7 +105,8 @@ class _Reader:
     def add_text(self, first_number: int, text: str) -> None:
         header = self._layout.header
         repeats_header = header is not None and f"{header[1]}\n" in text
-        if not repeats_header and (plain := split_plain_lines(text, self._layout)):
+        is_by_line = repeats_header or "," in self._decimal_marks
+        if not is_by_line and (plain := split_plain_lines(text, self._layout)):
             columns = self._layout.columns
             self._add(*plain, is_reversed=columns.target < columns.source)
         else:
@@ -123,7 +126,7 @@ class _Reader:
                     ids += source, target
                     weights.append(weight)
             except BadEdge as error:
-                advice = ". If the line is no edge, start it with #" if number <= 3 else ""
+                advice = ". If the line is no edge, start it with #" if number == 1 else ""
                 raise InputError(f"{self._edges.name}, line {number}: {error}{advice}") from None
         if len((text := " ".join(ids)).split()) > len(ids):
             text = " ".join(map(self._token, ids))
@@ -147,13 +150,16 @@ class _Reader:
             raise BadEdge("a node id is empty")
         if columns.weight is None:
             return source, target, 1.0
-        weight = cells[columns.weight]
-        if (
-            self._layout.delimiter == ";" and "." not in weight
-        ):  # where the comma is the decimal mark
-            with contextlib.suppress(BadEdge):
-                return source, target, checked_weight(weight.replace(",", "."))
-        return source, target, checked_weight(weight)
+        return source, target, self._weight(cells[columns.weight])
+
+    def _weight(self, cell: str) -> float:
+        """Between semicolons a comma can be the decimal mark, and a point then groups digits."""
+        if self._layout.delimiter != ";" or not (number := _DECIMAL.fullmatch(cell)):
+            return checked_weight(cell)
+        self._decimal_marks.add(number[1])
+        if len(self._decimal_marks) > 1:
+            raise BadEdge(f"the weight {cell!r} is ambiguous, as the weights use both `.` and `,`")
+        return checked_weight(cell.replace(",", "."))
 
     def _wrong_count(self, cells: list[str]) -> str:
         found = f"it has {len(cells)} field(s), {str(cells)[:100]}"

@@ -133,7 +133,7 @@ def _is_header(first: list[str], below: list[list[str]]) -> bool:
         return True  # the unnamed column of pandas' index
     if len(first) < 2 or any(map(_is_number, first)):
         return False
-    shapes = {re.sub(r"\d+", "0", cell) for row in below for cell in row[:2]}
+    shapes = {re.sub(r"\d+", "0", cell) for row in below for cell in row[:2] if not cell.isalpha()}
     if len(first) == 2 and any(re.sub(r"\d+", "0", cell) in shapes for cell in first):
         return False  # such as `node1 node2` above `node3 node4`
     if are_column_names(first):
