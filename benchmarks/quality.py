@@ -1,4 +1,4 @@
-"""`--config best` beside fastText's defaults, on analogies by kind and on several similarity sets."""
+"""`--config best` beside fastText's defaults, on analogies by kind and on similarity sets."""
 
 from pathlib import Path
 from statistics import mean, median

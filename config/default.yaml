@@ -6,5 +6,5 @@ min_count: 5
 sample:  # 1e-4, but up to 1e-3 for a small corpus
 ns_exponent: 0.75
 train_epoch:  # 5, but up to 50 for a small corpus
-lr:  # 0.05, but 0.06 for CBOW and 0.04 with subwords
+lr:  # 0.05 for skip-gram, and 0.025 to 0.06 for other models and for graphs
 power: 1

@@ -17,6 +17,7 @@ import pytest
 
 import mindvec
 from mindvec.data import prepared, samples
+from mindvec.runs.checkpoints import Checkpoint
 from mindvec.vectors.unseen_words import SubwordRows, UnseenWords
 
 V1 = Path(__file__).parent / "fixtures" / "v1"
@@ -91,7 +92,13 @@ def test_version_3_resumes(cli, tmp_path, name):
     assert (result.status, "Resuming from" in result.err) == (0, True), result.err
     resumed, stored = mindvec.load(name), mindvec.load(V3 / name)
     assert (resumed.words, resumed.phrases.pairs) == (stored.words, [("new", "york")])
-    np.testing.assert_allclose(resumed.matrix, stored.matrix, atol=1e-4)
+    if name == "adapted":
+        np.testing.assert_allclose(resumed.matrix, stored.matrix, atol=1e-4)
+        return
+    # The rates of shared n-grams are capped by another rule than in that release.
+    start = Checkpoint.load(min((V3 / name).glob("checkpoints/*.ckpt"))).vectors().matrix
+    error, moved = (np.linalg.norm(m - stored.matrix) for m in (resumed.matrix, start))
+    assert error < moved / 3
 
 
 @pytest.mark.parametrize("fixture", [V4, V5], ids=lambda path: path.name)

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,8 @@ from mindvec.distributed.ranks import Ranks
 from mindvec.evaluation.evaluate import evaluate, read_test_sets
 from mindvec.evaluation.lexicon import Lexicon
 from mindvec.finetune.earlier_vectors import inherited_phrases, read_earlier
+from mindvec.graphs.graph import Graph
+from mindvec.graphs.smoothing import edge_arrays
 from mindvec.progress import notice
 from mindvec.runs.run_folder import RunFolder
 from mindvec.spec.memory import require_room
@@ -31,9 +34,11 @@ from mindvec.training.facts import (
     with_corpus,
     with_devices,
 )
-from mindvec.training.preparing import open_text, prepare_text
+from mindvec.training.preparing import open_source_of, prepare_graph, prepare_text
 from mindvec.training.process import one_run_at_a_time
 from mindvec.vectors.word_vectors import WordVectors
+
+_FROM_PYTHON = "the graph given from Python"
 
 
 def train(
@@ -42,11 +47,14 @@ def train(
     """Trains vectors on a path, or on any iterable of token lists.
 
     `settings` are fields of `Config`, and override `config`. Unless either names an `output_dir`,
-    the run folder is a temporary one.
+    the run folder is a temporary one. In place of a corpus, `edges` may be a graph: the path of an
+    edge list, a NetworkX graph, a scipy sparse matrix, or an array, DataFrame or list of pairs.
     """
     if corpus is not None:
         is_path = isinstance(corpus, str | os.PathLike)
         settings["train_data_dir"] = corpus if is_path else "the corpus given from Python"
+    if not isinstance(edges := settings.get("edges"), str | os.PathLike | None):
+        corpus, settings["edges"] = edges, _FROM_PYTHON
     config = (config or Config()).replace(**settings)
     if "output_dir" in config.model_fields_set or config.record.run_id:
         return run(config, corpus)
@@ -69,7 +77,8 @@ def run(config: Config, corpus: Corpus | None = None) -> WordVectors:
     ranks, folder = _join(draft) if draft.run_distribute else Ranks(), RunFolder(draft)
 
     # Prepare.
-    source = ranks.together(lambda: open_text(draft, corpus, facts.demo_corpus))
+    source = ranks.together(lambda: open_source_of(draft, corpus, facts.demo_corpus))
+    facts = replace(facts, nodes=len(source) if isinstance(source, Graph) else None)
     score = ranks.together(lambda: _scorer(draft.eval_data_dir if ranks.is_first else None))
     saved = ranks.on_first(lambda: draft.resume and folder.checkpoints_to_resume())
     earlier = ranks.together(lambda: read_earlier(draft, ranks.is_first and not saved))
@@ -87,7 +96,11 @@ def run(config: Config, corpus: Corpus | None = None) -> WordVectors:
 
     with ExitStack() as claim:
         ranks.on_first(lambda: claim.enter_context(folder.claimed()))
-        data = ranks.together(lambda: prepare_text(draft, source, check_size, phrases))
+        if isinstance(source, Graph):
+            ranks.together(lambda: check_size(facts.nodes or 0))
+            data = ranks.together(partial(prepare_graph, resolve(config, facts, BACKENDS), source))
+        else:
+            data = ranks.together(partial(prepare_text, draft, source, check_size, phrases))
 
         from mindvec.backends.devices import start_device
         from mindvec.runs.results import write_results
@@ -108,6 +121,9 @@ def run(config: Config, corpus: Corpus | None = None) -> WordVectors:
         start_device(spec)
         prepare_seconds = time.perf_counter() - started
         blueprint, start = open_run(spec, data, ranks, earlier, resumed)
+        if isinstance(source, Graph) and spec.neighbour_weight:
+            blueprint = replace(blueprint, edges=edge_arrays(source, blueprint.vocabulary.words))
+        del source  # a graph takes memory
         trained, vectors, kernel = train_tables(spec, blueprint, start, ranks, score)
 
         # Write.
@@ -118,8 +134,16 @@ def run(config: Config, corpus: Corpus | None = None) -> WordVectors:
 
 
 def prepare(config: Config) -> Path:
-    """Only prepares the text. Returns the folder of the blocks, or of the stored samples."""
-    data = prepare_text(config, open_text(config, None, demo_corpus(config)))
+    """Only prepares the corpus. Returns the folder of the blocks, or of the stored samples."""
+    source = open_source_of(config, None, demo_corpus(config))
+    if isinstance(source, Graph):
+        spec = resolve(config, replace(first_facts(config), nodes=len(source)), BACKENDS)
+        data, config = (
+            prepare_graph(spec, source),
+            config.replace(**{n: getattr(spec, n) for n in ("sample", "neg_sample_num")}),
+        )
+    else:
+        data = prepare_text(config, source)
     is_fixed = config.samples or "sample" in config.given  # or else a run chooses it
     if is_fixed and (warning := subsampling_warning(data.vocabulary.counts, config.sample)):
         notice(f"Warning: {warning}")

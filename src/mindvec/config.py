@@ -32,6 +32,7 @@ TRAINING_SETTINGS = (
     *("model", "subwords", "max_subwords", "phrases", "phrase_threshold", "shared_negatives"),
     *("loss", "margin", "label_smoothing", "teacher_weight", "teacher_temperature"),
     *("l2sp", "freeze", "min_ngram", "max_ngram"),
+    *("directed", "walk_length", "walks_per_node", "walk_p", "walk_q"),
 )
 """The settings that all ranks must share, and that a resumed run must keep."""
 
@@ -42,6 +43,7 @@ _SHAPE_THE_CHOICES = {
     *TRAINING_SETTINGS,
     "pre_trained",
     "teacher",
+    "edges",
     "device_target",
     "fixed_point",
     "deterministic",
@@ -111,6 +113,22 @@ class Settings(pydantic.BaseModel):
     ms_dir: PathText | None = _setting(None, "where prepared data goes (OUTPUT_DIR/records)")
     ckpt_dir: PathText | None = _setting(None, "where checkpoints go (OUTPUT_DIR/checkpoints)")
     w2v_emb_save_dir: PathText | None = _setting(None, "where vectors.txt goes (OUTPUT_DIR)")
+
+    edges: PathText | None = _setting(None, "a graph's edge list, to train on its random walks")
+    directed: bool = _setting(False, "walk each edge only from its first node to its second")
+    walk_length: Integer = _setting(40, "nodes in a walk", ge=2, le=100_000)
+    walks_per_node: Integer | None = _setting(
+        None, "walks that start at each node (10 to 100, by the graph's size)", ge=1, le=100_000
+    )
+    walk_p: Real = _setting(
+        1.0, "node2vec's p: a lower one makes a walk turn back more", ge=1e-6, le=1e6
+    )
+    walk_q: Real = _setting(
+        1.0, "node2vec's q: a lower one makes a walk move away more", ge=1e-6, le=1e6
+    )
+    neighbour_weight: Real = _setting(
+        1.0, "weight of its neighbours' mean in a node's vector", ge=0, le=100
+    )
 
     model: ModelName = _setting("skipgram", "the model: skipgram, cbow, or joint for both at once")
     subwords: bool = _setting(False, "build words from their character n-grams as well")
@@ -323,6 +341,8 @@ def _conflict_in(config: Config) -> str | None:
         model: config.model != "skipgram",
         "optimizer adam": config.optimizer == "adam",
         "engine fused": config.engine == "fused",
+        "a corpus of text": config.train_data_dir != _default_of("train_data_dir"),
+        "a tokenizer": config.tokenizer != "whitespace",
     }
     excluded = {
         "engine fused": ["teacher"] if LOSSES[config.loss].has_kernel else [loss, "teacher"],
@@ -331,6 +351,7 @@ def _conflict_in(config: Config) -> str | None:
         "teacher": [model],
         loss: [model] if config.model == "joint" else [],
         "freeze": ["l2sp"],
+        "edges": ["a corpus of text", "a tokenizer", "text_field", "phrases", "max_vocab"],
         "label_smoothing": [loss] if ranking or config.loss == "hierarchical_softmax" else [],
     }
     for first, others in excluded.items():

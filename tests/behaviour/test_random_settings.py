@@ -12,6 +12,7 @@ import pytest
 from planted import id_lines, play_lines, prose_lines, topic_lines, topic_purity
 
 import mindvec
+from mindvec.spec.graphs import WALK_SETTINGS
 
 CORPORA = {
     "prose": lambda: (prose_lines(600, length=100, topics=6, words_per_topic=15), None),
@@ -22,7 +23,7 @@ CORPORA = {
 
 # Each setting's chance of being given, and its values.
 DRAWN = {
-    "model": (0.3, ["skipgram", "cbow"]),
+    "model": (0.3, ["skipgram", "cbow", "joint"]),
     "subwords": (0.25, [True]),
     "max_subwords": (0.1, [1, 100, 10**6]),
     "phrases": (0.1, [True]),
@@ -36,7 +37,10 @@ DRAWN = {
     "max_vocab": (0.1, [100, 10**6]),
     "sample": (0.7, [0, 1e-3, 1e-3, 1e-2, 0.5]),
     "ns_exponent": (0.3, [-0.5, 0, 0.5, 1]),
-    "loss": (0.15, ["negative_sampling", "hinge", "global_hinge", "softmax"]),
+    "loss": (
+        0.15,
+        ["negative_sampling", "hinge", "global_hinge", "softmax", "hierarchical_softmax"],
+    ),
     "margin": (0.1, [0.2, 1]),
     "label_smoothing": (0.15, [0.01, 0.1, 0.6]),
     "teacher": (0.06, ["earlier.txt"]),
@@ -73,6 +77,7 @@ DRAWN = {
 }
 ABOUT_FILES = {"train_data_dir", "encoding", "text_field", "eval_data_dir", "keep_words"}
 ABOUT_FILES |= {"output_dir", "ms_dir", "ckpt_dir", "w2v_emb_save_dir", "run_distribute"}
+ABOUT_FILES |= {"edges", *WALK_SETTINGS}  # test_graphs.py has these
 SAYS_WHY = "learned next to nothing|expect poor vectors|discards (9[5-9]|100)%"
 
 

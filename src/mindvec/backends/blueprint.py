@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,9 @@ class Blueprint:
     hashes: Hashes | None = None  # of the subwords
     subwords: WordSubwords | None = None
     teacher_identity: str | None = None
+    edges: dict[str, np.typing.NDArray[Any]] = field(
+        default_factory=dict
+    )  # see graphs/smoothing.py
 
     def table_layouts(self, spec: Settings) -> list[TableLayout]:
         return table_layouts(len(self.vocabulary), spec.emb_size, **self._start(spec))

@@ -29,6 +29,7 @@ from mindvec.corpus.vocabulary import Vocabulary
 from mindvec.corpus.word_choice import WordLimits
 from mindvec.data.blocks import BLOCK_TOKENS, HALO_TOKENS, cut_blocks
 from mindvec.errors import InputError, WriteError
+from mindvec.graphs.walks import Walks
 from mindvec.kernels.layout import NO_WORD, Blocks, Ids
 from mindvec.progress import Progress, notice
 
@@ -127,6 +128,18 @@ def prepare(
     return corpus
 
 
+def prepare_walks(walks: Walks, records: Path) -> PreparedCorpus:
+    """Writes a graph's walks in a folder of `records`, unless they are there already."""
+    folder = records / f"blocks-{walks.fingerprint[:16]}"
+    if not folder.exists():
+        with exclusive_writer(records):
+            if not folder.exists():  # another process may have written it meanwhile
+                _write(walks, folder)
+                return PreparedCorpus(folder, walks.vocabulary)
+    notice(f"Reusing the prepared data in {folder}")
+    return PreparedCorpus(folder)
+
+
 def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
     """Writes the manifest with the finished MindRecord files' CRCs: damage can crash the reader."""
     checksums = {path.name: _crc32(path) for path in sorted(folder.glob("*.mindrecord*"))}
@@ -192,7 +205,7 @@ def _import_mindspore() -> None:
     importlib.import_module("mindvec.data.mindrecord")
 
 
-def _write(text: ScannedText, folder: Path) -> None:
+def _write(text: ScannedText | Walks, folder: Path) -> None:
     from mindvec.data.mindrecord import write_rows
 
     vocabulary = text.vocabulary.tsv.encode()

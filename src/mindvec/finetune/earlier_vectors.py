@@ -15,6 +15,7 @@ from mindvec.corpus.vocabulary import Vocabulary
 from mindvec.distributed.ranks import Ranks
 from mindvec.errors import InputError
 from mindvec.files import read_text
+from mindvec.graphs.smoothing import DEGREES
 from mindvec.kernels.layout import Floats
 from mindvec.objectives import LOSSES
 from mindvec.progress import notice
@@ -89,7 +90,7 @@ def _read_pre_trained(path: Path, spec: Settings) -> Earlier:
     checkpoint = open_checkpoint(path)
     center = spec.center_vectors and checkpoint.config.center_vectors
     is_alike = all(getattr(checkpoint.config, n) == getattr(spec, n) for n in _SHAPE_THE_OUTPUTS)
-    is_alike &= spec.model != "joint"  # whose vectors are more than its input rows
+    is_alike &= spec.model != "joint" and DEGREES not in checkpoint.arrays  # these add to inputs
     is_alike &= not LOSSES[spec.loss].has_tree  # another text has another tree
     outputs = checkpoint.arrays["output_table"] if is_alike else None
     return Earlier(path, checkpoint.vectors(center=center), checkpoint.offset(center), outputs)

@@ -19,6 +19,7 @@ from mindvec.corpus.subwords import SubwordIndex, compose
 from mindvec.corpus.vocabulary import Vocabulary
 from mindvec.data.plan import Place
 from mindvec.errors import InputError
+from mindvec.graphs.smoothing import DEGREES, smoothed
 from mindvec.kernels.layout import Floats, WordSubwords
 from mindvec.kernels.sampling import noise_probabilities
 from mindvec.model.origin import Origin
@@ -40,7 +41,7 @@ _SHARE_OF_OUTPUTS = np.float32(0.5)
 
 @dataclass(frozen=True)
 class Checkpoint:
-    arrays: dict[str, NDArray[Any]]  # the tables, the optimizer's state and any origin
+    arrays: dict[str, NDArray[Any]]  # the tables, the optimizer's state, any origin and any edges
     vocabulary: Vocabulary
     settings: dict[str, Any]
     corpus_identity: str
@@ -107,6 +108,8 @@ class Checkpoint:
             if self.config.model == "joint" and not origin:  # adapted vectors keep their space
                 outputs = self.arrays["output_table"]
                 matrix = matrix + _SHARE_OF_OUTPUTS * (outputs - self._mean(outputs))
+            if DEGREES in self.arrays:
+                matrix = smoothed(matrix, self.arrays, self.config.neighbour_weight)
             unseen = self._unseen_words(offset, origin) if HASHES in self.arrays else None
         words, tokenizer = self.vocabulary.words, self.config.tokenizer
         return WordVectors(words, matrix, tokenizer, phrases=self.phrases, unseen=unseen)

@@ -33,5 +33,6 @@ class Facts:
     demo_corpus: str | None = None  # its path, if the run falls back on it
     pre_trained_size: int | None = None
     pre_trained_ngrams: range | None = None  # their lengths, if it has subwords
+    nodes: int | None = None  # of the graph, with `edges`
     corpus: CorpusFacts | None = None
     decided: Mapping[str, Choice] = field(default_factory=dict)  # by a resumed run, or by rank 0

@@ -11,6 +11,7 @@ from mindvec.objectives import LOSSES
 from mindvec.spec.backend_choice import choose_backend
 from mindvec.spec.choices import Choices
 from mindvec.spec.facts import CorpusFacts, Facts
+from mindvec.spec.graphs import GRAPH_RATE, WALK_SETTINGS, choose_for_graph
 from mindvec.spec.run_spec import RunSpec
 from mindvec.spec.small_corpora import choose_by_size
 from mindvec.spec.step_sizes import choose_step_sizes
@@ -21,6 +22,7 @@ _MOST_RANKS_SHARING = 4
 
 # With less subsampling a frequent row is rounded millions of times. In a small catalogue that noise
 # costs the row a sixth of its true neighbours, so there fixed point must be asked for.
+# Walks visit a node only thousands of times.
 _LARGEST_SAMPLE_FOR_INT16 = 1e-3
 
 _FULL_BOOST, _WINDOWS_OF_A_SHORT_RUN = 1.4, 10**7  # at 2, merges would swing ever wider
@@ -32,6 +34,8 @@ def resolve(config: Config, facts: Facts, backends: Sequence[Supports]) -> RunSp
     _follow_earlier_subwords(choices, facts.pre_trained_ngrams)
     _check_companions(config, choices, facts)
     _follow_inputs(choices, facts)
+    if config.edges:
+        choose_for_graph(choices, facts.nodes)
     _choose_rates(choices)
     backend = choose_backend(choices, facts, backends)
     if any(
@@ -41,7 +45,8 @@ def resolve(config: Config, facts: Facts, backends: Sequence[Supports]) -> RunSp
             choices.earlier.pop(name, None)
     corpus = facts.corpus or CorpusFacts(1, 1, 1)
     if (counts := corpus.counts) is not None:
-        choose_by_size(choices, counts)
+        if not config.edges:
+            choose_by_size(choices, counts)
         corpus = corpus._replace(
             windows=int(keep_probabilities(counts, choices["sample"]) @ counts)
         )
@@ -81,7 +86,7 @@ def _check_companions(config: Config, choices: Choices, facts: Facts) -> None:
     if (config.l2sp or config.freeze) and not config.pre_trained:
         name = "freeze" if config.freeze else "l2sp"
         raise InputError(f"{name} holds words to earlier vectors. Name those with --pre_trained")
-    if config.run_distribute and config.train_data_dir == "-":
+    if config.run_distribute and "-" in (config.train_data_dir, config.edges):
         raise InputError("several ranks cannot share standard input. Save the text in a file")
     is_open = config.pre_trained and not facts.corpus  # its lengths may not be known yet
     if choices["min_ngram"] > choices["max_ngram"] and not is_open:
@@ -90,6 +95,7 @@ def _check_companions(config: Config, choices: Choices, facts: Facts) -> None:
         **dict.fromkeys(
             ("max_subwords", "min_ngram", "max_ngram"), ("--subwords", choices["subwords"])
         ),
+        **dict.fromkeys(WALK_SETTINGS, ("--edges", config.edges)),
         "phrase_threshold": ("--phrases", config.phrases),
         "margin": ("a hinge loss", LOSSES[config.loss].is_ranking),
         "neg_sample_num": ("negatives", not LOSSES[config.loss].has_tree or config.teacher),
@@ -153,6 +159,8 @@ def _choose_rates(choices: Choices) -> None:
         choices.default("lr", 1e-3, "the default for Adam")
     elif own := LOSSES[choices["loss"]].lr:
         choices.default("lr", own, f"the default for loss {choices['loss']}")
+    elif choices["edges"]:
+        choices.default("lr", GRAPH_RATE, "the default for a graph's walks")
     elif choices["subwords"] and choices["model"] == "cbow":  # 0.04 loses 0.03 on similarity
         choices.default("lr", 0.05, "the default for CBOW with subwords")
     elif choices["subwords"]:  # many words move an n-gram's row; at 0.05 analogies lose 3 points
@@ -192,7 +200,7 @@ def _choose_number_format(choices: Choices, backend: Supports) -> None:
         choices.require("fixed_point", False, "fixed point needs shared negatives")
     elif broken := backend.int16.broken_by(choices):
         choices.require("fixed_point", False, f"fixed point {broken}")
-    elif not 0 < choices["sample"] <= _LARGEST_SAMPLE_FOR_INT16:
+    elif not (0 < choices["sample"] <= _LARGEST_SAMPLE_FOR_INT16 or choices["edges"]):
         choices.default("fixed_point", False, f"sample is {choices['sample']:g}")
     else:
         choices.default("fixed_point", True, "fixed point is faster, and the settings allow it")

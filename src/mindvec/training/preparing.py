@@ -1,27 +1,36 @@
-"""Turns a run's text into a prepared corpus, and tells the user what became of the text."""
+"""Turns a run's text or graph into a prepared corpus, and tells the user what became of it."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from mindvec import files
 from mindvec.config import Settings
 from mindvec.corpus.demo import demo_text
 from mindvec.corpus.phrases import Phrases
-from mindvec.corpus.sources import Corpus, Source, open_source
+from mindvec.corpus.sources import Source, open_source
 from mindvec.corpus.word_choice import WordLimits
-from mindvec.data.prepared import PreparedCorpus, prepare
+from mindvec.data.prepared import PreparedCorpus, prepare, prepare_walks
+from mindvec.graphs.graph import Graph
+from mindvec.graphs.reading import read_graph
+from mindvec.graphs.walks import Walks
 from mindvec.progress import notice
 from mindvec.runs.run_folder import RunFolder
+from mindvec.spec.run_spec import RunSpec
 from mindvec.spec.small_corpora import LARGE_CORPUS
 
 _MANY_DROPPED = 0.05  # as in about a million tokens of prose
 
 
-def open_text(spec: Settings, corpus: Corpus | None, demo: str | None) -> Source:
-    """Opens `corpus`, or else the demo corpus after writing it there, or else `train_data_dir`."""
+def open_source_of(spec: Settings, corpus: Any, demo: str | None) -> Source | Graph:
+    """Opens `corpus`, which was given from Python, or else what the settings name or `demo`."""
+    if spec.edges:
+        return read_graph(spec.edges if corpus is None else corpus, spec.directed, spec.encoding)
     if demo:
         notice(
             "No data/train_data here, so using the demo corpus. Name yours with --train_data_dir"
@@ -32,6 +41,22 @@ def open_text(spec: Settings, corpus: Corpus | None, demo: str | None) -> Source
     return open_source(
         corpus, spec.encoding, RunFolder(spec).folders, spec.tokenizer, spec.text_field
     )
+
+
+def prepare_graph(spec: RunSpec, graph: Graph) -> PreparedCorpus:
+    assert spec.walks_per_node, "it is chosen once the graph's size is known"
+    how = spec.walk_length, spec.walks_per_node, spec.walk_p, spec.walk_q, spec.seed, spec.threads
+    loops = np.count_nonzero(
+        np.arange(len(graph), dtype=np.int32).repeat(graph.degrees) == graph.neighbours
+    )
+    edges = len(graph.neighbours) if graph.is_directed else (len(graph.neighbours) + loops) // 2
+    kind = "weighted, " * (graph.weights is not None) + "un" * (not graph.is_directed) + "directed"
+    notice(f"Read {len(graph):,} nodes and {edges:,} edges ({kind})")
+    if alone := np.count_nonzero(~np.isin(np.flatnonzero(graph.degrees == 0), graph.neighbours)):
+        notice(f"Warning: {alone:,} node(s) have no edge, so their vectors say nothing")
+    data = prepare_walks(Walks(graph, *how), RunFolder(spec).records)
+    notice(f"Took {spec.walks_per_node:,} walks of up to {spec.walk_length:,} nodes from each node")
+    return data
 
 
 def prepare_text(

@@ -72,7 +72,7 @@ class TrainingState:
         if origin:
             arrays |= origin.as_arrays()
         return Checkpoint(
-            arrays,
+            arrays | blueprint.edges,
             blueprint.vocabulary,
             self.spec.settings(),
             blueprint.corpus.identity,

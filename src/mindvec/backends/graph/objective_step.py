@@ -41,6 +41,9 @@ class ObjectiveStep(TallyingStep):
         device = spec.device_target
         self.input_mover = RowMover(model.input_table, device, blueprint.anchors(spec))
         self.output_mover = RowMover(model.output_table, device)
+        self.is_joint = spec.model == "joint"
+        if self.is_joint:
+            self.cbow_mover = RowMover(model.cbow_table, device)
         if blueprint.subwords:
             self.subwords = _Subwords(model, blueprint.subwords, device)
         if tree := blueprint.tree(spec):
@@ -58,13 +61,24 @@ class ObjectiveStep(TallyingStep):
     def construct(
         self, c_words: ms.Tensor, p_words: ms.Tensor, n_words: ms.Tensor, rates: ms.Tensor
     ) -> ms.Tensor:
-        model, rate, total = self.model, ops.ReduceMax()(rates), ops.ReduceSum()
+        windows, rate = (c_words, p_words, n_words), ops.ReduceMax()(rates)
+        sums = self.descend(windows, rate, self.is_cbow, self.output_mover)
+        if self.is_joint:  # only skip-gram's pairs and loss are tallied
+            self.descend(windows, rate, True, self.cbow_mover)
+        return self.tallied(sums)
+
+    def descend(
+        self, windows: tuple[ms.Tensor, ...], rate: ms.Tensor, is_cbow: bool, output_mover: RowMover
+    ) -> ms.Tensor:
+        """Updates the input rows and one output table, and returns the sums of a Tally."""
+        c_words, p_words, n_words = windows
+        model, total = self.model, ops.ReduceSum()
         centers = p_words.reshape(-1, 1)
         is_context = ops.greater_equal(c_words, 0)
         contexts = ops.select(is_context, c_words, ops.broadcast_to(centers, c_words.shape))
         in_window = ops.cast(is_context, ms.float32)
         is_window = ops.ReduceMax(keep_dims=True)(in_window, 1)
-        if self.is_cbow:
+        if is_cbow:
             sources, present, targets, real = contexts, in_window, centers, is_window
         elif self.has_tree:
             sources, present = contexts.reshape(-1, 1), in_window.reshape(-1, 1)
@@ -92,8 +106,8 @@ class ObjectiveStep(TallyingStep):
             targets = ops.gather(self.nodes, p_words, 0)
             other_rows = ops.gather(self.signs, p_words, 0)
         else:
-            other_rows = ops.gather(model.output_table, others, 0)
-        target_rows = ops.gather(model.output_table, targets, 0)
+            other_rows = ops.gather(output_mover.table, others, 0)
+        target_rows = ops.gather(output_mover.table, targets, 0)
         gradients, (loss, terms) = self.gradients(
             inputs, target_rows, other_rows, student, real, taught
         )
@@ -118,9 +132,9 @@ class ObjectiveStep(TallyingStep):
         if not self.has_tree:
             outputs = ops.concat((outputs, others))
             output_gradients = ops.concat((output_gradients, gradients[2]))
-        _update(self.output_mover, outputs, output_gradients, rate, real)
+        _update(output_mover, outputs, output_gradients, rate, real)
         tally = [loss, total(real), constant(0)] + [t[0] for t in terms] + [t[1] for t in terms]
-        return self.tallied(ops.concat([value.reshape(1) for value in tally]))
+        return ops.concat([value.reshape(1) for value in tally])
 
     def objective(
         self,
