@@ -1,5 +1,5 @@
-# Items in sessions, or nodes in walks: one session or walk a line, with ids for tokens. For
-# baskets, whose order means nothing, add --window_mode line.
+# Items in sessions: one session a line, with ids for tokens. For baskets, whose order means
+# nothing, add --window_mode line.
 window_mode: fixed  # a near item says little more than one a few steps away
 sample: 0  # a popular item is no stop word, and a small catalogue would lose nearly everything
 min_count: 2

@@ -16,6 +16,8 @@ from mindvec.corpus.subwords import choose_subwords
 from mindvec.corpus.words import WordSplitter
 from mindvec.data.batches import as_panels, blank_panels, blank_samples
 from mindvec.data.blocks import cut_blocks
+from mindvec.graphs.reading import read_graph
+from mindvec.graphs.walks import Walks
 from mindvec.kernels.counter import TokenCounter, renumbered
 from mindvec.kernels.layout import NO_WORD, Anchors, Blocks, Method, WordSubwords
 from mindvec.kernels.sampler import count_samples, draw_batches, draw_samples
@@ -93,6 +95,7 @@ def train(
     columns=16,
     rate=0.02,
     has_tree=False,
+    is_joint=False,
     **corpus_options,
 ):
     """Returns the tally, and the values of the three tables after one step."""
@@ -105,6 +108,8 @@ def train(
     tables = [np.int16(t * ONE) if method.fixed_one else np.float32(t) for t in tables]
     inputs, outputs, subword_table = (table.view(np.float32) for table in tables)
     options = {"method": method}
+    if is_joint:
+        options["cbow_table"] = outputs.copy()
     if has_tree:
         options["tree"] = HuffmanTree.from_counts(10**9 // np.arange(1, words + 1) ** 3).links
     if extra == "subwords":
@@ -151,6 +156,18 @@ def ngrams():
     return [array.tobytes() for array in (hashes, *subwords)]
 
 
+def walker():
+    edges = [(0, 1, 1), (1, 2, 3), (2, 0, 2), (2, 2, 1), (1, 3, 1), (0, 2, 1)]
+    graphs = [
+        read_graph(e, directed) for e in (edges, [e[:2] for e in edges]) for directed in (0, 1)
+    ]
+    return [
+        np.concatenate(list(Walks(g, 5, 20, 1, q, threads=2).ids())).tobytes()
+        for g in graphs
+        for q in (1, 1e-5)
+    ]
+
+
 def training_cases():
     yield "own negatives", {"method": Method(), "columns": 48}
     yield "own negatives, repeats", {"method": Method(), "repeats": 9, "window": 12}
@@ -166,6 +183,12 @@ def training_cases():
         "lockstep": {"threads": 3, "own": 40, "tokens": 150, "method": Method(is_lockstep=True)},
     }.items():
         yield f"tree, {name}", {"method": Method(), "has_tree": True} | options
+    joint = {"is_joint": True, "extra": "subwords", "threads": 3, "own": 100}
+    yield "joint, lockstep", {"method": SHARED._replace(is_lockstep=True, fixed_one=ONE)} | joint
+    yield (
+        "joint, most words",
+        {"method": SHARED, "words": 9000} | joint | {"threads": 1, "own": 400},
+    )
     for one, is_cbow in itertools.product((0, ONE), (False, True)):
         method = SHARED._replace(fixed_one=one, is_cbow=is_cbow)
         lockstep = method._replace(is_lockstep=True)
@@ -188,7 +211,16 @@ def training_cases():
 
 EXACT = {
     case.__name__: case
-    for case in (sampler, counter, row_parser, row_printer, word_splitter, ngrams, bad_token)
+    for case in (
+        sampler,
+        counter,
+        row_parser,
+        row_printer,
+        word_splitter,
+        ngrams,
+        walker,
+        bad_token,
+    )
 }
 TRAINING = dict(training_cases())
 
