@@ -237,7 +237,7 @@ def test_any_listing_of_a_random_graph_gives_that_graph(read, monkeypatch, seed)
     directed, weighted = draw.random() < 0.5, draw.random() < 0.6
     delimiter = draw.choice("\t,; ")
     nodes = [form.format(n) for n in range(12) for form in ("{}", "0{}", "节点{}", "a/long.id:{}")]
-    nodes += draw.choice([[], ["New York", 'say "hi"', "x,y;z", "{a}", "c#"]])
+    nodes += draw.choice([[], ["New York", 'say "hi"', "x,y;z", "{a}", "{}", "c#"]])
     rows, expected = [], {}
     for _ in range(draw.choice([8, 400])):
         pair, weight = draw.choices(nodes, k=2), draw.choice([0, 0.25, 1, 30]) if weighted else 1

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from mindvec.errors import InputError
 from mindvec.files import STANDARD_INPUT, read_chunks
 from mindvec.graphs.edge_list import EdgeList
-from mindvec.graphs.file_layout import COMMENT_MARKS, Layout, NumberedLine, cells_of, infer_layout
+from mindvec.graphs.file_layout import COMMENT_MARKS, Layout, NumberedLine, infer_layout
 from mindvec.graphs.node_keys import node_key
 from mindvec.graphs.plain_lines import split_plain_lines
 from mindvec.graphs.weights import BadEdge, checked_weight, narrowed
@@ -96,7 +96,7 @@ class _Reader:
 
     def __init__(self, name: str, layout: Layout) -> None:
         self._layout, self._edges, self._counter = layout, EdgeList(name), TokenCounter()
-        self._header = cells_of(layout.header[1], layout.delimiter) if layout.header else None
+        self._header = layout.cells(layout.header[1]) if layout.header else None
         self._decimal_marks: set[str] = set()
         self._commented_edges: list[NumberedLine] = []
         # The counter splits at whitespace, so an id that holds some is counted as NUL and a number.
@@ -120,7 +120,7 @@ class _Reader:
                 self._keep_if_edge(number, line)
                 continue
             try:
-                cells = cells_of(line, self._layout.delimiter)
+                cells = self._layout.cells(line)
                 if cells and (are_edges or cells != self._header):
                     source, target, weight = self._edge(cells)
                     ids += source, target
@@ -193,7 +193,7 @@ class _Reader:
     def _keep_if_edge(self, number: int, line: str) -> None:
         if _MAY_START_ID.match(line) and (number, line) != self._layout.header:
             with contextlib.suppress(BadEdge):
-                self._edge(cells_of(line, self._layout.delimiter))
+                self._edge(self._layout.cells(line))
                 self._commented_edges.append((number, line))
 
     def _settle_comments(self) -> None:

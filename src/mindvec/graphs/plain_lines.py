@@ -22,7 +22,7 @@ def split_plain_lines(text: str, layout: Layout) -> tuple[bytes, NDArray[np.floa
     columns, delimiter = layout.columns, layout.delimiter
     if not text.isascii() and _WIDE_SPACE.search(text):
         return None
-    if "{" in text:
+    if "{" in text and layout.ends_with_weight:
         if len(_NETWORKX_END.findall(text)) != text.count("{") or "}" in text.replace("}\n", ""):
             return None
         text = text.replace("{}\n", "1\n").replace("{'weight': ", "").replace("}\n", "\n")
