@@ -70,6 +70,7 @@ def _add_eval(parser: Parser) -> None:
     parser.flag("probe_kind", "task of the probe (inferred from the labels)", choices=kinds)
     parser.flag("label_field", "the probe's label field (label)", default="label", metavar="X")
     parser.flag("l2sp", "let the probe tune the vectors at this L2-SP strength (off)", metavar="X")
+    parser.path("node_labels", "labels of a graph's nodes to predict: a node and a label per line")
     parser.number("restrict_vocab", "use only the first N words", 300_000)
     parser.switch("json", "print one JSON object")
 

@@ -13,6 +13,8 @@ from mindvec.corpus.sources import open_source
 from mindvec.errors import InputError
 from mindvec.evaluation.evaluate import compare, read_test_sets
 from mindvec.evaluation.heldout import HeldOut, score_recall
+from mindvec.evaluation.node_labels import read_node_labels
+from mindvec.evaluation.nodes import node_results
 from mindvec.objectives import LOSSES
 from mindvec.probes.examples import read_examples
 from mindvec.progress import notice, shown
@@ -23,12 +25,18 @@ if TYPE_CHECKING:
 
 Result = dict[str, Any]
 
-_BASELINES = {"recall": "most frequent words", "cross_entropy": "unigram baseline"}
+_BASELINES = {
+    "recall": "most frequent words",
+    "cross_entropy": "unigram baseline",
+    "nodes": "most frequent labels",
+}
+_TESTS = "eval_data_dir", "heldout", "probe", "node_labels"
 
 
 def evaluate(arguments: Namespace) -> None:
-    if not (arguments.eval_data_dir or arguments.heldout or arguments.probe):
-        raise InputError("give --eval_data_dir, --heldout or --probe (see `mindvec eval --help`)")
+    if not any(getattr(arguments, name) for name in _TESTS):
+        flags = ", --".join(_TESTS[:-1])
+        raise InputError(f"give --{flags} or --{_TESTS[-1]} (see `mindvec eval --help`)")
     if not arguments.probe and (arguments.probe_kind or arguments.l2sp):
         raise InputError("--probe_kind and --l2sp need labelled data. Name it with --probe")
     given = {name: getattr(arguments, name) for name in ("encoding", "tokenizer", "l2sp")}
@@ -36,6 +44,7 @@ def evaluate(arguments: Namespace) -> None:
     test_sets = read_test_sets(arguments.eval_data_dir) if arguments.eval_data_dir else {}
     fields = arguments.text_field or "text", arguments.label_field, checked.encoding
     examples = arguments.probe and read_examples(arguments.probe, arguments.probe_kind, *fields)
+    labels = arguments.node_labels and read_node_labels(arguments.node_labels)
 
     paths, top, checkpoint = arguments.vectors or [None], arguments.restrict_vocab, None
     if arguments.checkpoint_path and not arguments.vectors:
@@ -56,6 +65,8 @@ def evaluate(arguments: Namespace) -> None:
 
         l2sp = None if arguments.l2sp is None else checked.l2sp
         groups.append([score_probe(vectors, examples, l2sp) for vectors in compared])
+    if labels:
+        groups += node_results(compared, labels, arguments.node_labels)
     if len(paths) > 1:
         groups = [[r | {"vectors": str(p)} for r, p in zip(g, paths, strict=True)] for g in groups]
 

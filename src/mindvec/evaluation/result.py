@@ -37,3 +37,9 @@ class Score:
             return cls(spearman, covered, total)
         middle, half = math.atanh(spearman), _Z * math.sqrt((1 + spearman**2 / 2) / (covered - 3))
         return cls(spearman, covered, total, (math.tanh(middle - half), math.tanh(middle + half)))
+
+    @classmethod
+    def of_estimate(cls, score: float, standard_error: float, covered: int, total: int) -> Score:
+        """Returns a score between 0 and 1, with the normal interval."""
+        half = _Z * standard_error
+        return cls(score, covered, total, (max(score - half, 0.0), min(score + half, 1.0)))
