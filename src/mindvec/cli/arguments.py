@@ -64,13 +64,18 @@ def _add_eval(parser: Parser) -> None:
     parser.number("recall_at", "number of guesses for each next token", 10)
     parser.flag("tokenizer", "tokenizer for held-out or probe text (the run's)", metavar="X")
     parser.flag("text_field", "field that holds the held-out or probe text (text)", metavar="X")
-    parser.flag("encoding", "held-out or probe text encoding (utf-8)", default="utf-8", metavar="X")
+    parser.flag(
+        "encoding", "encoding of text, labels or edges (utf-8)", default="utf-8", metavar="X"
+    )
     parser.path("probe", "labelled data on which to train a linear model: CSV, JSON Lines or CoNLL")
     kinds = "classification", "multilabel", "regression", "tagging"
     parser.flag("probe_kind", "task of the probe (inferred from the labels)", choices=kinds)
-    parser.flag("label_field", "the probe's label field (label)", default="label", metavar="X")
+    parser.flag("label_field", "field that holds the labels (label)", default="label", metavar="X")
     parser.flag("l2sp", "let the probe tune the vectors at this L2-SP strength (off)", metavar="X")
     parser.path("node_labels", "labels of a graph's nodes to predict: a node and a label per line")
+    parser.path("heldout_edges", "edges to tell from non-edges, which training did not see")
+    parser.path("edges", "the training graph, for --heldout_edges (the run's)")
+    parser.switch("directed", "treat those edges as directed (as in the run)", None)
     parser.number("restrict_vocab", "use only the first N words", 300_000)
     parser.switch("json", "print one JSON object")
 
@@ -114,7 +119,7 @@ _COMMANDS: dict[str, tuple[str, Callable[[Parser], None], str]] = {
     "launch": ("training", _add_launch, "train on RANK_SIZE ranks, under msrun"),
     "check": ("checking", _add_check, "describe this machine, and test every feature on a device"),
     "export": ("vector_files", _add_export, "write vectors in another tool's format"),
-    "eval": ("scoring", _add_eval, "score vectors on test sets, held-out text or labelled data"),
+    "eval": ("scoring", _add_eval, "score vectors on test sets, held-out data or labelled data"),
     "query": ("querying", _add_query, "print neighbours and analogies"),
     "align": ("vector_files", _add_align, "rotate one run onto another, and list changed words"),
     "report": ("vector_files", _add_report, "write an HTML page about a run"),

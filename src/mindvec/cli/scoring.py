@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from argparse import Namespace
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mindvec.cli.opening import open_vectors
@@ -13,12 +14,18 @@ from mindvec.corpus.sources import open_source
 from mindvec.errors import InputError
 from mindvec.evaluation.evaluate import compare, read_test_sets
 from mindvec.evaluation.heldout import HeldOut, score_recall
+from mindvec.evaluation.links import link_results
 from mindvec.evaluation.node_labels import read_node_labels
 from mindvec.evaluation.nodes import node_results
+from mindvec.files import user_path
+from mindvec.graphs.reading import read_graph
 from mindvec.objectives import LOSSES
 from mindvec.probes.examples import read_examples
 from mindvec.progress import notice, shown
+from mindvec.run_ids import run_settings
 from mindvec.runs.run_folder import open_checkpoint
+from mindvec.vectors.loading import run_folder_of
+from mindvec.vectors.word_vectors import WordVectors
 
 if TYPE_CHECKING:
     from mindvec.runs.checkpoints import Checkpoint
@@ -29,8 +36,9 @@ _BASELINES = {
     "recall": "most frequent words",
     "cross_entropy": "unigram baseline",
     "nodes": "most frequent labels",
+    "links": "common neighbours",
 }
-_TESTS = "eval_data_dir", "heldout", "probe", "node_labels"
+_TESTS = "eval_data_dir", "heldout", "probe", "node_labels", "heldout_edges"
 
 
 def evaluate(arguments: Namespace) -> None:
@@ -39,12 +47,18 @@ def evaluate(arguments: Namespace) -> None:
         raise InputError(f"give --{flags} or --{_TESTS[-1]} (see `mindvec eval --help`)")
     if not arguments.probe and (arguments.probe_kind or arguments.l2sp):
         raise InputError("--probe_kind and --l2sp need labelled data. Name it with --probe")
+    if not arguments.heldout_edges and (arguments.edges or arguments.directed):
+        raise InputError(
+            "--edges and --directed need held-out edges. Name them with --heldout_edges"
+        )
     given = {name: getattr(arguments, name) for name in ("encoding", "tokenizer", "l2sp")}
     checked = Config(**{name: value for name, value in given.items() if value is not None})
     test_sets = read_test_sets(arguments.eval_data_dir) if arguments.eval_data_dir else {}
     fields = arguments.text_field or "text", arguments.label_field, checked.encoding
     examples = arguments.probe and read_examples(arguments.probe, arguments.probe_kind, *fields)
-    labels = arguments.node_labels and read_node_labels(arguments.node_labels)
+    labels = arguments.node_labels and read_node_labels(
+        arguments.node_labels, checked.encoding, arguments.label_field
+    )
 
     paths, top, checkpoint = arguments.vectors or [None], arguments.restrict_vocab, None
     if arguments.checkpoint_path and not arguments.vectors:
@@ -67,6 +81,10 @@ def evaluate(arguments: Namespace) -> None:
         groups.append([score_probe(vectors, examples, l2sp) for vectors in compared])
     if labels:
         groups += node_results(compared, labels, arguments.node_labels)
+    if arguments.heldout_edges:
+        folders = filter(None, (run_folder_of(path or Path("output")) for path in paths))
+        runs = [checkpoint.config] if checkpoint else filter(None, map(run_settings, folders))
+        groups.append(_links(arguments, compared, list(runs)))
     if len(paths) > 1:
         groups = [[r | {"vectors": str(p)} for r, p in zip(g, paths, strict=True)] for g in groups]
 
@@ -95,11 +113,28 @@ def _cross_entropy(checkpoint: Checkpoint, text: HeldOut) -> list[list[Result]]:
     return [[score_cross_entropy(model, text)]]
 
 
+def _links(arguments: Namespace, compared: list[WordVectors], runs: list[Config]) -> list[Result]:
+    """The training graph is that of --edges, or else that of the first run which names one."""
+    run = next((run for run in runs if getattr(run, "edges", None)), None)
+    directed = getattr(run, "directed", False) if arguments.directed is None else arguments.directed
+    edges, encoding = arguments.edges, arguments.encoding
+    if run and not edges:
+        edges, encoding = user_path(getattr(run, "edges", "")), run.encoding
+        if not edges.is_file():
+            raise InputError(f"the run's training graph, {edges}, is no file. Name it with --edges")
+    heldout = read_graph(arguments.heldout_edges, directed, arguments.encoding)
+    if not edges:
+        notice("Without the training graph (--edges), pairs are scored by cosine, with no baseline")
+    training = read_graph(edges, directed, encoding) if edges else None
+    return link_results(compared, heldout, training, arguments.heldout_edges)
+
+
 def _rows(group: list[Result]) -> Iterator[tuple[str, str, str, str, str]]:
     """Yields the table rows of one test set. Sections are left out of a comparison."""
     first = group[0]
     kind = f"recall@{first['k']}" if "k" in first else first["kind"]
-    kind += f" ({first['metric']})" if "metric" in first else ""
+    details = [first[key] for key in ("metric", "scorer") if key in first]
+    kind += f" ({', '.join(details)})" if details else ""
     yield first["file"], kind, *(_cells(first) if len(group) == 1 else ("", "", ""))
     for result in group:
         if len(group) > 1:
