@@ -146,6 +146,17 @@ def test_links_are_compared_beside_common_neighbours(evaluate):
     assert (good["covered"], good["total"], good["scorer"]) == (covered, 200, "hadamard")
 
 
+def test_the_run_names_the_training_graph(evaluate, cli, write, tmp_path):
+    write("edges: train.tsv\ndirected: true\n", "run/config.yaml")
+    write((tmp_path / "good.txt").read_text(), "run/vectors.txt")
+    held = "--heldout_edges", "held.tsv"
+    by_flags = evaluate("--vectors", "good.txt", *held, "--edges", "train.tsv", "--directed")
+    assert evaluate("--vectors", "run", *held) == by_flags
+    assert evaluate("--vectors", "run", *held, "--directed=false") != by_flags
+    (tmp_path / "train.tsv").unlink()
+    assert "Name it with --edges" in cli("eval", "--vectors", "run", *held).err
+
+
 def test_links_are_scored_by_cosine_without_a_training_graph(evaluate):
     (result,) = evaluate("--vectors", "good.txt", "--heldout_edges", "held.tsv")
     assert result["scorer"] == "cosine" and result["score"] > 0.85 and "baseline" not in result

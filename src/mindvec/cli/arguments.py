@@ -64,9 +64,7 @@ def _add_eval(parser: Parser) -> None:
     parser.number("recall_at", "number of guesses for each next token", 10)
     parser.flag("tokenizer", "tokenizer for held-out or probe text (the run's)", metavar="X")
     parser.flag("text_field", "field that holds the held-out or probe text (text)", metavar="X")
-    parser.flag(
-        "encoding", "encoding of text, labels or edges (utf-8)", default="utf-8", metavar="X"
-    )
+    parser.flag("encoding", "encoding of text or graph files (utf-8)", default="utf-8", metavar="X")
     parser.path("probe", "labelled data on which to train a linear model: CSV, JSON Lines or CoNLL")
     kinds = "classification", "multilabel", "regression", "tagging"
     parser.flag("probe_kind", "task of the probe (inferred from the labels)", choices=kinds)

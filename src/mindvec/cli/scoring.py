@@ -115,11 +115,11 @@ def _cross_entropy(checkpoint: Checkpoint, text: HeldOut) -> list[list[Result]]:
 
 def _links(arguments: Namespace, compared: list[WordVectors], runs: list[Config]) -> list[Result]:
     """The training graph is that of --edges, or else that of the first run which names one."""
-    run = next((run for run in runs if getattr(run, "edges", None)), None)
-    directed = getattr(run, "directed", False) if arguments.directed is None else arguments.directed
+    run = next((run for run in runs if run.edges), None)
+    directed = bool(run and run.directed) if arguments.directed is None else arguments.directed
     edges, encoding = arguments.edges, arguments.encoding
-    if run and not edges:
-        edges, encoding = user_path(getattr(run, "edges", "")), run.encoding
+    if run and run.edges and not edges:
+        edges, encoding = user_path(run.edges), run.encoding
         if not edges.is_file():
             raise InputError(f"the run's training graph, {edges}, is no file. Name it with --edges")
     heldout = read_graph(arguments.heldout_edges, directed, arguments.encoding)

@@ -40,6 +40,8 @@ def score_links(
 
     Only the nodes that have a vector, here and in each of `others`, are used.
     """
+    if training and training.is_directed != heldout.is_directed:
+        raise InputError("the held-out and the training graph must both be directed, or neither")
     names = sorted({*heldout.nodes, *(training.nodes if training else vectors.words)})
     has_vector = np.array([all(name in v for v in (vectors, *others)) for name in names])
     pairs = _PairSpace(names, has_vector, heldout.is_directed)

@@ -105,7 +105,8 @@ def _without_header(rows: list[Row], label_field: str, path: Path) -> list[Row]:
 def _are_names(cells: list[str], label_field: str) -> bool:
     plain = list(map(_plain, cells))
     has_label = label_field in cells or any(map(_LABEL_NAME.fullmatch, plain))
-    return has_label and len(cells) > 1 and (not cells[0] or any(map(_NODE_NAME.fullmatch, plain)))
+    has_index = len(cells) > 2 and not cells[0]  # pandas gives its index no name
+    return has_label and len(cells) > 1 and (has_index or any(map(_NODE_NAME.fullmatch, plain)))
 
 
 def _starts_with_other_names(rows: list[Row]) -> bool:
