@@ -143,7 +143,7 @@ def test_links_are_compared_beside_common_neighbours(evaluate):
     assert good["score"] > 0.94 and 0.4 < noise["score"] < 0.6
     assert good["baseline"] == noise["baseline"] and good["baseline"]["score"] > 0.94
     covered = sum(max(edge) < "100" for edge in edges_within_groups()[0])
-    assert (good["covered"], good["total"], good["scorer"]) == (covered, 200, "hadamard")
+    assert (good["covered"], good["total"], good["scorer"]) == (covered, 200, "logistic")
 
 
 def test_the_run_names_the_training_graph(evaluate, cli, write, tmp_path):
@@ -190,5 +190,5 @@ def test_edges_that_cannot_be_scored_are_refused():
 def test_the_table_names_each_score_and_baseline(evaluate, cli):
     flags = "--node_labels=labels.tsv", "--heldout_edges=held.tsv", "--edges=train.tsv"
     table = cli("eval", "--vectors", "good.txt", *flags).out
-    for name in ("micro_f1", "macro_f1", "most frequent labels", "hadamard", "common neighbours"):
+    for name in ("micro_f1", "macro_f1", "most frequent labels", "logistic", "common neighbours"):
         assert name in table

@@ -26,7 +26,7 @@ _MOST_TRAINING_EDGES, _PAIRS_AT_ONCE = 20_000, 4096
 
 class LinkScores(NamedTuple):
     auc: Score
-    scorer: str  # "hadamard", or "cosine" if there is no training graph
+    scorer: str  # "logistic", or "cosine" if there is no training graph
     common_neighbours: Score | None
 
 
@@ -71,10 +71,10 @@ def score_links(
         return LinkScores(auc(np.concatenate(cosines)), "cosine", None)
 
     model = _fit(unit, pairs, known, generator)
-    logits = [model.decision_function(unit[sources] * unit[targets]) for sources, targets in chunks]
+    logits = [model.decision_function(pairs.features(unit, *ends)) for ends in chunks]
     linked = pairs.adjacency(known)
     shared = [linked[sources].multiply(linked[targets]).sum(axis=1) for sources, targets in chunks]
-    return LinkScores(auc(np.concatenate(logits)), "hadamard", auc(np.concatenate(shared)))
+    return LinkScores(auc(np.concatenate(logits)), "logistic", auc(np.concatenate(shared)))
 
 
 def link_results(
@@ -124,6 +124,14 @@ class _PairSpace:
             drawn = np.append(drawn, candidates[~np.isin(candidates, excluded)])
         return drawn[:count]
 
+    def features(
+        self, unit: Floats, sources: NDArray[np.int64], targets: NDArray[np.int64]
+    ) -> Floats:
+        """The Hadamard product says how alike two nodes are, and a row how often it links."""
+        first, second = unit[sources], unit[targets]
+        rows = [first, second] if self._is_directed else [first + second]
+        return np.hstack([first * second, *rows])
+
     def adjacency(self, edges: Pairs) -> Any:
         """Returns a sparse matrix of which nodes are linked, in either direction."""
         from scipy.sparse import csr_array
@@ -137,7 +145,7 @@ class _PairSpace:
 
 
 def _fit(unit: Floats, pairs: _PairSpace, known: Pairs, generator: np.random.Generator) -> Any:
-    """Fits logistic regression to the elementwise (Hadamard) products of pairs of rows."""
+    """Fits logistic regression to training edges and to as many non-edges."""
     from sklearn.linear_model import LogisticRegression  # takes a second to import
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
@@ -147,7 +155,7 @@ def _fit(unit: Floats, pairs: _PairSpace, known: Pairs, generator: np.random.Gen
         raise InputError("no edge of the training graph joins two nodes that have vectors")
     sources, targets = pairs.ends(np.append(edges, pairs.draw(len(edges), known, generator)))
     model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-    return model.fit(unit[sources] * unit[targets], np.repeat([True, False], len(edges)))
+    return model.fit(pairs.features(unit, sources, targets), np.repeat([True, False], len(edges)))
 
 
 def _auc(edges: NDArray[Any], non_edges: NDArray[Any], total: int) -> Score:

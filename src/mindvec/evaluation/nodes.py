@@ -139,6 +139,8 @@ def _scores(outcomes: list[_Outcome], truth: NDArray[np.bool_], total: int) -> l
         return np.asarray(np.mean(found, axis=0))
 
     generator = np.random.default_rng(0)
-    errors = np.std([mean_f1(generator.exponential(size=nodes)) for _ in range(_RESAMPLES)], axis=0)
+    errors = np.std(
+        [mean_f1(generator.exponential(np.ones(nodes))) for _ in range(_RESAMPLES)], axis=0
+    )
     means = zip(mean_f1(np.ones(nodes)).tolist(), errors.tolist(), strict=True)
     return [Score.of_estimate(mean, error, nodes, total) for mean, error in means]
