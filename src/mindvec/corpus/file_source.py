@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from mindvec.corpus.corpus_files import find_files
-from mindvec.corpus.hints import hint_for
+from mindvec.corpus.hints import edge_list_hint, hint_for
 from mindvec.corpus.records import read_field
 from mindvec.corpus.token_lines import UNWRITABLE, in_chunks, join_tokens, refuse_endless_token
 from mindvec.corpus.tokenizers import CLAUSE_ENDS, encoding_tokenizer_named
@@ -70,7 +70,8 @@ class FileSource:
     def hint(self, sample: str) -> str | None:
         tables = [path for path in self.paths if {".csv", ".tsv", ".jsonl"} & set(path.suffixes)]
         if tables and not self._field:
-            return f"{tables[0]} is read as plain text. To train on one field, set --text_field"
+            plain = f"{tables[0]} is read as plain text. To train on one field, set --text_field"
+            return edge_list_hint(sample) or plain
         return hint_for(sample)
 
     def _field_tokens(self, chunks: Iterable[str], field: str, path: Path) -> Iterator[bytes]:

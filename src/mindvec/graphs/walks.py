@@ -27,7 +27,7 @@ class _Graph(ctypes.Structure):
     _fields_ = fields("starts neighbours weight_sums")
 
 
-class _Walks(ctypes.Structure):
+class _WalkBatch(ctypes.Structure):
     _fields_ = (
         *fields("first_nodes nodes", "count length seed first_number"),
         *(("p", c_double), ("q", c_double)),
@@ -90,7 +90,7 @@ class Walks:
                 out = np.empty((len(first_nodes), self.length + 1), np.int32)
                 arrays = address(first_nodes, np.int32), address(out, np.int32)
                 sizes = len(out), self.length, self.seed, turn * nodes + first
-                walks = _Walks(*arrays, *sizes, self.p, self.q)
+                walks = _WalkBatch(*arrays, *sizes, self.p, self.q)
                 check(library().mindvec_walk(byref(graph), byref(walks), c_int64(self.threads)))
                 yield out
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import mindspore as ms
 import numpy as np
 from mindspore import nn, ops
@@ -22,63 +24,78 @@ LONGEST_UPDATE = 1.0
 
 
 class ObjectiveStep(TallyingStep):
-    """A window's input is its center and its targets are its contexts, or for CBOW the reverse.
+    """The joint model descends twice, and tallies only skip-gram's pairs and loss."""
+
+    def __init__(self, spec: Settings, model: SkipGram, blueprint: Blueprint, ranks: Ranks) -> None:
+        super().__init__(3 + 2 * len(spec.term_weights), np.float32)
+        device, self.is_joint = spec.device_target, spec.model == "joint"
+        inputs = RowMover(model.input_table, device, blueprint.anchors(spec))
+        subwords = _Subwords(model, blueprint.subwords, device) if blueprint.subwords else None
+        descent = partial(_Descent, spec, model, blueprint, ranks, inputs, subwords)
+        self.descent = descent(model.output_table, is_cbow=spec.model == "cbow")
+        if self.is_joint:
+            self.cbow_descent = descent(model.cbow_table, is_cbow=True)
+
+    def construct(
+        self, c_words: ms.Tensor, p_words: ms.Tensor, n_words: ms.Tensor, rates: ms.Tensor
+    ) -> ms.Tensor:
+        sums = self.descent(c_words, p_words, n_words, rates)
+        if self.is_joint:
+            sums = ops.depend(sums, self.cbow_descent(c_words, p_words, n_words, rates))
+        return self.tallied(sums)
+
+
+class _Descent(nn.Cell):
+    """Updates the input rows and one output table, and returns the sums of a Tally.
+
+    A window's input is its center and its targets are its contexts, or for CBOW the reverse.
 
     With a tree, the targets are the nodes on the center's path, and skip-gram has an input for each
     context. A window then gathers one path, and not one for each context.
     """
 
-    def __init__(self, spec: Settings, model: SkipGram, blueprint: Blueprint, ranks: Ranks) -> None:
-        weights = spec.term_weights
-        super().__init__(3 + 2 * len(weights), np.float32)
-        self.model, self.is_cbow = model, spec.model == "cbow"
+    def __init__(
+        self,
+        spec: Settings,
+        model: SkipGram,
+        blueprint: Blueprint,
+        ranks: Ranks,
+        input_mover: RowMover,
+        subwords: _Subwords | None,
+        output_table: ms.Parameter,
+        is_cbow: bool,
+    ) -> None:
+        super().__init__(auto_prefix=False)
+        self.model, self.is_cbow, self.subwords = model, is_cbow, subwords
         self.loss = loss_cell(spec, ranks.size, ranks.rank)
-        self.weights = tuple(weights.values())
+        self.weights = tuple(spec.term_weights.values())
         self.is_ranking = LOSSES[spec.loss].is_ranking
         self.all_words = ms.Tensor(np.arange(len(blueprint.corpus.vocabulary), dtype=np.int32))
         self.gradients = ms.grad(self.objective, (0, 1, 2, 3), has_aux=True)
 
-        device = spec.device_target
-        self.input_mover = RowMover(model.input_table, device, blueprint.anchors(spec))
-        self.output_mover = RowMover(model.output_table, device)
-        self.is_joint = spec.model == "joint"
-        if self.is_joint:
-            self.cbow_mover = RowMover(model.cbow_table, device)
-        if blueprint.subwords:
-            self.subwords = _Subwords(model, blueprint.subwords, device)
+        self.input_mover, self.output_mover = (
+            input_mover,
+            RowMover(output_table, spec.device_target),
+        )
         if tree := blueprint.tree(spec):
             nodes, signs = tree.paths()
             self.nodes = ms.Parameter(nodes, "path_nodes", requires_grad=False)
             self.signs = ms.Parameter(signs, "path_signs", requires_grad=False)
         self.has_tree = bool(tree)
-        self.has_subwords, self.has_teacher = (
-            bool(blueprint.subwords),
-            blueprint.teacher is not None,
-        )
+        self.has_teacher = blueprint.teacher is not None
         if blueprint.teacher is not None:
             self.teaching = _Teaching(blueprint.teacher, spec.teacher_temperature)
 
     def construct(
         self, c_words: ms.Tensor, p_words: ms.Tensor, n_words: ms.Tensor, rates: ms.Tensor
     ) -> ms.Tensor:
-        windows, rate = (c_words, p_words, n_words), ops.ReduceMax()(rates)
-        sums = self.descend(windows, rate, self.is_cbow, self.output_mover)
-        if self.is_joint:  # only skip-gram's pairs and loss are tallied
-            self.descend(windows, rate, True, self.cbow_mover)
-        return self.tallied(sums)
-
-    def descend(
-        self, windows: tuple[ms.Tensor, ...], rate: ms.Tensor, is_cbow: bool, output_mover: RowMover
-    ) -> ms.Tensor:
-        """Updates the input rows and one output table, and returns the sums of a Tally."""
-        c_words, p_words, n_words = windows
-        model, total = self.model, ops.ReduceSum()
+        model, rate, total = self.model, ops.ReduceMax()(rates), ops.ReduceSum()
         centers = p_words.reshape(-1, 1)
         is_context = ops.greater_equal(c_words, 0)
         contexts = ops.select(is_context, c_words, ops.broadcast_to(centers, c_words.shape))
         in_window = ops.cast(is_context, ms.float32)
         is_window = ops.ReduceMax(keep_dims=True)(in_window, 1)
-        if is_cbow:
+        if self.is_cbow:
             sources, present, targets, real = contexts, in_window, centers, is_window
         elif self.has_tree:
             sources, present = contexts.reshape(-1, 1), in_window.reshape(-1, 1)
@@ -88,7 +105,7 @@ class ObjectiveStep(TallyingStep):
         others = self.all_words if self.loss.uses_whole_table else n_words.reshape(-1)
 
         sums, sizes = _summed_rows(model.input_table, sources, present), total(present, 1)
-        if self.has_subwords:
+        if self.subwords is not None:
             subword_rows, has_subword = self.subwords.of(sources, present)
             sums = sums + _summed_rows(model.subword_table, subword_rows, has_subword)
             sizes = sizes + total(has_subword, 1)
@@ -106,8 +123,8 @@ class ObjectiveStep(TallyingStep):
             targets = ops.gather(self.nodes, p_words, 0)
             other_rows = ops.gather(self.signs, p_words, 0)
         else:
-            other_rows = ops.gather(output_mover.table, others, 0)
-        target_rows = ops.gather(output_mover.table, targets, 0)
+            other_rows = ops.gather(self.output_mover.table, others, 0)
+        target_rows = ops.gather(self.output_mover.table, targets, 0)
         gradients, (loss, terms) = self.gradients(
             inputs, target_rows, other_rows, student, real, taught
         )
@@ -125,14 +142,14 @@ class ObjectiveStep(TallyingStep):
             input_gradients = ops.concat((input_gradients, gradients[3]), 1)
             pairs = ops.concat((pairs, ops.cast(candidates, ms.float32) * constant(0)), 1)
         _update(self.input_mover, sources, input_gradients, rate, pairs)
-        if self.has_subwords:
+        if self.subwords is not None:
             subword_gradients = spread * has_subword.reshape(has_subword.shape[0], -1, 1)
             _update(self.subwords.mover, subword_rows, subword_gradients, rate, has_subword)
         outputs, output_gradients = targets.reshape(-1), gradients[1].reshape(-1, inputs.shape[1])
         if not self.has_tree:
             outputs = ops.concat((outputs, others))
             output_gradients = ops.concat((output_gradients, gradients[2]))
-        _update(output_mover, outputs, output_gradients, rate, real)
+        _update(self.output_mover, outputs, output_gradients, rate, real)
         tally = [loss, total(real), constant(0)] + [t[0] for t in terms] + [t[1] for t in terms]
         return ops.concat([value.reshape(1) for value in tally])
 

@@ -20,7 +20,7 @@ struct Graph {
   const double* weight_sums;  // of each node's edges up to this one; null if all weights are equal
 };
 
-struct Walks {
+struct WalkBatch {
   const int32_t* first_nodes;  // [count]
   int32_t* nodes;              // [count, length + 1], padded with kNoWord
   int64_t count, length;
@@ -38,7 +38,7 @@ constexpr int64_t kWalksTogether = 64;
 
 class Walker {
  public:
-  Walker(const Graph& graph, const Walks& walks)
+  Walker(const Graph& graph, const WalkBatch& walks)
       : graph_(graph),
         to_return_(1 / walks.p),
         to_leave_(1 / walks.q),
@@ -96,7 +96,7 @@ class Walker {
   const double to_return_, to_leave_, highest_;
 };
 
-void walk(const Walker& walker, const Walks& walks, int64_t first, int64_t end) {
+void walk(const Walker& walker, const WalkBatch& walks, int64_t first, int64_t end) {
   const int64_t stride = walks.length + 1;
   const uint64_t seed_key = random_bits(~walks.seed, 0);  // apart from the draws of training
   uint64_t keys[kWalksTogether];
@@ -120,7 +120,7 @@ void walk(const Walker& walker, const Walks& walks, int64_t first, int64_t end) 
 
 using namespace mindvec;
 
-MINDVEC_API int mindvec_walk(const Graph* graph, const Walks* walks, int64_t threads) {
+MINDVEC_API int mindvec_walk(const Graph* graph, const WalkBatch* walks, int64_t threads) {
   const Walker walker(*graph, *walks);
   std::atomic<int64_t> taken{0};
   return run_on_threads(threads, [&](int64_t, Barrier&) {
