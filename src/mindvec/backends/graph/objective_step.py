@@ -28,7 +28,7 @@ class ObjectiveStep(TallyingStep):
 
     def __init__(self, spec: Settings, model: SkipGram, blueprint: Blueprint, ranks: Ranks) -> None:
         super().__init__(3 + 2 * len(spec.term_weights), np.float32)
-        device, self.is_joint = spec.device_target, spec.model == "joint"
+        device, self.model, self.is_joint = spec.device_target, model, spec.model == "joint"
         inputs = RowMover(model.input_table, device, blueprint.anchors(spec))
         subwords = _Subwords(model, blueprint.subwords, device) if blueprint.subwords else None
         descent = partial(_Descent, spec, model, blueprint, ranks, inputs, subwords)
