@@ -1,4 +1,4 @@
-"""Cheap changes to the defaults, and config/best.yaml. Run it on corpora that are unlike."""
+"""Cheap changes to the defaults. Run it on corpora that are unlike."""
 
 import tempfile
 from collections import defaultdict
@@ -10,8 +10,6 @@ from scoring import SCORE_HEADINGS, ensure_corpus, print_table, score, score_cel
 
 import mindvec
 from mindvec.runs.run_folder import open_checkpoint
-
-BEST = Path(__file__).parents[1] / "config/best.yaml"
 
 
 def without_components(vectors: mindvec.WordVectors, count: int) -> mindvec.WordVectors:
@@ -37,7 +35,6 @@ def main() -> None:
         found |= {f"`lr` {lr}": mindvec.train(corpus, seed=seed, lr=lr) for lr in (0.035, 0.07)}
         for name, vectors in found.items():
             scores[name].append(score(vectors))
-    scores["`best.yaml`, one seed"] = [score(mindvec.train(corpus, mindvec.Config.from_yaml(BEST)))]
     print_table(["", *SCORE_HEADINGS], [[name, *score_cells(own)] for name, own in scores.items()])
 
 

@@ -120,6 +120,7 @@ def test_a_wheel_built_from_the_sdist_trains(checkout, corpus, python, tmp_path)
     assert result.returncode == 0, result.stderr
     assert len(mindvec.load(tmp_path / "output")) == 96
     assert (tmp_path / "installed/mindvec/evaluation/report/page.js").exists()
+    assert (tmp_path / "installed/mindvec/recipes/best.yaml").exists()
 
 
 def test_help_imports_nothing_heavy(python):

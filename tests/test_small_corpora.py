@@ -120,3 +120,8 @@ def test_a_run_tells_its_choices_hints_at_min_count_and_resumes(cli, write, tmp_
     assert "Resuming from" in cli(*command, "--resume").err
     assert (tmp_path / "output/vectors.txt").read_bytes() == unbroken
     assert "Hint" not in cli("prepare", "--train_data_dir", text, "--min_count=2").err
+
+
+def test_the_best_recipe_follows_the_size_of_the_corpus_too():
+    large, small = (values(spec_for(n, config=Config.from_yaml("best"))) for n in (10**7, 10**5))
+    assert (large, small) == ((12, 3e-5, True), (35, 1e-3, False))

@@ -10,14 +10,18 @@ and a checkpoint of version 4, and run ids. fixtures/ngrams has a subwords.npz o
 import json
 import pickle
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+from resolving import resolved
 
 import mindvec
 from mindvec.data import prepared, samples
 from mindvec.runs.checkpoints import Checkpoint
+from mindvec.runs.resuming import Resumed
+from mindvec.spec.facts import Facts
 from mindvec.vectors.unseen_words import SubwordRows, UnseenWords
 
 V1 = Path(__file__).parent / "fixtures" / "v1"
@@ -111,6 +115,24 @@ def test_a_run_in_fixed_point_resumes(cli, tmp_path, fixture):
     # Instruction sets add in different orders, which can change a rounding.
     resumed, stored = mindvec.load("out"), mindvec.load(fixture / "out")
     np.testing.assert_allclose(resumed.matrix, stored.matrix, atol=5e-3)
+
+
+def test_cbow_with_subwords_resumes_at_its_earlier_default_rate():
+    stored = Checkpoint.load(min((V3 / "parts").glob("checkpoints/*.ckpt")))
+    cbow = replace(stored, settings=stored.settings | {"model": "cbow"})
+    facts = Facts(decided=Resumed(Path(), cbow).choices())
+    spec = resolved(facts=facts, model="cbow", subwords=True)
+    assert (spec.lr, spec.end_lr) == (0.04, 8e-5)
+
+
+def test_a_checkpoint_of_a_graph_and_the_joint_model_gives_its_vectors():
+    folder = V1.with_name("graph")
+    checkpoint, stored = (
+        Checkpoint.load(folder / "joint.ckpt"),
+        mindvec.load(folder / "vectors.txt"),
+    )
+    assert checkpoint.vocabulary.words == stored.words
+    np.testing.assert_allclose(checkpoint.vectors().matrix, stored.matrix, atol=1e-6)
 
 
 def test_earlier_settings_still_train_in_floats():

@@ -148,7 +148,7 @@ class Settings(pydantic.BaseModel):
     keep_words: PathText | None = _setting(None, "a file of words to keep however rare they are")
     sample: Real = _setting(
         1e-4,
-        "subsample words above this frequency, chosen for a small corpus; 0 keeps all",
+        "subsample words above this frequency (higher for a small corpus); 0 keeps all",
         ge=0,
         lt=1,
     )
@@ -175,7 +175,7 @@ class Settings(pydantic.BaseModel):
     )
     data_epoch: Integer = _setting(1, "a multiplier of train_epoch", ge=1, le=10_000)
     lr: Real | None = _setting(
-        None, "the first learning rate (0.04 to 0.06, by the model; Adam 0.001)", gt=0
+        None, "the first learning rate (0.025 to 0.06, by the model; Adam 0.001)", gt=0
     )
     end_lr: Real | None = _setting(None, "the last learning rate (lr / 500; Adam lr / 10)", ge=0)
     power: Real = _setting(1.0, "power of the polynomial decay from lr to end_lr", gt=0)

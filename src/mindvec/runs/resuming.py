@@ -31,10 +31,17 @@ class Resumed(NamedTuple):
         """Returns the values that the run trained with, as choices that it has already made."""
         saved = self.checkpoint
         values = saved.config.model_dump() | {"rounds_per_epoch": saved.place.rounds_per_epoch}
+        # Up to version 3 no reasons were stored, and CBOW with subwords had a default rate of 0.04.
+        had_old_default = not saved.reasons and (
+            values["model"],
+            values["subwords"],
+            values["lr"],
+        ) == ("cbow", True, 0.04)
         return {
             name: Choice(value, saved.reasons.get(name, "the resumed run had this value"))
             for name, value in values.items()
-            if name in saved.reasons or name not in _RATES  # a given rate must be given again
+            # A given rate must be given again.
+            if name in saved.reasons or name not in _RATES or had_old_default
         }
 
     def require_same_run(self, spec: RunSpec, corpus: PreparedCorpus, teacher: str | None) -> None:

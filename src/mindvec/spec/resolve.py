@@ -22,7 +22,7 @@ _MOST_RANKS_SHARING = 4
 
 # With less subsampling a frequent row is rounded millions of times. In a small catalogue that noise
 # costs the row a sixth of its true neighbours, so there fixed point must be asked for.
-# Walks visit a node only thousands of times.
+# A graph's walks need no subsampling for it, since they visit most nodes only thousands of times.
 _LARGEST_SAMPLE_FOR_INT16 = 1e-3
 
 _FULL_BOOST, _WINDOWS_OF_A_SHORT_RUN = 1.4, 10**7  # at 2, merges would swing ever wider
@@ -208,7 +208,8 @@ def _choose_number_format(choices: Choices, backend: Supports) -> None:
 
 def _choose_threads(choices: Choices, backend: Supports, facts: Facts) -> None:
     is_deterministic = choices["deterministic"]
-    if is_deterministic and not (backend.repeats == "in lockstep" and choices["shared_negatives"]):
+    has_own_negatives = not (choices["shared_negatives"] or LOSSES[choices["loss"]].has_tree)
+    if is_deterministic and (backend.repeats != "in lockstep" or has_own_negatives):
         because = "several threads repeat exactly only in the CPU kernel, with shared negatives"
         choices.require("threads", 1, because)
     else:  # only a run that is to repeat exactly needs as many threads as before

@@ -17,6 +17,9 @@ from mindvec.spec.choices import Choices
 LARGE_CORPUS = 5_000_000
 """From this many tokens on, not counting dropped words, the plain defaults hold."""
 
+# Its values for a large corpus. Stronger subsampling trades its lead on analogies for similarity.
+_JOINT_WITH_SUBWORDS = {"train_epoch": 12, "sample": 3e-5}
+
 # The epochs grow as the square root of the shortfall, so no run costs more than one on a large
 # corpus. Further epochs raise the similarity of sentences a little, and lower that of words.
 _MOST_TIMES_THE_EPOCHS = 10
@@ -29,7 +32,7 @@ _ENOUGH_TOKENS_PER_WORD = 300
 _LARGEST_SAMPLE, _ENOUGH_KEPT = 1e-3, 0.7
 
 # Where rows are trained little, centering costs the similarity of sentences up to 0.13.
-_MOST_SHORTFALL_CENTERED = 1.5
+_MOST_TIMES_THE_EPOCHS_CENTERED = 1.5
 
 # Prose keeps about half of its tokens.
 _SUSPICIOUSLY_FEW_KEPT = 0.2
@@ -37,17 +40,19 @@ _SUSPICIOUSLY_FEW_KEPT = 0.2
 
 def choose_by_size(choices: Choices, counts: NDArray[np.int64]) -> None:
     """`counts` are those of the vocabulary. The engine must have been chosen."""
-    plain, tokens = Config(), int(counts.sum())
+    usual, tokens = Config(), int(counts.sum())
+    is_best = choices["model"] == "joint" and choices["subwords"]
+    plain = usual.replace(**_JOINT_WITH_SUBWORDS) if is_best else usual
     size = f"the corpus has {tokens:,} tokens of {len(counts):,} words"
     shortfall = max(LARGE_CORPUS / tokens, 1)
     need = min(shortfall**0.5, _ENOUGH_TOKENS_PER_WORD * len(counts) / tokens)
-    epochs = round(plain.train_epoch * min(max(need, 1), _MOST_TIMES_THE_EPOCHS))
+    epochs = max(round(usual.train_epoch * min(need, _MOST_TIMES_THE_EPOCHS)), plain.train_epoch)
     by_size = {
         "train_epoch": epochs,
         "sample": _raised_sample(
             counts, plain.sample, min(plain.sample * shortfall, _LARGEST_SAMPLE)
         ),
-        "center_vectors": need <= _MOST_SHORTFALL_CENTERED,
+        "center_vectors": need <= _MOST_TIMES_THE_EPOCHS_CENTERED,
     }
     for name, value in by_size.items():
         because = _why_plain(name, choices)

@@ -209,13 +209,12 @@ int mindvec_train(const Tables* tables, const Subwords* subwords, const Anchors*
     return kBadArgument;
   }
   *tally = {};
-  const Job job{*tables,  *subwords,
-                *anchors, *sampling,
-                *blocks,  epoch,
-                *rates,   *method,
-                builds,   cut_spans(*blocks, span_tokens(*method, *tables, *sampling, *blocks))};
-  if (job.spans.empty()) return kOk;
-  const int64_t threads = std::min<int64_t>(job.spans.size(), method->threads);
+  std::vector<Span> spans = cut_spans(*blocks, span_tokens(*method, *tables, *sampling, *blocks));
+  if (spans.empty()) return kOk;
+  Method started = *method;  // with only the threads that get a span
+  const int64_t threads = started.threads = std::min<int64_t>(spans.size(), method->threads);
+  const Job job{*tables, *subwords, *anchors, *sampling, *blocks,
+                epoch,   *rates,    started,  builds,    std::move(spans)};
   const bool is_lockstep = method->is_lockstep && threads > 1;
   SpanQueue queue(job.spans.size(), sampling->noise_parts, blocks->indices[0] + epoch);
   Lockstep lockstep(is_lockstep ? threads : 0, tables->columns * sizeof(float), method->fixed_one,
