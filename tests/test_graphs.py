@@ -65,6 +65,17 @@ def test_other_ways_find_the_groups(settings):
     assert group_purity(vectors) > 0.85
 
 
+def test_a_resumed_run_must_walk_and_smooth_as_before(tmp_path):
+    given = {"walks_per_node": 3, "neighbour_weight": 0}
+    mindvec.train(edges=planted_edges(), output_dir=tmp_path, **given)
+    for name in given:
+        others = {other: value for other, value in given.items() if other != name}
+        with pytest.raises(mindvec.InputError, match=f"{name} was {given[name]}"):
+            mindvec.train(edges=planted_edges(), output_dir=tmp_path, resume=True, **others)
+    with pytest.raises(mindvec.InputError, match="given from Python"):
+        mindvec.train(config=Config.from_yaml(tmp_path / "config.yaml"), resume=True)
+
+
 def test_a_star_and_a_single_edge_train():
     star = mindvec.train(edges=[(f"hub{n % 2}", n) for n in range(40)])
     assert [int(node) % 2 for node, _ in star.most_similar("7", topn=40) if "hub" not in node][

@@ -16,6 +16,7 @@ from mindvec.backends.declared import BACKENDS
 from mindvec.config import CHOSEN_BY_SIZE, Config
 from mindvec.corpus.sources import Corpus
 from mindvec.distributed.ranks import Ranks
+from mindvec.errors import InputError
 from mindvec.evaluation.evaluate import evaluate, read_test_sets
 from mindvec.evaluation.lexicon import Lexicon
 from mindvec.finetune.earlier_vectors import inherited_phrases, read_earlier
@@ -34,11 +35,14 @@ from mindvec.training.facts import (
     with_corpus,
     with_devices,
 )
-from mindvec.training.preparing import open_source_of, prepare_graph, prepare_text
+from mindvec.training.preparing import (
+    GRAPH_FROM_PYTHON,
+    open_source_of,
+    prepare_graph,
+    prepare_text,
+)
 from mindvec.training.process import one_run_at_a_time
 from mindvec.vectors.word_vectors import WordVectors
-
-_FROM_PYTHON = "the graph given from Python"
 
 
 def train(
@@ -54,7 +58,10 @@ def train(
         is_path = isinstance(corpus, str | os.PathLike)
         settings["train_data_dir"] = corpus if is_path else "the corpus given from Python"
     if not isinstance(edges := settings.get("edges"), str | os.PathLike | None):
-        corpus, settings["edges"] = edges, _FROM_PYTHON
+        corpus, settings["edges"] = edges, GRAPH_FROM_PYTHON
+        if hasattr(edges, "is_directed"):  # NetworkX
+            if settings.setdefault("directed", edges.is_directed()) != edges.is_directed():
+                raise InputError(f"directed contradicts the {type(edges).__name__}. Leave it out")
     config = (config or Config()).replace(**settings)
     if "output_dir" in config.model_fields_set or config.record.run_id:
         return run(config, corpus)

@@ -20,10 +20,9 @@ from mindvec.config_file import (
 )
 from mindvec.errors import InputError, suggestion
 from mindvec.files import user_path
-from mindvec.objectives import LOSSES
+from mindvec.objectives import LOSSES, MAX_NGRAM
 
 MAX_WINDOW = 512
-MAX_NGRAM = 20
 
 TRAINING_SETTINGS = (
     *("emb_size", "window_size", "neg_sample_num", "min_count", "sample", "ns_exponent", "seed"),
@@ -32,7 +31,7 @@ TRAINING_SETTINGS = (
     *("model", "subwords", "max_subwords", "phrases", "phrase_threshold", "shared_negatives"),
     *("loss", "margin", "label_smoothing", "teacher_weight", "teacher_temperature"),
     *("l2sp", "freeze", "min_ngram", "max_ngram"),
-    *("directed", "walk_length", "walks_per_node", "walk_p", "walk_q"),
+    *("directed", "walk_length", "walks_per_node", "walk_p", "walk_q", "neighbour_weight"),
 )
 """The settings that all ranks must share, and that a resumed run must keep."""
 

@@ -1,4 +1,4 @@
-"""The table of losses. Settings are checked against it, so it needs no MindSpore."""
+"""The table of losses, and the models' limits. Settings are checked against these."""
 
 from __future__ import annotations
 
@@ -28,3 +28,4 @@ SOFTMAX_TERMS = ("softmax", "hierarchical_softmax", "distillation")
 """These are in nats, and are also reported in bits and as perplexity."""
 
 MAX_SOFTMAX_WORDS = 100_000
+MAX_NGRAM = 20

@@ -121,7 +121,9 @@ def _links(arguments: Namespace, compared: list[WordVectors], runs: list[Config]
     if run and run.edges and not edges:
         edges, encoding = user_path(run.edges), run.encoding
         if not edges.is_file():
-            raise InputError(f"the run's training graph, {edges}, is no file. Name it with --edges")
+            raise InputError(
+                f"cannot find the run's training graph ({edges}). Name its file with --edges"
+            )
     heldout = read_graph(arguments.heldout_edges, directed, arguments.encoding)
     if not edges:
         notice("Without the training graph (--edges), pairs are scored by cosine, with no baseline")

@@ -17,6 +17,7 @@ _PUNCTUATED_SHARE = 0.05
 
 # Two ids, and perhaps a weight or NetworkX's attributes.
 _EDGE = re.compile(r"[^\s,;]+([\t,; ]) *[^\s,;]+(?:\1 *(?:-?\d[\d.,eE+-]*|\{.*\}))?")
+_EDGE_HEADER = re.compile(r"source[\t,;]target([\t,;]weight)?\s*\n", re.IGNORECASE)
 _FEWEST_EDGES, _EDGE_SHARE = 5, 0.8
 
 
@@ -42,7 +43,7 @@ def hint_for(sample: str) -> str | None:
 def edge_list_hint(sample: str) -> str | None:
     lines = {line for line in map(str.strip, sample.split("\n")) if line and line[0] not in "#%"}
     edges = [line for line in lines if len(line) < 200 and _EDGE.fullmatch(line)]
-    if len(edges) < max(_FEWEST_EDGES, _EDGE_SHARE * len(lines)):
+    if len(edges) < max(_FEWEST_EDGES, _EDGE_SHARE * len(lines)) and not _EDGE_HEADER.match(sample):
         return None
     return "The text looks like an edge list. To train vectors for a graph's nodes, use --edges"
 

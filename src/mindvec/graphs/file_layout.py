@@ -39,7 +39,7 @@ class Layout:
         return (self.columns.count, self.columns.weight) == (3, 2)
 
     def cells(self, line: str) -> list[str]:
-        return _cells_of(line, self.delimiter, self.ends_with_weight)
+        return cells_of(line, self.delimiter, self.ends_with_weight)
 
 
 def infer_layout(lines: list[NumberedLine]) -> Layout:
@@ -58,10 +58,10 @@ def infer_layout(lines: list[NumberedLine]) -> Layout:
     return Layout(delimiter, columns_named(first, are_numbers), lines[:at], lines[at])
 
 
-def _cells_of(line: str, delimiter: str, ends_with_weight: bool = True) -> list[str]:
+def cells_of(line: str, delimiter: str, ends_with_weight: bool = True) -> list[str]:
     """Splits a line, and drops empty cells at its end. NetworkX's attributes become a weight."""
     if ends_with_weight and "{" in line and (attributes := _ATTRIBUTES.search(line)):
-        cells = _cells_of(line[: attributes.start()], delimiter)
+        cells = cells_of(line[: attributes.start()], delimiter)
         if len(cells) == 2:
             weight = _WEIGHT_ATTRIBUTE.search(attributes[2])
             return [*cells, weight[1] if weight else "1"]
@@ -98,7 +98,7 @@ def _csv_cells(line: str, delimiter: str) -> list[str]:
 
 def _cells_or_none(line: str, delimiter: str) -> list[str]:
     with contextlib.suppress(BadEdge):
-        return _cells_of(line, delimiter)
+        return cells_of(line, delimiter)
     return []
 
 

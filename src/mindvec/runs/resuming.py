@@ -17,6 +17,7 @@ from mindvec.runs.run_folder import RunFolder
 from mindvec.spec.run_spec import RunSpec, training_settings
 
 _RATES = "lr", "end_lr"
+_GIVEN_AGAIN = *_RATES, "walks_per_node"  # if the run was given these, so must its resumption be
 
 
 class Resumed(NamedTuple):
@@ -40,25 +41,25 @@ class Resumed(NamedTuple):
         return {
             name: Choice(value, saved.reasons.get(name, "the resumed run had this value"))
             for name, value in values.items()
-            # A given rate must be given again.
-            if name in saved.reasons or name not in _RATES or had_old_default
+            if name in saved.reasons or (name not in _GIVEN_AGAIN or had_old_default)
         }
 
     def require_same_run(self, spec: RunSpec, corpus: PreparedCorpus, teacher: str | None) -> None:
         """`teacher` is the identity of its vectors. Only chosen values may differ from before."""
         checkpoint = self.checkpoint
         saved, now = training_settings(checkpoint.config), training_settings(spec)
-        may_differ = {*spec.reasons} - {"engine", *_RATES}
+        may_differ = {*spec.reasons} - {"engine", "walks_per_node", *_RATES}
         may_differ |= {"shared_negatives"} if spec.backend != "cpu" else set()  # it has no effect
         fixed = [name for name in now if name not in may_differ]
         changes = [f"{n} was {saved[n]} and is {now[n]}" for n in fixed if saved[n] != now[n]]
         if not changes and checkpoint.corpus_identity != corpus.identity:
             changes = [_change_of_text(checkpoint.vocabulary, corpus.vocabulary)]
+            changes = ["the graph has changed"] if spec.edges else changes
             if spec.keep_words or checkpoint.settings.get("keep_words"):
                 changes.append("or else keep_words has")
         if changes:
             raise InputError(
-                f"cannot resume from {self.path}: {'; '.join(changes)}. Give it the same text and "
+                f"cannot resume from {self.path}: {'; '.join(changes)}. Give it the same input and "
                 f"--config {RunFolder(spec).config}"
             )
         if checkpoint.teacher_identity not in (None, teacher):

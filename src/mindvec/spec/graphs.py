@@ -13,7 +13,7 @@ _DEFAULTS = {
     "train_epoch": 1,
     "sample": 0.0,  # subsampling would skip the hubs, which are neighbours like any other
     "neg_sample_num": 10,
-    "center_vectors": True,
+    "center_vectors": True,  # the reason against it on a small corpus concerns sentences
 }
 GRAPH_RATE = 0.025
 

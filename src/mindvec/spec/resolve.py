@@ -87,7 +87,7 @@ def _check_companions(config: Config, choices: Choices, facts: Facts) -> None:
         name = "freeze" if config.freeze else "l2sp"
         raise InputError(f"{name} holds words to earlier vectors. Name those with --pre_trained")
     if config.run_distribute and "-" in (config.train_data_dir, config.edges):
-        raise InputError("several ranks cannot share standard input. Save the text in a file")
+        raise InputError("several ranks cannot share standard input. Save it in a file")
     is_open = config.pre_trained and not facts.corpus  # its lengths may not be known yet
     if choices["min_ngram"] > choices["max_ngram"] and not is_open:
         raise InputError(ngram_conflict(choices["min_ngram"], choices["max_ngram"]))

@@ -27,6 +27,9 @@ _MOST_TIMES_THE_EPOCHS = 10
 # A few words that are each seen this often, as in a log, are learned in the usual epochs.
 _ENOUGH_TOKENS_PER_WORD = 300
 
+# The further epochs are for rare words. Ids that are all seen often would only fit their noise.
+_ENOUGH_MEDIAN_COUNT = 75
+
 # Subsampling starts at the same count as in a large corpus, until only stop words are above it.
 # Ids have no stop words, and would lose the wider windows that subsampling gives them.
 _LARGEST_SAMPLE, _ENOUGH_KEPT = 1e-3, 0.7
@@ -45,7 +48,8 @@ def choose_by_size(choices: Choices, counts: NDArray[np.int64]) -> None:
     plain = usual.replace(**_JOINT_WITH_SUBWORDS) if is_best else usual
     size = f"the corpus has {tokens:,} tokens of {len(counts):,} words"
     shortfall = max(LARGE_CORPUS / tokens, 1)
-    need = min(shortfall**0.5, _ENOUGH_TOKENS_PER_WORD * len(counts) / tokens)
+    by_counts = _ENOUGH_TOKENS_PER_WORD / counts.mean(), _ENOUGH_MEDIAN_COUNT / np.median(counts)
+    need = float(min(shortfall**0.5, *by_counts))
     epochs = max(round(usual.train_epoch * min(need, _MOST_TIMES_THE_EPOCHS)), plain.train_epoch)
     by_size = {
         "train_epoch": epochs,

@@ -16,6 +16,7 @@ from mindvec.corpus.phrases import Phrases
 from mindvec.corpus.sources import Source, open_source
 from mindvec.corpus.word_choice import WordLimits
 from mindvec.data.prepared import PreparedCorpus, prepare, prepare_walks
+from mindvec.errors import InputError
 from mindvec.graphs.graph import Graph
 from mindvec.graphs.reading import read_graph
 from mindvec.graphs.walks import Walks
@@ -24,11 +25,15 @@ from mindvec.runs.run_folder import RunFolder
 from mindvec.spec.run_spec import RunSpec
 from mindvec.spec.small_corpora import LARGE_CORPUS
 
+GRAPH_FROM_PYTHON = "the graph given from Python"
+
 _MANY_DROPPED = 0.05  # as in about a million tokens of prose
 
 
 def open_source_of(spec: Settings, corpus: Any, demo: str | None) -> Source | Graph:
     """Opens `corpus`, which was given from Python, or else what the settings name or `demo`."""
+    if spec.edges == GRAPH_FROM_PYTHON and corpus is None:
+        raise InputError("this run's graph was given from Python. Give it again, as `edges`")
     if spec.edges:
         return read_graph(spec.edges if corpus is None else corpus, spec.directed, spec.encoding)
     if demo:
