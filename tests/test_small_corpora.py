@@ -124,7 +124,7 @@ def test_a_run_tells_its_choices_hints_at_min_count_and_resumes(cli, write, tmp_
 
 def test_the_best_recipe_follows_the_size_of_the_corpus_too():
     large, small = (values(spec_for(n, config=Config.from_yaml("best"))) for n in (10**7, 10**5))
-    assert (large, small) == ((12, 3e-5, True), (35, 1e-3, False))
+    assert (large, small) == ((12, 4e-5, True), (35, 1e-3, False))
 
 
 def test_ids_that_are_all_seen_often_keep_the_usual_epochs():

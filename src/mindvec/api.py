@@ -59,9 +59,9 @@ def train(
         settings["train_data_dir"] = corpus if is_path else "the corpus given from Python"
     if not isinstance(edges := settings.get("edges"), str | os.PathLike | None):
         corpus, settings["edges"] = edges, GRAPH_FROM_PYTHON
-        if hasattr(edges, "is_directed"):  # NetworkX
-            if settings.setdefault("directed", edges.is_directed()) != edges.is_directed():
-                raise InputError(f"directed contradicts the {type(edges).__name__}. Leave it out")
+        own = edges.is_directed() if hasattr(edges, "is_directed") else None  # of NetworkX
+        if own is not None and settings.setdefault("directed", own) != own:
+            raise InputError(f"directed contradicts the {type(edges).__name__}. Leave it out")
     config = (config or Config()).replace(**settings)
     if "output_dir" in config.model_fields_set or config.record.run_id:
         return run(config, corpus)

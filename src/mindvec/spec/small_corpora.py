@@ -18,7 +18,7 @@ LARGE_CORPUS = 5_000_000
 """From this many tokens on, not counting dropped words, the plain defaults hold."""
 
 # Its values for a large corpus. Stronger subsampling trades its lead on analogies for similarity.
-_JOINT_WITH_SUBWORDS = {"train_epoch": 12, "sample": 3e-5}
+_JOINT_WITH_SUBWORDS = {"train_epoch": 12, "sample": 4e-5}
 
 # The epochs grow as the square root of the shortfall, so no run costs more than one on a large
 # corpus. Further epochs raise the similarity of sentences a little, and lower that of words.
