@@ -85,6 +85,13 @@ def test_walks_depend_on_the_seed_and_not_on_threads_or_chunks(monkeypatch):
     np.testing.assert_array_equal(walks, all_walks(graph, 10, 4, 2, 0.5, threads=16))
 
 
+def test_walks_that_are_drawn_again_are_those_that_were_counted(monkeypatch):
+    graph, _ = random_graph(50, True, True, density=0.05)
+    kept = np.concatenate(list(Walks(graph, 6, 2).ids()))
+    monkeypatch.setattr(walks_module, "_MOST_NODES_KEPT", 0)
+    np.testing.assert_array_equal(kept, np.concatenate(list(Walks(graph, 6, 2).ids())))
+
+
 def test_a_light_node_beside_heavy_ones_keeps_its_weights():
     edges = [("a", "b", 1e30), ("x", "y", 1e-20), ("x", "z", 3e-20)]
     graph = read_graph(edges, directed=True)

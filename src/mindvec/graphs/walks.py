@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from ctypes import byref, c_double, c_int64, c_void_p
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,7 +20,7 @@ from mindvec.kernels.library import check, library
 from mindvec.kernels.structures import address, fields
 from mindvec.progress import Progress
 
-_NODES_AT_ONCE = 1 << 22
+_NODES_AT_ONCE, _MOST_NODES_KEPT = 1 << 22, 1 << 25
 
 
 class _Graph(ctypes.Structure):
@@ -38,7 +38,7 @@ class _WalkBatch(ctypes.Structure):
 class Walks:
     """The walks are a function of the graph and the settings, whatever the number of threads.
 
-    They are drawn twice, to count the nodes and to write them, which is quicker than storing them.
+    They are needed twice, to count the nodes and to write them. Only few enough are kept for that.
     """
 
     graph: Graph
@@ -72,7 +72,7 @@ class Walks:
     def ids(self) -> Iterator[Ids]:
         """Yields the walks as rows of the vocabulary, with one NO_WORD after each walk."""
         rows = np.argsort(self._order).astype(np.int32)
-        return (renumbered(walks.reshape(-1), rows, after_word=False) for walks in self.chunks())
+        return (renumbered(walks.reshape(-1), rows, after_word=False) for walks in self._again())
 
     def chunks(self) -> Iterator[Ids]:
         """Yields arrays of [walks, length + 1] nodes. NO_WORD pads a walk that met a dead end."""
@@ -94,6 +94,14 @@ class Walks:
                 check(library().mindvec_walk(byref(graph), byref(walks), c_int64(self.threads)))
                 yield out
 
+    def _again(self) -> Iterable[Ids]:
+        size = len(self.graph) * self.per_node * (self.length + 1)
+        return self._kept if size <= _MOST_NODES_KEPT else self.chunks()
+
+    @cached_property
+    def _kept(self) -> list[Ids]:
+        return list(self.chunks())
+
     @cached_property
     def _weight_sums(self) -> NDArray[np.float64] | None:
         if (weights := self.graph.weights) is None:
@@ -109,7 +117,7 @@ class Walks:
     def _visits(self) -> NDArray[np.int64]:
         counts = np.zeros(len(self.graph) + 1, np.int64)  # the last is of NO_WORD
         with Progress("walking", len(self.graph) * self.per_node, "walks") as progress:
-            for walks in self.chunks():
+            for walks in self._again():
                 np.add.at(counts, walks.reshape(-1), 1)
                 progress.advance(len(walks))
         return counts[:-1]

@@ -75,9 +75,14 @@ class Walker {
 
   double bias(int32_t previous, int32_t node) const {
     if (node == previous) return to_return_;
-    const int32_t* const neighbours = graph_.neighbours;
-    const int64_t* const starts = graph_.starts + previous;
-    return std::binary_search(neighbours + starts[0], neighbours + starts[1], node) ? 1 : to_leave_;
+    // A binary search without branches, which would be unpredictable. `previous` has an edge.
+    const int32_t* found = graph_.neighbours + graph_.starts[previous];
+    for (int64_t left = graph_.starts[previous + 1] - graph_.starts[previous]; left > 1;) {
+      const int64_t half = left / 2;
+      found += half & -int64_t(found[half] <= node);
+      left -= half;
+    }
+    return *found == node ? 1 : to_leave_;
   }
 
   // Looks for the edge from `previous` only if the answer depends on it.
