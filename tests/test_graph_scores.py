@@ -154,7 +154,7 @@ def test_the_run_names_the_training_graph(evaluate, cli, write, tmp_path):
     assert evaluate("--vectors", "run", *held) == by_flags
     assert evaluate("--vectors", "run", *held, "--directed=false") != by_flags
     (tmp_path / "train.tsv").unlink()
-    assert "Name it with --edges" in cli("eval", "--vectors", "run", *held).err
+    assert "Name its file with --edges" in cli("eval", "--vectors", "run", *held).err
 
 
 def test_links_are_scored_by_cosine_without_a_training_graph(evaluate):

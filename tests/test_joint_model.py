@@ -28,7 +28,7 @@ def test_best_exports_serves_unseen_words_and_can_be_trained_further(cli, write,
 @pytest.mark.parametrize("engine", ["fused", "graph"])
 def test_both_output_tables_learn_which_words_meet(engine, tmp_path):
     settings = {"engine": engine, "sample": 0, "train_epoch": 1, "output_dir": tmp_path}
-    vectors = mindvec.train(LINES, model="joint", subwords=True, **settings)
+    vectors = mindvec.train(LINES[:100], model="joint", subwords=True, **settings)
     arrays = Checkpoint.load(max(tmp_path.glob("checkpoints/*.ckpt"))).arrays
     for table in ("output_table", "cbow_table"):
         assert topic_purity(mindvec.WordVectors(vectors.words, arrays[table])) > 0.9

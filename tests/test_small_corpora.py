@@ -128,5 +128,5 @@ def test_the_best_recipe_follows_the_size_of_the_corpus_too():
 
 
 def test_ids_that_are_all_seen_often_keep_the_usual_epochs():
-    spec = spec_for(400_000, 5000, zipf=0)
+    spec = spec_for(500_000, 5000, zipf=0)
     assert (spec.train_epoch, spec.center_vectors) == (5, True)

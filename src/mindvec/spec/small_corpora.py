@@ -28,7 +28,7 @@ _MOST_TIMES_THE_EPOCHS = 10
 _ENOUGH_TOKENS_PER_WORD = 300
 
 # The further epochs are for rare words. Ids that are all seen often would only fit their noise.
-_ENOUGH_MEDIAN_COUNT = 75
+_ENOUGH_MEDIAN_COUNT = 100
 
 # Subsampling starts at the same count as in a large corpus, until only stop words are above it.
 # Ids have no stop words, and would lose the wider windows that subsampling gives them.
