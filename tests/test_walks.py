@@ -107,4 +107,6 @@ def test_smoothing_adds_the_weighted_mean_of_the_neighbours(weighted):
     order, rows = generator.permutation(40), generator.normal(size=(40, 5)).astype(np.float32)
     arrays = edge_arrays(graph, [graph.nodes[node] for node in order])
     expected = rows + 0.5 * weights @ rows / np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
-    np.testing.assert_allclose(smoothed(rows[order], arrays, 0.5), expected[order], atol=1e-5)
+    np.testing.assert_allclose(
+        smoothed(rows[order] + rows[0], arrays, 0.5, offset=rows[0]), expected[order], atol=1e-5
+    )

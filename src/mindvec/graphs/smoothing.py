@@ -16,7 +16,7 @@ _ROWS_AT_ONCE = 1 << 14
 
 
 def edge_arrays(graph: Graph, words: Sequence[str]) -> dict[str, NDArray[Any]]:
-    """Returns the edges by the rows of `words`, each with its share of its node's weight."""
+    """Returns the edges by the rows of `words`, with any weights as shares of their node's total."""
     from scipy.sparse import csr_array
 
     row_of = {word: row for row, word in enumerate(words)}
@@ -25,21 +25,34 @@ def edge_arrays(graph: Graph, words: Sequence[str]) -> dict[str, NDArray[Any]]:
     edges = csr_array((weights, graph.neighbours, graph.starts), (len(graph),) * 2)[
         np.argsort(rows)
     ]
-    degrees, totals = np.diff(edges.indptr).astype(np.int32), edges @ np.ones(len(graph))
+    degrees = np.diff(edges.indptr).astype(np.int32)
+    arrays = {DEGREES: degrees, _NEIGHBOURS: rows[edges.indices]}
+    if graph.weights is None:
+        return arrays
+    totals = edges @ np.ones(len(graph))
     np.divide(edges.data, totals.repeat(degrees), out=edges.data, casting="same_kind")
-    return {DEGREES: degrees, _NEIGHBOURS: rows[edges.indices], _SHARES: edges.data}
+    return arrays | {_SHARES: edges.data}
 
 
-def smoothed(matrix: Floats, arrays: Mapping[str, NDArray[Any]], weight: float) -> Floats:
-    """`arrays` holds what `edge_arrays` returned. A node that no edge leaves keeps its vector."""
+def smoothed(
+    matrix: Floats, arrays: Mapping[str, NDArray[Any]], weight: float, offset: Floats
+) -> Floats:
+    """`arrays` holds what `edge_arrays` returned. A node that no edge leaves keeps its vector.
+
+    `offset` is subtracted from every row first, with no copy of the whole matrix.
+    """
     from scipy.sparse import csr_array
 
     starts = np.append(0, np.cumsum(arrays[DEGREES], dtype=np.int64))
     result, matrix = np.empty(matrix.shape, np.float32), np.ascontiguousarray(matrix)
     for first in range(0, len(matrix), _ROWS_AT_ONCE):
         rows, own = slice(first, first + _ROWS_AT_ONCE), starts[first : first + _ROWS_AT_ONCE + 1]
-        edges = slice(own[0], own[-1])
-        parts = arrays[_SHARES][edges], arrays[_NEIGHBOURS][edges], own - own[0]
+        edges, degrees = slice(own[0], own[-1]), arrays[DEGREES][rows]
+        shares = (
+            arrays[_SHARES][edges] if _SHARES in arrays else 1 / np.float32(degrees.repeat(degrees))
+        )
+        parts = shares, arrays[_NEIGHBOURS][edges], own - own[0]
         means = csr_array(parts, (len(own) - 1, len(matrix))) @ matrix
-        result[rows] = matrix[rows] + np.float32(weight) * means
+        means[degrees > 0] -= offset
+        result[rows] = matrix[rows] - offset + np.float32(weight) * means
     return result

@@ -7,7 +7,7 @@ import mmap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -123,3 +123,11 @@ def zero_table(rows: int, columns: int) -> Floats:
     with contextlib.suppress(OSError):  # Linux may be built without huge pages
         memory.madvise(mmap.MADV_HUGEPAGE)
     return np.frombuffer(memory, np.float32).reshape(rows, columns)
+
+
+def release_table(table: Floats) -> None:
+    """Gives the memory of a `zero_table` back to the system, whoever still refers to it."""
+    owner: Any = table
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    owner.obj.madvise(mmap.MADV_DONTNEED)

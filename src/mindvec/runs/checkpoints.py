@@ -101,18 +101,24 @@ class Checkpoint:
             matrix = matrix - self._mean(matrix) if center else matrix
         else:
             offset = self.offset(center)
-            if origin and center:
-                matrix = origin.exported(self.inputs)
-            else:
-                matrix = self.inputs - offset if center else self.inputs
-            if self.config.model == "joint" and not origin:  # adapted vectors keep their space
-                outputs = self.arrays["output_table"]
-                matrix = matrix + _SHARE_OF_OUTPUTS * (outputs - self._mean(outputs))
-            if DEGREES in self.arrays:
-                matrix = smoothed(matrix, self.arrays, self.config.neighbour_weight)
+            matrix = (
+                origin.exported(self.inputs)
+                if origin and center
+                else self._finished(offset, is_adapted=bool(origin))
+            )
             unseen = self._unseen_words(offset, origin) if HASHES in self.arrays else None
         words, tokenizer = self.vocabulary.words, self.config.tokenizer
         return WordVectors(words, matrix, tokenizer, phrases=self.phrases, unseen=unseen)
+
+    def _finished(self, offset: Floats, is_adapted: bool) -> Floats:
+        """Returns the input vectors less `offset`, with what the joint model or a graph adds."""
+        matrix = self.inputs
+        if self.config.model == "joint" and not is_adapted:  # adapted vectors keep their space
+            outputs = self.arrays["output_table"]
+            matrix = matrix + _SHARE_OF_OUTPUTS * (outputs - self._mean(outputs))
+        if DEGREES in self.arrays:
+            return smoothed(matrix, self.arrays, self.config.neighbour_weight, offset)
+        return matrix - offset if offset.any() else matrix
 
     def _unseen_words(self, offset: Floats, origin: Origin | None) -> UnseenWords:
         hashes, rows = self.arrays[HASHES], self.arrays["subword_table"]

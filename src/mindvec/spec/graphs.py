@@ -12,16 +12,19 @@ _TOKENS_WANTED, _FEWEST_WALKS, _MOST_WALKS = 16_000_000, 10, 100
 _DEFAULTS = {
     "train_epoch": 1,
     "sample": 0.0,  # subsampling would skip the hubs, which are neighbours like any other
-    "neg_sample_num": 10,
     "center_vectors": True,  # the reason against it on a small corpus concerns sentences
 }
-GRAPH_RATE = 0.025
+GRAPH_RATE, _NARROW_WINDOW = 0.025, 5
 
 
 def choose_for_graph(choices: Choices, nodes: int | None) -> None:
     choices.require("min_count", 1, "every node gets a vector")
     for name, value in _DEFAULTS.items():
         choices.default(name, value, "that suits a graph's walks")
+    if choices["window_size"] <= _NARROW_WINDOW:
+        choices.default(
+            "neg_sample_num", 10, "a narrow window on a graph can afford more negatives"
+        )
     if choices["pre_trained"]:
         choices.require("neighbour_weight", 0.0, "the run adapts earlier vectors")
     if nodes:
