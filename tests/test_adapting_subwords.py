@@ -29,7 +29,8 @@ OLD_LINES, NEW_LINES = lines_of(OLD, 12), lines_of(NEW, 14)
 @pytest.fixture(scope="module")
 def old_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("old")
-    mindvec.train(OLD_LINES, output_dir=folder, subwords=True, min_ngram=4, emb_size=20, **SMALL)
+    model = {"subwords": True, "min_ngram": 4, "emb_size": 20, "center_vectors": False}
+    mindvec.train(OLD_LINES, output_dir=folder, **model, **SMALL)
     for name, files in {"copy": ["vectors.txt", "subwords.npz"], "plain": ["vectors.txt"]}.items():
         (folder / name).mkdir()
         for file in files:
