@@ -16,7 +16,7 @@ _ROWS_AT_ONCE = 1 << 14
 
 
 def edge_arrays(graph: Graph, words: Sequence[str]) -> dict[str, NDArray[Any]]:
-    """Returns the edges by the rows of `words`, with any weights as shares of their node's."""
+    """Returns the edges by the rows of `words`, and any weights divided by each node's total."""
     from scipy.sparse import csr_array
 
     row_of = {word: row for row, word in enumerate(words)}

@@ -17,7 +17,7 @@ from mindvec.runs.run_folder import RunFolder
 from mindvec.spec.run_spec import RunSpec, training_settings
 
 _RATES = "lr", "end_lr"
-_GIVEN_AGAIN = *_RATES, "walks_per_node"  # if the run was given these, so must its resumption be
+_GIVEN_AGAIN = *_RATES, "walks_per_node"  # if the user set these, --resume needs them too
 
 
 class Resumed(NamedTuple):
@@ -33,15 +33,12 @@ class Resumed(NamedTuple):
         saved = self.checkpoint
         values = saved.config.model_dump() | {"rounds_per_epoch": saved.place.rounds_per_epoch}
         # Up to version 3 no reasons were stored, and CBOW with subwords had a default rate of 0.04.
-        had_old_default = not saved.reasons and (
-            values["model"],
-            values["subwords"],
-            values["lr"],
-        ) == ("cbow", True, 0.04)
+        is_cbow_with_subwords = values["model"] == "cbow" and values["subwords"]
+        had_old_default = not saved.reasons and is_cbow_with_subwords and values["lr"] == 0.04
         return {
             name: Choice(value, saved.reasons.get(name, "the resumed run had this value"))
             for name, value in values.items()
-            if name in saved.reasons or (name not in _GIVEN_AGAIN or had_old_default)
+            if name in saved.reasons or name not in _GIVEN_AGAIN or had_old_default
         }
 
     def require_same_run(self, spec: RunSpec, corpus: PreparedCorpus, teacher: str | None) -> None:

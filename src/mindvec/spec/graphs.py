@@ -12,7 +12,7 @@ _TOKENS_WANTED, _FEWEST_WALKS, _MOST_WALKS = 16_000_000, 10, 100
 _DEFAULTS = {
     "train_epoch": 1,
     "sample": 0.0,  # subsampling would skip the hubs, which are neighbours like any other
-    "center_vectors": True,  # the reason against it on a small corpus concerns sentences
+    "center_vectors": True,  # centering harms only the sentence vectors of a small text corpus
 }
 GRAPH_RATE, _NARROW_WINDOW = 0.025, 5
 
