@@ -1,5 +1,5 @@
 # Items in sessions: one session a line, with ids for tokens. For baskets, whose order means
-# nothing, add --window_mode line.
+# nothing, add --window_mode line. A raw log needs no recipe: give it to --events.
 window_mode: fixed  # a near item says little more than one a few steps away
 sample: 0  # a popular item is no stop word, and a small catalogue would lose nearly everything
 min_count: 2
@@ -8,3 +8,4 @@ neg_sample_num: 10
 emb_size: 64
 train_epoch: 10
 lr: 0.025
+recommender: true

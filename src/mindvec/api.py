@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from mindvec.backends.declared import BACKENDS
-from mindvec.config import CHOSEN_BY_SIZE, Config
+from mindvec.config import CHOSEN_BY_SIZE, Config, Settings
 from mindvec.corpus.sources import Corpus
 from mindvec.distributed.ranks import Ranks
 from mindvec.errors import InputError
@@ -23,7 +23,9 @@ from mindvec.finetune.earlier_vectors import inherited_phrases, read_earlier
 from mindvec.graphs.graph import Graph
 from mindvec.graphs.smoothing import edge_arrays
 from mindvec.progress import notice
+from mindvec.recommending.held_out_events import hold_out_events
 from mindvec.runs.run_folder import RunFolder
+from mindvec.spec.facts import Facts
 from mindvec.spec.memory import require_room
 from mindvec.spec.resolve import resolve
 from mindvec.spec.run_spec import RunSpec
@@ -32,10 +34,12 @@ from mindvec.training.facts import (
     demo_corpus,
     first_facts,
     resolve_on_ranks,
+    usable_cores,
     with_corpus,
     with_devices,
 )
 from mindvec.training.preparing import (
+    EVENTS_FROM_PYTHON,
     GRAPH_FROM_PYTHON,
     open_source_of,
     prepare_graph,
@@ -53,6 +57,7 @@ def train(
     `settings` are fields of `Config`, and override `config`. Unless either names an `output_dir`,
     the run folder is a temporary one. In place of a corpus, `edges` may be a graph: the path of an
     edge list, a NetworkX graph, a scipy sparse matrix, or an array, DataFrame or list of pairs.
+    Or `events` may be an event log: a path or a DataFrame.
     """
     if corpus is not None:
         is_path = isinstance(corpus, str | os.PathLike)
@@ -62,6 +67,8 @@ def train(
         own = edges.is_directed() if hasattr(edges, "is_directed") else None  # of NetworkX
         if own is not None and settings.setdefault("directed", own) != own:
             raise InputError(f"directed contradicts the {type(edges).__name__}. Leave it out")
+    if not isinstance(events := settings.get("events"), str | os.PathLike | None):
+        corpus, settings["events"] = events, EVENTS_FROM_PYTHON
     config = (config or Config()).replace(**settings)
     if "output_dir" in config.model_fields_set or config.record.run_id:
         return run(config, corpus)
@@ -110,6 +117,7 @@ def run(config: Config, corpus: Corpus | None = None) -> WordVectors:
             data = ranks.together(partial(prepare_text, draft, source, check_size, phrases))
 
         from mindvec.backends.devices import start_device
+        from mindvec.recommending.building import build_recommender
         from mindvec.runs.results import write_results
         from mindvec.runs.resuming import newest_undamaged
         from mindvec.training.starting import open_run
@@ -127,7 +135,10 @@ def run(config: Config, corpus: Corpus | None = None) -> WordVectors:
         # Train.
         start_device(spec)
         prepare_seconds = time.perf_counter() - started
-        blueprint, start = open_run(spec, data, ranks, earlier, resumed)
+        held_out = hold_out_events(data) if spec.recommender else None
+        blueprint, start = open_run(
+            spec, held_out.rest if held_out else data, ranks, earlier, resumed
+        )
         if isinstance(source, Graph) and spec.neighbour_weight:
             blueprint = replace(blueprint, edges=edge_arrays(source, blueprint.vocabulary.words))
         del source  # a graph takes memory
@@ -136,29 +147,39 @@ def run(config: Config, corpus: Corpus | None = None) -> WordVectors:
         # Write.
         vectors = trained.vectors() if vectors is None else vectors
         if ranks.is_first:
-            write_results(spec, trained, kernel, vectors, data.tokens_read, prepare_seconds)
+            further = {}
+            if held_out:
+                vectors.recommender, further["recommender"] = build_recommender(
+                    trained, vectors.matrix, held_out
+                )
+            write_results(
+                spec, trained, kernel, vectors, data.tokens_read, prepare_seconds, further
+            )
     return vectors
 
 
 def prepare(config: Config) -> Path:
     """Only prepares the corpus. Returns the folder of the blocks, or of the stored samples."""
     source = open_source_of(config, None, demo_corpus(config))
+    settings: Settings
     if isinstance(source, Graph):
-        spec = resolve(config, replace(first_facts(config), nodes=len(source)), BACKENDS)
-        data, config = (
-            prepare_graph(spec, source),
-            config.replace(**{n: getattr(spec, n) for n in ("sample", "neg_sample_num")}),
-        )
+        settings = resolve(config, Facts(cores=usable_cores(), nodes=len(source)), BACKENDS)
+        data = prepare_graph(settings, source)
     else:
-        data = prepare_text(config, source)
+        settings = (
+            resolve(config, Facts(cores=usable_cores()), BACKENDS) if config.events else config
+        )
+        data = prepare_text(settings, source)
     is_fixed = config.samples or "sample" in config.given  # or else a run chooses it
-    if is_fixed and (warning := subsampling_warning(data.vocabulary.counts, config.sample)):
+    if is_fixed and (warning := subsampling_warning(data.vocabulary.counts, settings.sample)):
         notice(f"Warning: {warning}")
     if not config.samples:
         return data.folder
     from mindvec.data.samples import store_samples
 
-    return store_samples(config, data).folder
+    return store_samples(
+        settings, hold_out_events(data).rest if settings.recommender else data
+    ).folder
 
 
 def _scorer(path: str | None) -> Callable[[WordVectors], list[dict[str, Any]]]:

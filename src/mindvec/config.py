@@ -5,7 +5,9 @@ from __future__ import annotations
 import hashlib
 import math
 import os
+import re
 from collections.abc import Mapping
+from datetime import timedelta
 from typing import Annotated, Any, Literal
 
 import pydantic
@@ -24,6 +26,11 @@ from mindvec.objectives import LOSSES, MAX_NGRAM
 
 MAX_WINDOW = 512
 
+_DURATION = re.compile(
+    r"([0-9]{1,12}(?:\.[0-9]+)?) ?(|s|m|h|d|w|(?:sec|second|min|minute|hour|day|week)s?)"
+)
+_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
 TRAINING_SETTINGS = (
     *("emb_size", "window_size", "neg_sample_num", "min_count", "sample", "ns_exponent", "seed"),
     *("train_epoch", "data_epoch", "lr", "end_lr", "power", "decay_step", "batch_size"),
@@ -32,6 +39,7 @@ TRAINING_SETTINGS = (
     *("loss", "margin", "label_smoothing", "teacher_weight", "teacher_temperature"),
     *("l2sp", "freeze", "min_ngram", "max_ngram"),
     *("directed", "walk_length", "walks_per_node", "walk_p", "walk_q", "neighbour_weight"),
+    *("user_field", "item_field", "time_field", "session_gap", "recommender"),
 )
 """The settings that all ranks must share, and that a resumed run must keep."""
 
@@ -43,6 +51,7 @@ _SHAPE_THE_CHOICES = {
     "pre_trained",
     "teacher",
     "edges",
+    "events",
     "device_target",
     "fixed_point",
     "deterministic",
@@ -80,9 +89,23 @@ def _known_loss(value: object) -> str:
     return name
 
 
+def _duration_text(value: object) -> str:
+    text = f"{value.total_seconds():f}" if isinstance(value, timedelta) else str(value)
+    if not _seconds_in(text):
+        raise ValueError("input should be a time above 0, such as 90s, 30m, 12h or 7d")
+    return text
+
+
+def _seconds_in(duration: str) -> float | None:
+    found = _DURATION.fullmatch(duration.strip().lower())
+    return float(found[1]) * _SECONDS[found[2][:1]] if found else None
+
+
 Integer = Annotated[int, BeforeValidator(_not_boolean)]
 Real = Annotated[float, BeforeValidator(_not_boolean)]
 PathText = Annotated[str, BeforeValidator(_path_text)]
+Duration = Annotated[str, BeforeValidator(_duration_text)]
+Column = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 Device = Annotated[Literal["auto", "Ascend", "GPU", "CPU"], _any_case("Ascend", "GPU", "CPU")]
 EngineName = Annotated[Literal["auto", "fused", "graph"], _any_case()]
 TokenizerName = Annotated[Literal["whitespace", "words", "jieba"], _any_case()]
@@ -128,6 +151,17 @@ class Settings(pydantic.BaseModel):
     neighbour_weight: Real = _setting(
         1.0, "weight of its neighbours' mean in a node's vector", ge=0, le=100
     )
+
+    events: PathText | None = _setting(
+        None, "an event log, to train on its users' sessions of items"
+    )
+    user_field: Column | None = _setting(None, "the log's field of users (found by a usual name)")
+    item_field: Column | None = _setting(None, "the log's field of items (found by a usual name)")
+    time_field: Column | None = _setting(None, "the log's field of times (keep the file's order)")
+    session_gap: Duration | None = _setting(
+        None, "a longer pause than this, such as 30m, ends a session (one session per user)"
+    )
+    recommender: bool = _setting(False, "fit and store what `recommend` needs; on with --events")
 
     model: ModelName = _setting("skipgram", "the model: skipgram, cbow, or joint for both at once")
     subwords: bool = _setting(False, "build words from their character n-grams as well")
@@ -227,6 +261,10 @@ class Settings(pydantic.BaseModel):
     @property
     def ngram_lengths(self) -> range:
         return range(self.min_ngram, self.max_ngram + 1)
+
+    @property
+    def session_gap_seconds(self) -> float | None:
+        return _seconds_in(self.session_gap) if self.session_gap else None
 
     @property
     def term_weights(self) -> dict[str, float]:
@@ -351,6 +389,7 @@ def _conflict_in(config: Config) -> str | None:
         loss: [model] if config.model == "joint" else [],
         "freeze": ["l2sp"],
         "edges": ["a corpus of text", "a tokenizer", "text_field", "phrases", "max_vocab"],
+        "events": ["a corpus of text", "edges", "a tokenizer", "text_field", "phrases"],
         "label_smoothing": [loss] if ranking or config.loss == "hierarchical_softmax" else [],
     }
     for first, others in excluded.items():
@@ -360,6 +399,8 @@ def _conflict_in(config: Config) -> str | None:
                 return f"{first} cannot be combined with {second}{remedy}. Leave one of them out"
     if {"min_ngram", "max_ngram"} <= config.model_fields_set and not config.ngram_lengths:
         return ngram_conflict(config.min_ngram, config.max_ngram)
+    if config.events and config.session_gap and not config.time_field:
+        return "session_gap needs the events' times. Name their field with --time_field"
     if config.label_smoothing >= 0.5 and not other_loss:
         return "label_smoothing must be below 0.5 for negative sampling, or its targets swap"
     return None

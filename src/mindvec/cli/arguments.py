@@ -61,10 +61,13 @@ def _add_eval(parser: Parser) -> None:
     parser.path("checkpoint_path", "a checkpoint, in place of --vectors")
     parser.path("eval_data_dir", "a file of analogies or rated pairs, or a folder of them")
     parser.flag("heldout", "text in which to predict each next token", metavar="PATH")
-    parser.number("recall_at", "number of guesses for each next token", 10)
+    _add_event_log(parser, "event log in which to predict the last item of each session")
+    parser.flag("session_gap", "pause that ends a session of that log (the run's)", metavar="TIME")
+    parser.switch("exclude_seen", "never guess an item that the session already holds")
+    parser.number("recall_at", "number of guesses for each next token or item", 10)
     parser.flag("tokenizer", "tokenizer for held-out or probe text (the run's)", metavar="X")
     parser.flag("text_field", "field that holds the held-out or probe text (text)", metavar="X")
-    parser.flag("encoding", "encoding of text or graph files (utf-8)", default="utf-8", metavar="X")
+    parser.flag("encoding", "encoding of text, graph and log files (utf-8)", metavar="X")
     parser.path("probe", "labelled data on which to train a linear model: CSV, JSON Lines or CoNLL")
     kinds = "classification", "multilabel", "regression", "tagging"
     parser.flag("probe_kind", "task of the probe (inferred from the labels)", choices=kinds)
@@ -86,6 +89,26 @@ def _add_query(parser: Parser) -> None:
     parser.flag("analogy", "solve: A is to B as C is to what?", nargs=3, metavar=("A", "B", "C"))
     parser.number("topn", "number of answers to each question", 10)
     parser.number("limit", "read only the first N words")
+
+
+def _add_recommend(parser: Parser) -> None:
+    history = "the run folder, and then the items of a history, oldest first"
+    parser.add_argument("words", nargs="*", metavar="RUN ITEM", help=history)
+    parser.path("vectors", "the run folder, given as a flag (output)")
+    parser.flag("user", "recommend for this user of the event log", metavar="ID")
+    parser.switch("all_users", "write a table for all users of the event log")
+    parser.switch("all_items", "write a table of what to recommend after each item")
+    parser.path("output", "CSV file to write (standard output)")
+    parser.number("topn", "number of items to recommend", 10)
+    parser.switch("exclude_seen", "leave out the items that the history holds")
+    _add_event_log(parser, "event log that holds the users' histories (the run's)")
+    parser.flag("encoding", "encoding of the event log (the run's)", metavar="NAME")
+
+
+def _add_event_log(parser: Parser, meaning: str) -> None:
+    parser.flag("events", meaning, metavar="PATH")
+    for name in ("user", "item", "time"):
+        parser.flag(f"{name}_field", f"the log's field of {name}s (the run's)", metavar="NAME")
 
 
 def _add_align(parser: Parser) -> None:
@@ -119,6 +142,11 @@ _COMMANDS: dict[str, tuple[str, Callable[[Parser], None], str]] = {
     "export": ("vector_files", _add_export, "write vectors in another tool's format"),
     "eval": ("scoring", _add_eval, "score vectors on test sets, held-out data or labelled data"),
     "query": ("querying", _add_query, "print neighbours and analogies"),
+    "recommend": (
+        "recommending",
+        _add_recommend,
+        "rank items for a history, a user or all of them",
+    ),
     "align": ("vector_files", _add_align, "rotate one run onto another, and list changed words"),
     "report": ("vector_files", _add_report, "write an HTML page about a run"),
     "fetch": ("fetching", _add_fetch, "download text8 and the standard test sets"),

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mindvec.cli.opening import open_vectors
+from mindvec.cli.opening import event_log_settings, open_vectors
 from mindvec.config import Config
-from mindvec.corpus.sources import open_source
+from mindvec.corpus.sources import Source, open_source
 from mindvec.errors import InputError
 from mindvec.evaluation.evaluate import compare, read_test_sets
 from mindvec.evaluation.heldout import HeldOut, score_recall
 from mindvec.evaluation.links import link_results
+from mindvec.evaluation.next_item import score_next_items
 from mindvec.evaluation.node_labels import read_node_labels
 from mindvec.evaluation.nodes import node_results
 from mindvec.files import user_path
@@ -24,6 +25,7 @@ from mindvec.probes.examples import read_examples
 from mindvec.progress import notice, shown
 from mindvec.run_ids import run_settings
 from mindvec.runs.run_folder import open_checkpoint
+from mindvec.training.preparing import open_event_log
 from mindvec.vectors.loading import run_folder_of
 from mindvec.vectors.word_vectors import WordVectors
 
@@ -38,7 +40,7 @@ _BASELINES = {
     "nodes": "most frequent labels",
     "links": "common neighbours",
 }
-_TESTS = "eval_data_dir", "heldout", "probe", "node_labels", "heldout_edges"
+_TESTS = "eval_data_dir", "heldout", "events", "probe", "node_labels", "heldout_edges"
 
 
 def evaluate(arguments: Namespace) -> None:
@@ -74,6 +76,15 @@ def evaluate(arguments: Namespace) -> None:
         text = HeldOut.read(open_source(arguments.heldout, *reading), compared[0].phrases)
         groups.append(score_recall(compared, text, arguments.recall_at, top))
         groups += _cross_entropy(checkpoint, text) if checkpoint else []
+        if any(vectors.recommender for vectors in compared):
+            groups += _next_items(arguments, compared, text)
+        else:
+            notice(
+                "Hint: counting adjacent items often beats these guesses. To compare with counting, "
+                "train with --recommender and give the run folder"
+            )
+    if arguments.events:
+        groups += _next_items(arguments, compared, HeldOut.read(_event_log(arguments, paths[0])))
     if examples:
         from mindvec.probes.scoring import score_probe
 
@@ -100,6 +111,24 @@ def evaluate(arguments: Namespace) -> None:
         print(line.rstrip())
 
 
+def _event_log(arguments: Namespace, source: Path | None) -> Source:
+    folder = run_folder_of(source or Path("output"))
+    run = folder and run_settings(folder)
+    if run and run.events and Path(run.events).resolve() == user_path(arguments.events).resolve():
+        notice(
+            "Warning: the run was trained on this log, so these scores are too high. Its "
+            "metrics.json has scores on held-out events"
+        )
+    return open_event_log(event_log_settings(arguments, source))
+
+
+def _next_items(
+    arguments: Namespace, compared: list[WordVectors], text: HeldOut
+) -> list[list[Result]]:
+    how = text, arguments.recall_at, arguments.exclude_seen
+    return list(map(list, zip(*(score_next_items(v, *how) for v in compared), strict=True)))
+
+
 def _cross_entropy(checkpoint: Checkpoint, text: HeldOut) -> list[list[Result]]:
     from mindvec.evaluation.cross_entropy import Predictor, score_cross_entropy
 
@@ -115,16 +144,17 @@ def _cross_entropy(checkpoint: Checkpoint, text: HeldOut) -> list[list[Result]]:
 
 def _links(arguments: Namespace, compared: list[WordVectors], runs: list[Config]) -> list[Result]:
     """The training graph is that of --edges, or else that of the first run which names one."""
+    own_encoding = arguments.encoding or "utf-8"
     run = next((run for run in runs if run.edges), None)
     directed = bool(run and run.directed) if arguments.directed is None else arguments.directed
-    edges, encoding = arguments.edges, arguments.encoding
+    edges, encoding = arguments.edges, own_encoding
     if run and run.edges and not edges:
         edges, encoding = user_path(run.edges), run.encoding
         if not edges.is_file():
             raise InputError(
                 f"cannot find the run's training graph ({edges}). Name its file with --edges"
             )
-    heldout = read_graph(arguments.heldout_edges, directed, arguments.encoding)
+    heldout = read_graph(arguments.heldout_edges, directed, own_encoding)
     if not edges:
         notice("Without the training graph (--edges), pairs are scored by cosine, with no baseline")
     training = read_graph(edges, directed, encoding) if edges else None
@@ -134,7 +164,7 @@ def _links(arguments: Namespace, compared: list[WordVectors], runs: list[Config]
 def _rows(group: list[Result]) -> Iterator[tuple[str, str, str, str, str]]:
     """Yields the table rows of one test set. Sections are left out of a comparison."""
     first = group[0]
-    kind = f"recall@{first['k']}" if "k" in first else first["kind"]
+    kind = f"{first['kind']}@{first['k']}" if "k" in first else first["kind"]
     details = [first[key] for key in ("metric", "scorer") if key in first]
     kind += f" ({', '.join(details)})" if details else ""
     yield first["file"], kind, *(_cells(first) if len(group) == 1 else ("", "", ""))
@@ -148,6 +178,8 @@ def _rows(group: list[Result]) -> Iterator[tuple[str, str, str, str, str]]:
         if "baseline" in result:
             baseline = _BASELINES.get(result["kind"], "random vectors")
             yield f"{'  ' * min(len(group), 2)}{baseline}", "", *_cells(result["baseline"])
+        for name, scores in result.get("baselines", {}).items():
+            yield f"{'  ' * min(len(group), 2)}{name}", "", *_cells(scores)
 
 
 def _cells(result: Result) -> tuple[str, str, str]:

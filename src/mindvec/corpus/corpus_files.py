@@ -14,7 +14,7 @@ from mindvec.progress import notice
 # The files that runs write in their folders.
 _RESULT = re.compile(
     r"vectors\.txt|vocab\.tsv|config\.yaml|metrics\.json|report\.html|skipgram-\d+\.ckpt"
-    r"|subwords\.npz|phrases\.tsv"
+    r"|subwords\.npz|recommender\.safetensors|phrases\.tsv"
     r"|(records|checkpoints|earlier-\d+|(blocks|samples)-[0-9a-f]{16})/.*"
     r"|logs/(rank_\d+|msrun_\d+|scheduler)\.log"
 )

@@ -5,6 +5,7 @@ This module imports MindSpore only once the text has been read, so that bad text
 
 from __future__ import annotations
 
+import copy
 import errno
 import hashlib
 import importlib
@@ -18,6 +19,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 from zlib_ng import zlib_ng
 
 from mindvec import files
@@ -47,6 +49,7 @@ class PreparedCorpus:
     def __init__(self, folder: Path, just_written: Vocabulary | None = None) -> None:
         self.folder = folder
         self._cached: dict[int, Ids] = {}
+        self._hidden = np.zeros(0, np.int64)
         with reading_manifest(folder, RECORDS_VERSION, verify=not just_written) as manifest:
             self.vocabulary = just_written or Vocabulary.from_tsv(
                 _checked_text(folder / _VOCABULARY, manifest["vocabulary_sha256"])
@@ -59,6 +62,13 @@ class PreparedCorpus:
             self.block_count: int = manifest["blocks"]
             self.block_tokens: int = manifest["block_tokens"]
             self.halo: int = manifest["halo_tokens"]
+
+    def without(self, positions: NDArray[np.int64]) -> PreparedCorpus:
+        """Returns the same corpus with line ends in place of the tokens at these positions."""
+        rest = copy.copy(self)
+        rest._cached, rest._hidden = {}, np.sort(positions)
+        rest.identity = hashlib.sha256(self.identity.encode() + rest._hidden.tobytes()).hexdigest()
+        return rest
 
     def read_blocks(self, indices: Sequence[int], pad_to: int = 0) -> Blocks:
         """Returns the blocks, padded with blank blocks if there are fewer than `pad_to`."""
@@ -73,7 +83,13 @@ class PreparedCorpus:
 
     def _block(self, index: int) -> Ids:
         if (block := self._cached.get(index)) is None:
-            block = self._rows[index][0]
+            block, first = self._rows[index][0], index * self.block_tokens - self.halo
+            hidden = self._hidden[
+                slice(*np.searchsorted(self._hidden, [first, first + len(block)]))
+            ]
+            if len(hidden):
+                block = block.copy()
+                block[hidden - first] = NO_WORD
             if (index + 1) * block.nbytes <= _MOST_BYTES_CACHED:
                 self._cached[index] = block
         return block

@@ -54,6 +54,7 @@ def score_recall(
     """Scores each set of vectors by how often a token's k nearest neighbours hold the next token.
 
     The baseline always guesses the first k rows, which by convention are the most frequent words.
+    Vectors that have a recommender are also compared with its counts of adjacent items.
     """
     rows = np.array(
         [[v.index(w) if w in v else restrict_vocab for w in text.words] for v in compared]
@@ -86,4 +87,11 @@ def score_recall(
                 "baseline": asdict(baseline),
             }
         )
+        if vectors.recommender:
+            ranked = vectors.recommender.rank(matrix, asked[:, None], k, "counts")
+            guesses = np.concatenate(
+                [guesses[:0], *(at * len(matrix) + found for at, (found, _) in enumerate(ranked))]
+            )
+            counted = share(np.isin(places * len(matrix) + following, guesses))
+            results[-1]["baselines"] = {"adjacent counts": asdict(counted)}
     return results

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from typing import Any
 
 from mindvec import files
 from mindvec.progress import notice
@@ -20,6 +21,7 @@ def write_results(
     vectors: WordVectors,
     tokens_read: int,
     prepare_seconds: float,
+    further_metrics: dict[str, Any],
 ) -> None:
     folder, history = RunFolder(spec), checkpoint.history
     raw_words = tokens_read * spec.passes
@@ -42,9 +44,12 @@ def write_results(
         "merged_bytes": history.merged_bytes,
         "epochs": history.epoch_reports(spec),
         "curve": history.curve_reports(),
+        **further_metrics,
     }
     if vectors.unseen:
         vectors.unseen.stored.write(folder.subwords)
+    if vectors.recommender:
+        vectors.recommender.write(folder.recommender)
     write_text_vectors(vectors, folder.vectors)
     files.write_text(folder.metrics, json.dumps(metrics, indent=2) + "\n")
     if doubt := checkpoint.doubt():

@@ -52,6 +52,7 @@ class Resumed(NamedTuple):
         if not changes and checkpoint.corpus_identity != corpus.identity:
             changes = [_change_of_text(checkpoint.vocabulary, corpus.vocabulary)]
             changes = ["the graph has changed"] if spec.edges else changes
+            changes = ["the event log has changed"] if spec.events else changes
             if spec.keep_words or checkpoint.settings.get("keep_words"):
                 changes.append("or else keep_words has")
         if changes:

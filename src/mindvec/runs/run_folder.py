@@ -15,7 +15,7 @@ from mindvec.corpus import phrases
 from mindvec.errors import InputError
 from mindvec.progress import notice
 from mindvec.run_ids import Kind, files_in, files_of_run, marker, owner, places_of, run_settings
-from mindvec.vectors import unseen_words
+from mindvec.vectors import recommender, unseen_words
 
 if TYPE_CHECKING:
     from mindvec.runs.checkpoints import Checkpoint
@@ -29,12 +29,13 @@ class RunFolder:
         self.checkpoints = Path(config.ckpt_dir or root / "checkpoints")
         self.vectors = Path(config.w2v_emb_save_dir or root, "vectors.txt")
         self.subwords = self.vectors.with_name(unseen_words.FILE_NAME)
+        self.recommender = self.vectors.with_name(recommender.FILE_NAME)
         self.phrases = root / phrases.FILE_NAME
         self.vocabulary = root / "vocab.tsv"
         self.config = root / "config.yaml"
         self.metrics = root / "metrics.json"
         self.results = [self.vectors, self.subwords, self.vocabulary, self.phrases]
-        self.results += [self.config, self.metrics]
+        self.results += [self.recommender, self.config, self.metrics]
         self.folders = [root, self.checkpoints, self.vectors.parent, self.records]
 
     def checkpoint_at(self, step: int) -> Path:
@@ -71,7 +72,7 @@ class RunFolder:
     def take_over(self, spec: RunSpec, resumes: bool) -> None:
         """Sets other runs' results aside, and writes this run's id and settings."""
         results: dict[Kind, list[Path]] = {
-            "vectors": [self.vectors, self.subwords],
+            "vectors": [self.vectors, self.subwords, self.recommender],
             "checkpoints": files_in(self.checkpoints, "checkpoints"),
         }
         folders: dict[Kind, Path] = {

@@ -12,6 +12,7 @@ from mindvec.spec.backend_choice import choose_backend
 from mindvec.spec.choices import Choices
 from mindvec.spec.facts import CorpusFacts, Facts
 from mindvec.spec.graphs import GRAPH_RATE, WALK_SETTINGS, choose_for_graph
+from mindvec.spec.items import EVENT_SETTINGS, ITEM_RATE, choose_epochs_for_items, choose_for_items
 from mindvec.spec.run_spec import RunSpec
 from mindvec.spec.small_corpora import choose_by_size
 from mindvec.spec.step_sizes import choose_step_sizes
@@ -36,6 +37,11 @@ def resolve(config: Config, facts: Facts, backends: Sequence[Supports]) -> RunSp
     _follow_inputs(choices, facts)
     if config.edges:
         choose_for_graph(choices, facts.nodes)
+    if config.events:
+        choose_for_items(choices)
+    earlier = choices.earlier.get("recommender")  # it decided which events a resumed run trains on
+    if earlier and earlier.value != choices["recommender"]:
+        choices.require("recommender", *earlier)
     _choose_rates(choices)
     backend = choose_backend(choices, facts, backends)
     if any(
@@ -45,7 +51,9 @@ def resolve(config: Config, facts: Facts, backends: Sequence[Supports]) -> RunSp
             choices.earlier.pop(name, None)
     corpus = facts.corpus or CorpusFacts(1, 1, 1)
     if (counts := corpus.counts) is not None:
-        if not config.edges:
+        if config.events:
+            choose_epochs_for_items(choices, int(counts.sum()))
+        elif not config.edges:
             choose_by_size(choices, counts)
         corpus = corpus._replace(
             windows=int(keep_probabilities(counts, choices["sample"]) @ counts)
@@ -86,7 +94,7 @@ def _check_companions(config: Config, choices: Choices, facts: Facts) -> None:
     if (config.l2sp or config.freeze) and not config.pre_trained:
         name = "freeze" if config.freeze else "l2sp"
         raise InputError(f"{name} holds words to earlier vectors. Name those with --pre_trained")
-    if config.run_distribute and "-" in (config.train_data_dir, config.edges):
+    if config.run_distribute and "-" in (config.train_data_dir, config.edges, config.events):
         raise InputError("several ranks cannot share standard input. Save it in a file")
     is_open = config.pre_trained and not facts.corpus  # its lengths may not be known yet
     if choices["min_ngram"] > choices["max_ngram"] and not is_open:
@@ -96,6 +104,7 @@ def _check_companions(config: Config, choices: Choices, facts: Facts) -> None:
             ("max_subwords", "min_ngram", "max_ngram"), ("--subwords", choices["subwords"])
         ),
         **dict.fromkeys(WALK_SETTINGS, ("--edges", config.edges)),
+        **dict.fromkeys(EVENT_SETTINGS, ("--events", config.events)),
         "phrase_threshold": ("--phrases", config.phrases),
         "margin": ("a hinge loss", LOSSES[config.loss].is_ranking),
         "neg_sample_num": ("negatives", not LOSSES[config.loss].has_tree or config.teacher),
@@ -161,6 +170,8 @@ def _choose_rates(choices: Choices) -> None:
         choices.default("lr", own, f"the default for loss {choices['loss']}")
     elif choices["edges"]:
         choices.default("lr", GRAPH_RATE, "the default for a graph's walks")
+    elif choices["events"] and choices["model"] != "cbow":
+        choices.default("lr", ITEM_RATE, "the default for items")
     elif choices["subwords"] and choices["model"] == "cbow":  # 0.04 loses 0.03 on similarity
         choices.default("lr", 0.05, "the default for CBOW with subwords")
     elif choices["subwords"]:  # many words move an n-gram's row; at 0.05 analogies lose 3 points

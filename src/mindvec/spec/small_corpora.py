@@ -59,7 +59,7 @@ def choose_by_size(choices: Choices, counts: NDArray[np.int64]) -> None:
         "center_vectors": need <= _MOST_TIMES_THE_EPOCHS_CENTERED,
     }
     for name, value in by_size.items():
-        because = _why_plain(name, choices)
+        because = why_plain(name, choices)
         choices.default(name, getattr(plain, name) if because else value, because or size)
     if "train_epoch" not in choices.given and choices["train_epoch"] > 2 * epochs:
         choices.warnings.append(
@@ -81,7 +81,7 @@ def _kept_share(counts: NDArray[np.int64], sample: float) -> float:
     return float(keep_probabilities(counts, sample) @ counts / counts.sum())
 
 
-def _why_plain(name: str, choices: Choices) -> str | None:
+def why_plain(name: str, choices: Choices) -> str | None:
     """Says why a setting has its plain default on a corpus of any size."""
     if choices["pre_trained"]:
         return "the run adapts earlier vectors"

@@ -39,7 +39,7 @@ def first_facts(config: Config) -> Facts:
 
 def demo_corpus(config: Config) -> str | None:
     """Returns where the demo corpus goes, if no text was named and the default one is absent."""
-    is_named = config.edges or "train_data_dir" in config.model_fields_set
+    is_named = config.edges or config.events or "train_data_dir" in config.model_fields_set
     if is_named or Path(config.train_data_dir).exists():
         return None
     return str(Path(config.output_dir, "demo.txt"))

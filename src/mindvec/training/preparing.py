@@ -17,6 +17,7 @@ from mindvec.corpus.sources import Source, open_source
 from mindvec.corpus.word_choice import WordLimits
 from mindvec.data.prepared import PreparedCorpus, prepare, prepare_walks
 from mindvec.errors import InputError
+from mindvec.events.event_log import EventLog
 from mindvec.graphs.graph import Graph
 from mindvec.graphs.reading import read_graph
 from mindvec.graphs.walks import Walks
@@ -26,6 +27,7 @@ from mindvec.spec.run_spec import RunSpec
 from mindvec.spec.small_corpora import LARGE_CORPUS
 
 GRAPH_FROM_PYTHON = "the graph given from Python"
+EVENTS_FROM_PYTHON = "the events given from Python"
 
 _MANY_DROPPED = 0.05  # as in about a million tokens of prose
 
@@ -36,6 +38,8 @@ def open_source_of(spec: Settings, corpus: Any, demo: str | None) -> Source | Gr
         raise InputError("this run's graph was given from Python. Give it again, as `edges`")
     if spec.edges:
         return read_graph(spec.edges if corpus is None else corpus, spec.directed, spec.encoding)
+    if spec.events:
+        return open_event_log(spec, corpus, RunFolder(spec).records)
     if demo:
         notice(
             "No data/train_data here, so using the demo corpus. Name yours with --train_data_dir"
@@ -46,6 +50,15 @@ def open_source_of(spec: Settings, corpus: Any, demo: str | None) -> Source | Gr
     return open_source(
         corpus, spec.encoding, RunFolder(spec).folders, spec.tokenizer, spec.text_field
     )
+
+
+def open_event_log(spec: Settings, table: Any = None, spill_folder: Path | None = None) -> EventLog:
+    """Opens `table`, which was given from Python, or else the log that the settings name."""
+    if spec.events == EVENTS_FROM_PYTHON and table is None:
+        raise InputError("this run's events were given from Python. Give them again, as `events`")
+    fields = spec.user_field, spec.item_field, spec.time_field, spec.session_gap_seconds
+    events = spec.events if table is None else table
+    return EventLog(events, *fields, spec.encoding, spill_folder, spec.threads)
 
 
 def prepare_graph(spec: RunSpec, graph: Graph) -> PreparedCorpus:
@@ -79,6 +92,10 @@ def prepare_text(
     counts = data.vocabulary.counts
     kept = int(counts.sum())
     dropped = data.tokens_read - kept
+    if spec.events:
+        rare = f", and dropped {dropped:,} events of rarer items" * (dropped > 0)
+        notice(f"Kept {kept:,} events of {len(counts):,} items{rare}")
+        return data
     beyond = f" or beyond max_vocab {spec.max_vocab:,}" if len(counts) == spec.max_vocab else ""
     if data.phrases:
         best = ", ".join(map("_".join, data.phrases.pairs[:3]))

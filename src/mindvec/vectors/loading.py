@@ -12,7 +12,7 @@ from mindvec.errors import InputError
 from mindvec.files import CHUNK_BYTES, opened, read_text, user_path
 from mindvec.progress import notice
 from mindvec.run_ids import files_of_run, places_of, run_settings
-from mindvec.vectors import npy_format, unseen_words
+from mindvec.vectors import npy_format, recommender, unseen_words
 from mindvec.vectors.binary_format import is_binary, read_binary_vectors
 from mindvec.vectors.text_format import read_text_vectors
 from mindvec.vectors.unseen_words import UnseenWords
@@ -46,8 +46,16 @@ def load(path: str | os.PathLike[str], limit: int | None = None) -> WordVectors:
     joined = _read_phrases(listed) if has_phrases else None
     has_subwords = config.subwords or (config.pre_trained and subwords.exists())
     unseen = _unseen_words(subwords) if has_subwords else None
+    stored = file.with_name(recommender.FILE_NAME)
+    ranking = (
+        recommender.Recommender.read(stored) if config.recommender and stored.exists() else None
+    )
     vectors = _read(file, limit)
     vectors.tokenizer, vectors.phrases, vectors.unseen = config.tokenizer, joined, unseen
+    if ranking and not ranking.suits(vectors.matrix, is_whole=limit is None):
+        notice(f"Warning: ignoring {stored}, because {file} has been changed since training")
+    else:
+        vectors.recommender = ranking
     return vectors
 
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from mindvec.kernels.layout import Floats
 
-_COSINES_AT_ONCE = 1 << 25
+SCORES_AT_ONCE = 1 << 25
 _ROWS_PER_GROUP = 64
 
 
@@ -22,20 +22,25 @@ def nearest_rows(queries: Floats, unit: Floats, count: int) -> tuple[NDArray[np.
     count = min(count, len(unit))
     rows = np.empty((len(queries), count), np.int64)
     cosines = np.empty(rows.shape, np.float32)
-    size = _COSINES_AT_ONCE // len(unit) + 1
+    size = SCORES_AT_ONCE // len(unit) + 1
     for first in range(0, len(queries) if count else 0, size):
         chunk = unit_rows(queries[first : first + size]) @ unit.T
         for query, scores in enumerate(chunk, first):
-            candidates = np.flatnonzero(~(scores < _lower_bound(scores, count)))
-            rows[query] = candidates[np.argsort(-scores[candidates], kind="stable")[:count]]
+            rows[query] = highest(scores, count)
             cosines[query] = scores[rows[query]]
     return rows, cosines
 
 
-def _lower_bound(cosines: Floats, count: int) -> float:
-    """Returns a quick lower bound of the count-th largest cosine, from the maxima of groups."""
-    groups = len(cosines) // _ROWS_PER_GROUP
-    if groups < count:
+def highest(scores: Floats, count: int) -> NDArray[np.int64]:
+    """Returns the places of the highest scores, best first. Ties go by place."""
+    candidates = np.flatnonzero(~(scores < _lower_bound(scores, count)))
+    return candidates[np.argsort(-scores[candidates], kind="stable")[:count]]
+
+
+def _lower_bound(scores: Floats, count: int) -> float:
+    """Returns a quick lower bound of the count-th highest score, from the maxima of groups."""
+    if not 0 < count < len(scores):
         return -np.inf
-    largest = cosines[: groups * _ROWS_PER_GROUP].reshape(_ROWS_PER_GROUP, groups).max(axis=0)
-    return float(np.partition(largest, -count)[-count])
+    if (groups := len(scores) // _ROWS_PER_GROUP) >= count:
+        scores = scores[: groups * _ROWS_PER_GROUP].reshape(_ROWS_PER_GROUP, groups).max(axis=0)
+    return float(np.partition(np.nan_to_num(scores, nan=-np.inf), -count)[-count])

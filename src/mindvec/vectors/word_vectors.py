@@ -10,9 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from mindvec.corpus.id_keys import id_key
 from mindvec.corpus.phrases import Phrases
 from mindvec.corpus.tokenizers import tokenizer_named
-from mindvec.kernels.layout import Floats
+from mindvec.kernels.layout import Floats, Ids
+from mindvec.progress import notice
+from mindvec.vectors.recommender import Method, Recommender
 from mindvec.vectors.search import nearest_rows, unit_rows
 from mindvec.vectors.unseen_words import UnseenWords
 
@@ -41,8 +44,10 @@ class WordVectors:
     """Row i of `matrix` is the vector of `words[i]`.
 
     `tokenizer` and `phrases` split texts as in training. With `unseen`, a word that is not among
-    `words` still has a vector, from its subwords.
+    `words` still has a vector, from its subwords. `recommender` is what `recommend` ranks with.
     """
+
+    recommender: Recommender | None = None  # an object from an older pickle has none
 
     def __init__(
         self,
@@ -52,9 +57,10 @@ class WordVectors:
         *,
         phrases: Phrases | None = None,
         unseen: UnseenWords | None = None,
+        recommender: Recommender | None = None,
     ) -> None:
         self.words, self.tokenizer = list(words), tokenizer
-        self.phrases, self.unseen = phrases, unseen
+        self.phrases, self.unseen, self.recommender = phrases, unseen, recommender
         self.matrix: Floats = np.ascontiguousarray(matrix, dtype=np.float32)
         if self.matrix.ndim != 2 or len(self.matrix) != len(self.words):
             raise ValueError(f"{len(self.words)} words need as many rows, not {self.matrix.shape}")
@@ -144,6 +150,51 @@ class WordVectors:
             known = list(filter(self.has_vector, self.tokenize(text)))
             means.append(unit_rows(self[known]).sum(axis=0) / max(len(known), 1))
         return np.array(means, np.float32).reshape(-1, self.matrix.shape[1])
+
+    def recommend(
+        self,
+        history: Iterable[object],
+        topn: int = 10,
+        exclude_seen: bool = False,
+        *,
+        method: Method = "blend",
+    ) -> Neighbours:
+        """Returns the items most likely to follow the history, which lists the oldest item first.
+
+        The history's newest item is never returned, and with `exclude_seen` none of its items is.
+        Unknown items are skipped, and a history with no known item gets the most popular items.
+        """
+        return next(self.recommend_many([history], topn, exclude_seen, method=method))
+
+    def recommend_many(
+        self,
+        histories: Iterable[Iterable[object]],
+        topn: int = 10,
+        exclude_seen: bool = False,
+        *,
+        method: Method = "blend",
+    ) -> Iterator[Neighbours]:
+        """Yields `recommend` for each history, far faster than one call each."""
+        if topn < 0:
+            raise ValueError("topn must be at least 0")
+        recommender = self.recommender or self._recommender_by_cosine
+        known = map(self._known_rows, histories)
+        for rows, scores in recommender.rank(self.matrix, known, topn, method, exclude_seen):
+            yield list(zip(map(self.words.__getitem__, rows), scores.tolist(), strict=True))
+
+    def _known_rows(self, history: Iterable[object]) -> Ids:
+        items = map(str, history if isinstance(history, Iterable) else [history])
+        keys = [history] if isinstance(history, str) else items
+        rows = (self._rows.get(key if key in self._rows else id_key(key)) for key in keys)
+        return np.array([row for row in rows if row is not None], np.int32)
+
+    @cached_property
+    def _recommender_by_cosine(self) -> Recommender:
+        notice(
+            "Warning: these vectors have no recommender, so items are ranked by cosine, which often "
+            "loses to counting. Train with --events or --recommender, and load the run folder"
+        )
+        return Recommender.from_vectors_alone(self.matrix)
 
     @cached_property
     def _rows(self) -> dict[str, int]:

@@ -1,0 +1,82 @@
+"""The command `mindvec recommend`."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import itertools
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from mindvec import files
+from mindvec.cli.opening import event_log_settings, open_vectors, source_and_words
+from mindvec.corpus.id_keys import id_key
+from mindvec.errors import InputError
+from mindvec.progress import notice, shown
+from mindvec.recommending.tables import write_table
+from mindvec.training.preparing import open_event_log
+from mindvec.vectors.word_vectors import WordVectors
+
+
+def recommend(arguments: Namespace) -> None:
+    source, history = source_and_words(arguments)
+    asked = history, arguments.user is not None, arguments.all_users, arguments.all_items
+    if sum(map(bool, asked)) != 1:
+        raise InputError(
+            "give one of: the items of a history, --user ID, --all_users or --all_items "
+            "(see `mindvec recommend --help`)"
+        )
+    if arguments.output and ".csv" not in map(str.lower, arguments.output.suffixes[-2:]):
+        raise InputError(f"--output must name a .csv file, not {arguments.output}")
+    vectors = open_vectors(source, None)
+    if history:
+        _warn_of_unknown(history, vectors)
+        owner, named = "history", iter([(" ".join(history), history)])
+    elif arguments.all_items:
+        owner, named = "item", ((item, [item]) for item in vectors)
+    else:
+        owner, named = "user", _users(arguments, source)
+
+    for_names, for_histories = itertools.tee(named)
+    histories = (items for _, items in for_histories)
+    ranked = vectors.recommend_many(histories, arguments.topn, arguments.exclude_seen)
+    if arguments.output or arguments.all_users or arguments.all_items:
+        with _table_file(arguments.output) as file:
+            write_table(file, owner, zip((name for name, _ in for_names), ranked, strict=True))
+    else:
+        for item, score in next(ranked):
+            print(f"{shown(item)}\t{score:.3f}")
+
+
+def _users(arguments: Namespace, source: Path | None) -> Iterator[tuple[str, list[str]]]:
+    settings = event_log_settings(arguments, source)
+    if arguments.output and arguments.output.resolve() == Path(settings.events or "").resolve():
+        raise InputError(f"{arguments.output} is the event log. Name another --output")
+    histories = open_event_log(settings).histories()
+    if arguments.all_users:
+        return histories
+    history = next((items for user, items in histories if user == arguments.user), [])
+    if not history:
+        notice(f"Warning: the log has no user {arguments.user!r}, who gets the most popular items")
+    return iter([(arguments.user, history)])
+
+
+def _warn_of_unknown(history: list[str], vectors: WordVectors) -> None:
+    unknown = [item for item in history if item not in vectors and id_key(item) not in vectors]
+    if unknown:
+        result = "the most popular items follow" if unknown == history else "they are skipped"
+        notice(f"Warning: {len(unknown)} item(s) are unknown, such as {unknown[0]!r}, so {result}")
+
+
+@contextlib.contextmanager
+def _table_file(path: Path | None) -> Iterator[IO[str]]:
+    if not path:
+        yield sys.stdout
+        return
+    files.make_folder(path.parent)
+    with files.publishing_bytes(path) as raw, io.TextIOWrapper(raw, "utf-8", newline="") as file:
+        yield file
+    print(shown(path))

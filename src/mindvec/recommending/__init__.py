@@ -1,0 +1,1 @@
+"""Builds a run's recommender, and writes tables of recommendations."""

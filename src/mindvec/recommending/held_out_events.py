@@ -1,0 +1,57 @@
+"""Keeps the last events of some sessions out of training, to choose the recommender's blend on."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mindvec.data.prepared import PreparedCorpus
+from mindvec.kernels.layout import NO_WORD, Ids
+
+# Earlier events than a session's last are taken only where sessions are too few.
+_FEWEST_WANTED, _MOST_WANTED, _LARGEST_SHARE = 2000, 5000, 0.03
+_MOST_BLOCKS_SEARCHED = 128
+_LEAST_COUNT = 3  # a rarer item needs all of its events to get a vector
+
+
+class HeldOutEvents(NamedTuple):
+    rest: PreparedCorpus  # what the vectors are trained on
+    whole: PreparedCorpus
+    histories: list[Ids]  # the items before each held-out event in its session
+    targets: Ids
+
+
+def hold_out_events(corpus: PreparedCorpus) -> HeldOutEvents:
+    """The choice depends on the corpus alone, so all ranks and a resumed run agree on it."""
+    indices = range(0, corpus.block_count, -(-corpus.block_count // _MOST_BLOCKS_SEARCHED))
+    blocks = corpus.read_blocks(indices).tokens
+    found = [_candidates(block, corpus) for block in blocks]
+    rows = np.repeat(np.arange(len(blocks)), [own.shape[1] for own in found])
+    places, starts, events_after = np.concatenate(found, axis=1)
+
+    wanted = np.clip(np.count_nonzero(events_after == 0), _FEWEST_WANTED, _MOST_WANTED)
+    wanted = min(wanted, int(_LARGEST_SHARE * corpus.vocabulary.counts.sum()))
+    shuffled = np.random.default_rng(0).permutation(len(places))
+    chosen = shuffled[np.argsort(events_after[shuffled], kind="stable")[:wanted]]
+    rows, places, starts = rows[chosen], places[chosen], starts[chosen]
+
+    positions = np.array(indices)[rows] * corpus.block_tokens + places - corpus.halo
+    histories = [blocks[row, a:b].copy() for row, a, b in zip(rows, starts, places, strict=True)]
+    return HeldOutEvents(corpus.without(positions), corpus, histories, blocks[rows, places])
+
+
+def _candidates(block: Ids, corpus: PreparedCorpus) -> NDArray[np.int64]:
+    """Returns [3, events]: each event's place, its session's start, and how many events follow it.
+
+    An event qualifies if it is in the later half of its session and does not repeat the one before.
+    """
+    ends = np.flatnonzero(block == NO_WORD)
+    places = corpus.halo + np.arange(corpus.block_tokens)
+    places = places[(block[places] != NO_WORD) & (places < ends.max(initial=0))]
+    session = np.searchsorted(ends, places)
+    starts, events_after = np.append(0, ends + 1)[session], ends[session] - places - 1
+    is_fit = (places - starts > events_after) & (block[places] != block[places - 1])
+    is_fit &= corpus.vocabulary.counts[block[places]] >= _LEAST_COUNT
+    return np.array([places, starts, events_after])[:, is_fit]

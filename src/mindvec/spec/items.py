@@ -1,0 +1,36 @@
+"""The automatic choices for an event log. benchmarks/items.py measures the result."""
+
+from __future__ import annotations
+
+from mindvec.spec.choices import Choices
+from mindvec.spec.small_corpora import why_plain
+
+EVENT_SETTINGS = "user_field", "item_field", "time_field", "session_gap"
+
+_DEFAULTS = {
+    "min_count": 1,  # every item can be looked up and recommended
+    "sample": 0.0,  # a popular item is no stop word
+    "ns_exponent": 0.5,
+    "neg_sample_num": 10,
+    "center_vectors": True,
+    "recommender": True,
+}
+ITEM_RATE = 0.025
+
+# The epochs fall as the square root of the log's size.
+_EPOCHS_AT_A_MILLION_EVENTS, _FEWEST_EPOCHS, _MOST_EPOCHS = 15, 5, 40
+
+
+def choose_for_items(choices: Choices) -> None:
+    for name, value in _DEFAULTS.items():
+        choices.default(name, value, "that suits the items of an event log")
+
+
+def choose_epochs_for_items(choices: Choices, events: int) -> None:
+    """The engine must have been chosen."""
+    if because := why_plain("train_epoch", choices):
+        choices.default("train_epoch", _FEWEST_EPOCHS, because)
+        return
+    epochs = round(_EPOCHS_AT_A_MILLION_EVENTS * (1e6 / events) ** 0.5)
+    epochs = min(max(epochs, _FEWEST_EPOCHS), _MOST_EPOCHS)
+    choices.default("train_epoch", epochs, f"the log has {events:,} events")

@@ -1,0 +1,169 @@
+"""Ranks items for a history, by a weighted sum of a few scores: the blend."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mindvec.kernels.layout import Floats, Ids
+from mindvec.vectors.adjacent_counts import AdjacentCounts
+from mindvec.vectors.search import SCORES_AT_ONCE, highest, unit_rows
+from mindvec.vectors.tensor_file import Arrays, reading_tensors, write_tensors
+
+FILE_NAME = "recommender.safetensors"
+RECOMMENDER_VERSION = 1
+
+Method = Literal["blend", "vectors", "counts", "popularity"]
+
+# Each row weighs a history's items, newest first: for `newest`, `recent` and `lasting`.
+_AGES = np.arange(50, dtype=np.float32)
+_RECENCY = np.array([_AGES == 0, 0.6**_AGES * (_AGES < 8), 0.95**_AGES], np.float32)
+_RECENT_ITEMS, _JUST_SEEN_DECAY = 8, np.float32(0.8)
+_SHARE_SCALE = 100  # above a share of about 1%, the adjacent score grows as a logarithm
+
+
+class Blend(NamedTuple):
+    """The weight of each score that an item has for a history."""
+
+    newest: float = 0  # the item's output row times the input row of the history's newest item
+    recent: float = 0  # the same, with a mean of the last 8 input rows that decays by 0.6
+    lasting: float = 0  # the same, with a mean of the last 50 that decays by 0.95
+    popularity: float = 0  # log of the item's count
+    adjacent: float = 0  # log(1 + 100 x the item's share among the neighbours of the last 8)
+    seen: float = 0  # 1 if the history holds the item
+    times_seen: float = 0  # log(1 + how often the history holds the item)
+    just_seen: float = 0  # the sum of 0.8^age over the item's places in the history
+
+
+POPULARITY = Blend(popularity=1)
+COUNTING = Blend(adjacent=1, popularity=1e-6)  # popularity only breaks ties
+
+
+class Evidence(NamedTuple):
+    """What a history contributes to the scores of a Blend."""
+
+    queries: Floats  # [3, dimensions], for `newest`, `recent` and `lasting`
+    neighbours: Ids
+    adjacent: Floats  # [neighbours]
+    seen: Ids
+    seen_scores: Floats  # [3, seen], for `seen`, `times_seen` and `just_seen`
+
+
+@dataclass(frozen=True, eq=False)
+class Recommender:
+    """What ranking needs besides the vectors. Items are the rows of those vectors."""
+
+    outputs: Floats
+    offset: Floats  # what centering subtracted from the vectors
+    counts: NDArray[Any]
+    adjacent: AdjacentCounts
+    noise_exponent: float = 0  # negative sampling learns odds against counts to this power
+    for_one_item: Blend = COUNTING
+    for_history: Blend = COUNTING
+
+    @classmethod
+    def from_vectors_alone(cls, matrix: Floats) -> Recommender:
+        """Ranks by cosine. By convention, earlier rows are those of more frequent items."""
+        counts, blend = np.arange(len(matrix), 0, -1), Blend(recent=1)
+        offset, adjacent = np.zeros(matrix.shape[1], np.float32), AdjacentCounts.empty(len(matrix))
+        return cls(unit_rows(matrix), offset, counts, adjacent, 0, blend, blend)
+
+    @cached_property
+    def log_counts(self) -> Floats:
+        return np.asarray(np.log(np.maximum(self.counts, 0.5)), np.float32)
+
+    def suits(self, matrix: Floats, is_whole: bool) -> bool:
+        """Tells whether the matrix has the shape of the run's vectors, or of their first rows."""
+        return self.outputs[: None if is_whole else len(matrix)].shape == matrix.shape
+
+    def evidence(self, matrix: Floats, history: Ids) -> Evidence:
+        """`history` holds rows of `matrix`, oldest first, and is not empty."""
+        items = history[::-1]
+        recency = _RECENCY[:, : len(items)]
+        recency = recency / recency.sum(axis=1, keepdims=True)
+        queries = recency @ matrix[items[: len(_AGES)]] + self.offset
+        neighbours, shares = self.adjacent.summed(items[:_RECENT_ITEMS], recency[1, :_RECENT_ITEMS])
+        is_loaded = neighbours < len(matrix)  # `load` may have read only the first rows
+        seen, places, times = np.unique(items, return_inverse=True, return_counts=True)
+        just_seen = np.bincount(places, _JUST_SEEN_DECAY ** np.arange(len(items)))
+        seen_scores = np.array([times > 0, np.log1p(times), just_seen], np.float32)
+        adjacent = np.log1p(_SHARE_SCALE * shares[is_loaded])
+        return Evidence(queries, neighbours[is_loaded], adjacent, seen, seen_scores)
+
+    def rank(
+        self,
+        matrix: Floats,
+        histories: Iterable[Ids],
+        count: int,
+        method: Method | Blend = "blend",
+        exclude_seen: bool = False,
+    ) -> Iterator[tuple[NDArray[np.int64], Floats]]:
+        """Yields the best rows for each history, with their scores.
+
+        A history's newest item is never among them. An empty history gets the most popular items.
+        """
+        remaining, items = iter(histories), len(matrix)
+        outputs, log_counts = self.outputs[:items], self.log_counts[:items]
+        while chunk := list(islice(remaining, min(SCORES_AT_ONCE // items + 1, 1024))):
+            blends = np.array([self._blend(method, len(history)) for history in chunk], np.float32)
+            found = [self.evidence(matrix, history) if len(history) else None for history in chunk]
+            queries = np.zeros((len(chunk), outputs.shape[1]), np.float32)
+            for query, blend, evidence in zip(queries, blends, found, strict=True):
+                query += blend[:3] @ evidence.queries if evidence else 0
+            all_scores = (
+                queries @ outputs.T if queries.any() else np.zeros((len(chunk), items), np.float32)
+            )
+            for scores, blend, evidence, history in zip(
+                all_scores, blends, found, chunk, strict=True
+            ):
+                scores += blend[3] * log_counts
+                if evidence:
+                    scores[evidence.neighbours] += blend[4] * evidence.adjacent
+                    scores[evidence.seen] += blend[5:] @ evidence.seen_scores
+                    scores[history if exclude_seen else history[-1]] = -np.inf
+                rows = highest(scores, count)
+                rows = rows[scores[rows] > -np.inf]
+                yield rows, scores[rows]
+
+    def _blend(self, method: Method | Blend, history_length: int) -> Blend:
+        if isinstance(method, Blend):
+            return method if history_length else POPULARITY
+        blends = {
+            "blend": self.for_history if history_length > 1 else self.for_one_item,
+            "vectors": Blend(recent=1, popularity=self.noise_exponent),
+            "counts": COUNTING,
+            "popularity": POPULARITY,
+        }
+        if method not in blends:
+            raise ValueError(f"method must be one of {', '.join(blends)}, not {method!r}")
+        return self._blend(blends[method], history_length)
+
+    def stored(self) -> tuple[dict[str, Any], Arrays]:
+        """Returns a description for JSON, and the arrays."""
+        blends = {name: getattr(self, name)._asdict() for name in ("for_one_item", "for_history")}
+        arrays = {"outputs": self.outputs, "offset": self.offset, "counts": self.counts}
+        return blends | {"noise_exponent": self.noise_exponent}, arrays | self.adjacent._asdict()
+
+    @classmethod
+    def from_stored(cls, description: dict[str, Any], arrays: Arrays) -> Recommender:
+        outputs, offset, counts = (arrays[name] for name in ("outputs", "offset", "counts"))
+        adjacent = AdjacentCounts(*(arrays[name] for name in AdjacentCounts._fields))
+        if outputs.shape != (len(adjacent.starts) - 1, len(offset)) or len(counts) != len(outputs):
+            raise ValueError("the sizes of its arrays disagree")
+        blends = (Blend(**description[name]) for name in ("for_one_item", "for_history"))
+        return cls(outputs, offset, counts, adjacent, description["noise_exponent"], *blends)
+
+    def write(self, path: Path) -> None:
+        write_tensors(path, "recommender", RECOMMENDER_VERSION, *self.stored())
+
+    @classmethod
+    def read(cls, path: Path) -> Recommender:
+        with reading_tensors(path, "recommender", RECOMMENDER_VERSION) as stored:
+            return cls.from_stored(*stored)
