@@ -13,8 +13,9 @@ from scipy import sparse
 
 from mindvec import files
 from mindvec.corpus.hints import hint_for
+from mindvec.corpus.id_keys import id_key
 from mindvec.errors import InputError
-from mindvec.graphs.reading import node_key, read_graph
+from mindvec.graphs.reading import read_graph
 
 
 def edges_of(graph):
@@ -113,7 +114,7 @@ def test_judgements_are_told(read, capsys, text, edges, told):
 
 
 def test_node_keys():
-    assert [node_key(text) for text in (" New \t York ", "007")] == ["New_York", "007"]
+    assert [id_key(text) for text in (" New \t York ", "007")] == ["New_York", "007"]
 
 
 def test_zero_weights_keep_their_nodes_and_tiny_weights_their_edges(read):
@@ -242,7 +243,7 @@ def test_any_listing_of_a_random_graph_gives_that_graph(read, monkeypatch, seed)
     for _ in range(draw.choice([8, 400])):
         pair, weight = draw.choices(nodes, k=2), draw.choice([0, 0.25, 1, 30]) if weighted else 1
         rows.append((*pair, weight)[: 2 + weighted])
-        key = tuple(map(node_key, pair))
+        key = tuple(map(id_key, pair))
         for edge in [key] if directed else [key, key[::-1]]:
             expected[edge] = max(weight, expected.get(edge, 0))
     keys = sorted({node for edge in expected for node in edge})

@@ -8,13 +8,27 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from mindvec.corpus.corpus_files import find_files
-from mindvec.corpus.hints import edge_list_hint, hint_for
+from mindvec.corpus.hints import edge_list_hint, event_log_hint, hint_for
 from mindvec.corpus.records import read_field
 from mindvec.corpus.token_lines import UNWRITABLE, in_chunks, join_tokens, refuse_endless_token
 from mindvec.corpus.tokenizers import CLAUSE_ENDS, encoding_tokenizer_named
 from mindvec.errors import InputError
 from mindvec.files import CHUNK_BYTES, STANDARD_INPUT, lines_of, read_chunks
 from mindvec.progress import Progress
+
+
+def hash_files(digest: hashlib._Hash, paths: Iterable[Path]) -> str:
+    for path in paths:
+        digest.update(f"\0{path.suffix} {path.stat().st_size}\0".encode(errors="replace"))
+        with path.open("rb") as file:
+            while data := file.read(CHUNK_BYTES):
+                digest.update(data)
+    return digest.hexdigest()
+
+
+def stamp_of(paths: Iterable[Path]) -> object:
+    found = (path.stat() for path in paths if path.exists())
+    return [(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in found]
 
 
 class FileSource:
@@ -44,16 +58,10 @@ class FileSource:
         digest = hashlib.sha256(self._encoding.encode())
         if (self._tokenizer, self._field) != ("whitespace", None):
             digest.update(ascii((self._tokenizer, self._field)).encode())
-        for path in self.paths:
-            digest.update(f"\0{path.suffix} {path.stat().st_size}\0".encode(errors="replace"))
-            with path.open("rb") as file:
-                while data := file.read(CHUNK_BYTES):
-                    digest.update(data)
-        return digest.hexdigest()
+        return hash_files(digest, self.paths)
 
     def stamp(self) -> object:
-        found = (path.stat() for path in self.paths if not self.is_stream and path.exists())
-        return [(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in found]
+        return stamp_of([] if self.is_stream else self.paths)
 
     def chunks(self) -> Iterator[bytes]:
         remedy = "Name its encoding with --encoding, such as utf-16, gbk or latin-1"
@@ -71,7 +79,7 @@ class FileSource:
         tables = [path for path in self.paths if {".csv", ".tsv", ".jsonl"} & set(path.suffixes)]
         if tables and not self._field:
             plain = f"{tables[0]} is read as plain text. To train on one field, set --text_field"
-            return edge_list_hint(sample) or plain
+            return event_log_hint(sample) or edge_list_hint(sample) or plain
         return hint_for(sample)
 
     def _field_tokens(self, chunks: Iterable[str], field: str, path: Path) -> Iterator[bytes]:

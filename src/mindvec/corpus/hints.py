@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from mindvec.corpus.event_columns import usual_columns
+
 _HAN = re.compile("[\u3400-\u9fff]")
 _OTHER_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff]")
 _PUNCTUATED = re.compile(r"""[("\u201c\u00ab\u00bf]\w.*|.*\w[.,;:!?)"\u201d\u00bb\u0964\u060c]+""")
@@ -20,9 +22,21 @@ _EDGE = re.compile(r"[^\s,;]+([\t,; ]) *[^\s,;]+(?:\1 *(?:-?\d[\d.,eE+-]*|\{.*\}
 _EDGE_HEADER = re.compile(r"source[\t,;]target([\t,;]weight)?\s*\n", re.IGNORECASE)
 _FEWEST_EDGES, _EDGE_SHARE = 5, 0.8
 
+# A date with its year first or last, or a Unix time from 1995 to 2033 in seconds or a finer unit.
+_TIME = re.compile(
+    r"(\d{4}[-/]\d\d[-/]\d\d|\d\d?[./]\d\d?[./]\d{4})([T ]\d\d?:[\d:.]+ ?(Z|UTC|[+-][\d:]+)?)?"
+    r"|([89]|1\d)\d{8}(\d{3}){0,3}(\.\d+)?"
+)
+_SEPARATOR = re.compile(r"::|[\t,;|]")
+_JSON_KEY = re.compile(r'"([^"]{1,40})"\s*:')
+_TEXT_COLUMN = re.compile(r"text|review|body|comment|content|message", re.IGNORECASE)
+_FEWEST_EVENTS, _EVENT_SHARE, _MOST_UNNAMED_COLUMNS = 3, 0.9, 8
+
 
 def hint_for(sample: str) -> str | None:
     tokens = sample.split()
+    if hint := event_log_hint(sample):
+        return hint
     if _JSON_RECORD.match(sample):
         return "The text looks like JSON Lines. Name the field to train on with --text_field"
     if hint := edge_list_hint(sample):
@@ -38,6 +52,42 @@ def hint_for(sample: str) -> str | None:
             f"{punctuated[0]!r}, and so count as other words. --tokenizer words removes it"
         )
     return None
+
+
+def event_log_hint(sample: str) -> str | None:
+    lines = [line.strip() for line in sample.split("\n", 200)[:200] if 0 < len(line) < 2000]
+    if not lines:
+        return None
+    is_json = _JSON_RECORD.match(lines[0])
+    names = _JSON_KEY.findall(lines[0]) if is_json else _cells(lines[0])
+    is_named = usual_columns("user", names) and usual_columns("item", names)
+    if not is_json and not _SEPARATOR.search(lines[0]):  # a sentence can have these words too
+        is_named = is_named and len(names) <= 4 and usual_columns("time", names[2:])
+    if not is_named and (is_json or not _has_timed_rows(lines)):
+        return None
+    has_text = is_named and any(map(_TEXT_COLUMN.search, names))
+    return (
+        "The text looks like an event log. To train vectors for its items, use --events with "
+        "--user_field, --item_field and --time_field"
+        + (". To train on the text of one field, set --text_field" if has_text else "")
+    )
+
+
+def _cells(line: str) -> list[str]:
+    cells = _SEPARATOR.split(line) if _SEPARATOR.search(line) else line.split()
+    return [cell.strip(' "') for cell in cells]
+
+
+def _has_timed_rows(lines: list[str]) -> bool:
+    """Detects rows of equally many short cells, with a time in one column but not in all."""
+    rows = [_cells(line) for line in lines]
+    width = len(rows[len(rows) // 2])
+    even = [row for row in rows if len(row) == width and all(c.count(" ") < 3 for c in row)]
+    if not 3 <= width <= _MOST_UNNAMED_COLUMNS or len(even) < _FEWEST_EVENTS:
+        return False
+    fewest = _EVENT_SHARE * (len(rows) - 2)  # the first row may be a header, and the last cut short
+    times = [sum(bool(_TIME.fullmatch(row[at])) for row in even) for at in range(width)]
+    return max(times) >= max(fewest, _FEWEST_EVENTS) and sorted(times)[1] < len(even) / 2
 
 
 def edge_list_hint(sample: str) -> str | None:

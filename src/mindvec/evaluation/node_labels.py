@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from mindvec.corpus.id_keys import id_key
 from mindvec.errors import InputError
 from mindvec.files import lines_of, read_chunks
 from mindvec.graphs.file_layout import COMMENT_MARKS, SPACES, NumberedLine, cells_of
-from mindvec.graphs.node_keys import node_key
 from mindvec.graphs.weights import BadEdge
 from mindvec.progress import notice
 
@@ -42,7 +42,7 @@ def read_node_labels(
                 f"{path}, line {number}: a label is repeated. A line must hold a node and the "
                 "names of its labels, and no column for each label or feature"
             )
-        known = labels.setdefault(node_key(node), [])
+        known = labels.setdefault(id_key(node), [])
         known += [label for label in own if label not in known]
     unlabelled = [node for node, own in labels.items() if not own]
     if len(unlabelled) == len(labels):

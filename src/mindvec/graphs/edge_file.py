@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from mindvec.corpus.id_keys import id_key
 from mindvec.errors import InputError
 from mindvec.files import STANDARD_INPUT, read_chunks
 from mindvec.graphs.edge_list import EdgeList
 from mindvec.graphs.file_layout import COMMENT_MARKS, Layout, NumberedLine, infer_layout
-from mindvec.graphs.node_keys import node_key
 from mindvec.graphs.plain_lines import split_plain_lines
 from mindvec.graphs.weights import BadEdge, checked_weight, narrowed
 from mindvec.kernels.counter import TokenCounter
@@ -175,7 +175,7 @@ class _Reader:
         return f"{found}, but this file's edges are {expected}"
 
     def _token(self, text: str) -> str:
-        if node_key(text) == text:
+        if id_key(text) == text:
             return text
         return self._stand_ins.setdefault(text, f"\0{len(self._stand_ins)}")
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mindvec.corpus.id_keys import distinct_keys
 from mindvec.errors import InputError
 from mindvec.graphs.graph import Graph
-from mindvec.graphs.node_keys import distinct_keys
 from mindvec.kernels.layout import Floats, Ids
 from mindvec.progress import notice
 

@@ -15,9 +15,6 @@ from mindvec.graphs import edge_objects
 from mindvec.graphs.edge_file import read_edge_file
 from mindvec.graphs.edge_list import EdgeList, to_graph
 from mindvec.graphs.graph import Graph
-from mindvec.graphs.node_keys import node_key
-
-__all__ = ["node_key", "read_graph"]
 
 
 def read_graph(edges: Any, directed: bool = False, encoding: str = "utf-8") -> Graph:

@@ -1,0 +1,37 @@
+"""Turns the ids of nodes and items into the keys of vectors, which cannot hold whitespace."""
+
+from __future__ import annotations
+
+import reprlib
+
+from mindvec.corpus.token_lines import UNWRITABLE
+from mindvec.errors import InputError
+from mindvec.progress import notice
+
+
+def id_key(text: str) -> str:
+    """Returns an id without outer whitespace, and with `_` for each inner run of it."""
+    return "_".join(text.split())
+
+
+def distinct_keys(ids: list[str], name: str, noun: str = "node") -> list[str]:
+    """Returns the key of each id. Refuses two ids that would share a key."""
+    joined = "".join(ids)
+    if UNWRITABLE.search(joined) or not all(map(str.strip, ids)):
+        bad = next(text for text in ids if UNWRITABLE.search(text) or not text.strip())
+        raise InputError(f"{name} has the {noun} id {reprlib.repr(bad)}, which cannot be a key")
+    if joined.split(maxsplit=1) == [joined]:
+        return ids
+    owners: dict[str, str] = {}
+    for text in ids:
+        if (owner := owners.setdefault(key := id_key(text), text)) != text:
+            raise InputError(
+                f"{name} has the {noun}s {owner!r} and {text!r}, which would share the key {key!r} "
+                "because a key cannot hold whitespace. Rename one of them"
+            )
+    changed = [text for key, text in owners.items() if key != text]
+    notice(
+        f"{name}: a key cannot hold whitespace, so {len(changed):,} {noun} id(s) are respelled, "
+        f"such as {changed[0]!r} as {id_key(changed[0])!r}"
+    )
+    return list(owners)

@@ -1,0 +1,132 @@
+"""Finds the one format in which all of a log's times are written."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from mindvec.errors import InputError
+from mindvec.events.database import Database, literal
+
+
+@dataclass(frozen=True)
+class TimeFormat:
+    name: str
+    ticks: str
+    """SQL that turns the text `time` into a number, or into NULL if it has another format."""
+    ticks_per_second: int = 10**6
+
+
+def _matching(pattern: str, ticks: str) -> str:
+    return f"CASE WHEN regexp_full_match(time, {literal(pattern)}) THEN {ticks} END"
+
+
+def _parsed(formats: list[str], text: str = "time") -> str:
+    return f"epoch_us(try_strptime({text}, [{', '.join(map(literal, formats))}]))"
+
+
+def _compact(name: str, digits: int, layout: str) -> TimeFormat:
+    return TimeFormat(name, _matching(rf"(19|20)\d{{{digits - 2}}}", _parsed([layout])))
+
+
+def _local(name: str, date: str) -> TimeFormat:
+    clocks = "", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"
+    slashed = r"regexp_replace(time, '^(\d+)[.-](\d+)[.-]', '\1/\2/')"
+    ticks = _parsed([date + clock for clock in clocks], slashed)
+    return TimeFormat(name, _matching(r"\d\d?[./-]\d\d?[./-]\d{4}( .*)?", ticks))
+
+
+# A cast to TIMESTAMP is faster than one to TIMESTAMPTZ, but ignores an offset.
+_UTC = _matching(
+    r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|\+00(:00)?)?)?",
+    "epoch_us(TRY_CAST(time AS TIMESTAMP))",
+)
+_TIDIED = r"""regexp_replace(regexp_replace(regexp_replace(time,
+    '^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)', '\1-\2-\3T\4:\5:\6'),
+    ' ([+-]\d\d:?\d\d)$', '\1'), '(:\d\d),(\d)', '\1.\2')"""
+_ZONED = _matching(
+    r"(\d{4}[/-]\d\d?[/-]\d\d?|\d{8}T\d{6})([^AP]|[AP][^M])*",
+    f"epoch_us(TRY_CAST({_TIDIED} AS TIMESTAMPTZ))",
+)
+_NANOSECONDS = r"rpad(regexp_extract(time, ':\d\d[.,]\d{6}(\d{1,3})', 1), 3, '0')::INTEGER"
+
+# A cast to BIGINT would round a fraction.
+_WHOLE = TimeFormat(
+    "numbers", "CASE WHEN time NOT GLOB '*[!0-9]*' THEN TRY_CAST(time AS BIGINT) END"
+)
+_FRACTIONAL = TimeFormat(
+    "numbers",
+    _matching(
+        r"[+-]?\d*\.?\d+([eE][+-]?\d+)?|\d{4,},\d+",
+        "TRY_CAST(replace(time, ',', '.') AS DECIMAL(38, 9))",
+    ),
+)
+_DAY_FIRST = _local("day/month/year", "%d/%m/%Y")
+_MONTH_FIRST = _local("month/day/year", "%m/%d/%Y")
+_FORMATS = (
+    _compact("YYYYMMDD", 8, "%Y%m%d"),
+    _compact("YYYYMMDDhh", 10, "%Y%m%d%H"),
+    _compact("YYYYMMDDhhmm", 12, "%Y%m%d%H%M"),
+    _compact("YYYYMMDDhhmmss", 14, "%Y%m%d%H%M%S"),
+    _WHOLE,
+    _FRACTIONAL,
+    TimeFormat("ISO 8601", _UTC),
+    TimeFormat("ISO 8601", f"({_ZONED})::HUGEINT * 1000 + {_NANOSECONDS}", 10**9),
+    _DAY_FIRST,
+    _MONTH_FIRST,
+)
+_UNITS = "seconds", "milliseconds", "microseconds", "nanoseconds"
+
+# 1e11 seconds is the year 5138, and 1e11 milliseconds is 1973. Each unit is 1,000 times the last.
+_MOST_SECONDS = 10**11
+_RECENT_SECONDS = 5 * 10**8, 4 * 10**9  # 1985 to 2096
+_ADVICE = "Write all times as ISO 8601, such as 2011-02-01 13:45:00, or all as Unix numbers"
+
+
+def find_time_format(database: Database, name: str) -> TimeFormat:
+    """Returns the first format that reads every time in `complete`, or quotes a time that fails."""
+    failures = []
+    for form in _FORMATS:
+        if failure := _first_failure(database, form):
+            failures.append(failure)
+        elif form.name == "numbers":
+            return _with_unit(database, form, name)
+        elif form is _DAY_FIRST and not _first_failure(database, _MONTH_FIRST):
+            query = f"SELECT time FROM complete ORDER BY {form.ticks} = {_MONTH_FIRST.ticks}, row"
+            raise _ambiguous(name, database.execute(f"{query} LIMIT 1").fetchall()[0][0])
+        else:
+            return form
+    row, time = max(failures)  # of the format that reads the most rows from the top
+    if re.match(r"\d\d?[./-]\d\d?[./-]\d\d(\d\d)?\b", time):
+        raise _ambiguous(name, time)
+    raise InputError(f"{name}, event {row + 1:,}: cannot read the time {time[:80]!r}. {_ADVICE}")
+
+
+def _first_failure(database: Database, form: TimeFormat) -> tuple[int, str] | None:
+    for rows in ("(FROM complete LIMIT 100)", "complete"):  # most formats fail at once
+        query = f"SELECT row, time FROM {rows} WHERE ({form.ticks}) IS NULL LIMIT 1"
+        if found := database.execute(query).fetchall():
+            return found[0][0], found[0][1]
+    return None
+
+
+def _with_unit(database: Database, form: TimeFormat, name: str) -> TimeFormat:
+    """Tells the unit of Unix times by their magnitude."""
+    query = f"SELECT min(t), max(t) FROM (SELECT {form.ticks} AS t FROM complete) WHERE t > 0"
+    least, most = (time or 0 for time in database.execute(query).fetchall()[0])
+    power = sum(most >= _MOST_SECONDS * 1000**power for power in range(3))
+    earliest, latest = _RECENT_SECONDS
+    if any(earliest <= least / 1000**lower <= latest for lower in range(power)):
+        raise InputError(
+            f"{name} has the times {least:.0f} and {most:.0f}, which seem to be in different "
+            "units. Write all times in one unit"
+        )
+    unix = "Unix " if most >= earliest / 5 else ""
+    return TimeFormat(unix + _UNITS[power], form.ticks, 1000**power)
+
+
+def _ambiguous(name: str, time: str) -> InputError:
+    return InputError(
+        f"{name} has the ambiguous date {time[:80]!r}: the day or the month may come first. "
+        + _ADVICE
+    )
