@@ -198,10 +198,12 @@ def _join(spec: RunSpec) -> Ranks:
 def _announce(spec: RunSpec) -> None:
     for warning in spec.warnings:
         notice(f"Warning: {warning}")
-    chosen = {n: c for n, c in spec.choices.items() if n in CHOSEN_BY_SIZE}
-    if unusual := {n: c for n, c in chosen.items() if c.value != getattr(Config(), n)}:
-        values = ", ".join(f"{name} {choice.value}" for name, choice in unusual.items())
-        notice(f"Chose {values}, because {next(iter(unusual.values())).because}")
+    unusual: dict[str, list[str]] = {}
+    for name, (value, because) in spec.choices.items():
+        if name in CHOSEN_BY_SIZE and value != getattr(Config(), name):
+            unusual.setdefault(because, []).append(f"{name} {value}")
+    for because, values in unusual.items():
+        notice(f"Chose {', '.join(values)}, because {because}")
     title = next(backend.title for backend in BACKENDS if backend.name == spec.backend)
     why = (
         f", because {spec.reasons['engine']}"

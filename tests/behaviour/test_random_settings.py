@@ -13,6 +13,7 @@ from planted import id_lines, play_lines, prose_lines, topic_lines, topic_purity
 
 import mindvec
 from mindvec.spec.graphs import WALK_SETTINGS
+from mindvec.spec.items import EVENT_SETTINGS
 
 CORPORA = {
     "prose": lambda: (prose_lines(600, length=100, topics=6, words_per_topic=15), None),
@@ -74,10 +75,12 @@ DRAWN = {
     "keep_checkpoint_max": (0.1, [1]),
     "min_ngram": (0.1, [2, 4]),
     "max_ngram": (0.1, [4, 8]),
+    "recommender": (0.1, [True]),
 }
 ABOUT_FILES = {"train_data_dir", "encoding", "text_field", "eval_data_dir", "keep_words"}
 ABOUT_FILES |= {"output_dir", "ms_dir", "ckpt_dir", "w2v_emb_save_dir", "run_distribute"}
 ABOUT_FILES |= {"edges", *WALK_SETTINGS}  # test_graphs.py has these
+ABOUT_FILES |= {"events", *EVENT_SETTINGS}  # test_event_logs.py has these
 SAYS_WHY = "learned next to nothing|expect poor vectors|discards (9[5-9]|100)%"
 
 

@@ -27,7 +27,7 @@ def open_vectors(
 
 
 def source_and_words(arguments: Namespace) -> tuple[Path | None, list[str]]:
-    """The first of the positional `words` names the vectors, if no flag does and that path exists."""
+    """The first positional word names the vectors, if no flag does and that path exists."""
     words, is_flagged = arguments.words, arguments.vectors or vars(arguments).get("checkpoint_path")
     if words and not is_flagged and (user_path(words[0]).exists() or not Path("output").exists()):
         return user_path(words[0]), words[1:]

@@ -80,8 +80,8 @@ def evaluate(arguments: Namespace) -> None:
             groups += _next_items(arguments, compared, text)
         else:
             notice(
-                "Hint: counting adjacent items often beats these guesses. To compare with counting, "
-                "train with --recommender and give the run folder"
+                "Hint: counting adjacent items often beats these guesses. To compare with "
+                "counting, train with --recommender and give the run folder"
             )
     if arguments.events:
         groups += _next_items(arguments, compared, HeldOut.read(_event_log(arguments, paths[0])))

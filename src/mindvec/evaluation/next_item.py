@@ -28,7 +28,7 @@ _BASELINES: dict[str, Method] = {
 def score_next_items(
     vectors: WordVectors, text: HeldOut, k: int, exclude_seen: bool = False
 ) -> list[dict[str, Any]]:
-    """Returns the hit rate and the NDCG of `recommend`, each beside baselines with the same history.
+    """Returns the hit rate and NDCG of `recommend`, each beside baselines with the same history.
 
     A session whose last item repeats the one before is left out. An unknown last item is a miss.
     """
@@ -83,5 +83,5 @@ def _recommender_from(vectors: WordVectors, histories: list[Ids]) -> Recommender
     )
     ids = np.concatenate([np.append(history, NO_WORD) for history in histories])
     counts = np.bincount(ids[ids != NO_WORD], minlength=len(vectors))
-    adjacent = AdjacentCounts.count(lambda: [ids], counts)
+    adjacent = AdjacentCounts.of(lambda: [ids], counts)
     return replace(Recommender.from_vectors_alone(vectors.matrix), counts=counts, adjacent=adjacent)

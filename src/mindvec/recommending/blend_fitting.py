@@ -82,7 +82,7 @@ def _scores_of(
 
 
 def _looked_up(items: NDArray[np.int64], keys: Ids, values: Floats) -> Floats:
-    """Returns the items' columns of `values` as rows, and zeros for items not in the sorted keys."""
+    """Returns the items' columns of `values` as rows, or zeros if the sorted keys lack them."""
     places = np.searchsorted(keys, items)
     is_key = np.append(keys, -1)[places] == items
     found = np.zeros((len(items), len(values)), np.float32)

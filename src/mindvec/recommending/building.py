@@ -91,4 +91,4 @@ def _count(corpus: PreparedCorpus, counts: Any) -> AdjacentCounts:
         for index in range(corpus.block_count):  # with one more token, for the pair across the edge
             yield corpus.read_blocks([index]).tokens[0, corpus.halo :][: corpus.block_tokens + 1]
 
-    return AdjacentCounts.count(chunks, counts)
+    return AdjacentCounts.of(chunks, counts)

@@ -31,7 +31,7 @@ def hold_out_events(corpus: PreparedCorpus) -> HeldOutEvents:
     rows = np.repeat(np.arange(len(blocks)), [own.shape[1] for own in found])
     places, starts, events_after = np.concatenate(found, axis=1)
 
-    wanted = np.clip(np.count_nonzero(events_after == 0), _FEWEST_WANTED, _MOST_WANTED)
+    wanted = int(np.clip(np.count_nonzero(events_after == 0), _FEWEST_WANTED, _MOST_WANTED))
     wanted = min(wanted, int(_LARGEST_SHARE * corpus.vocabulary.counts.sum()))
     shuffled = np.random.default_rng(0).permutation(len(places))
     chosen = shuffled[np.argsort(events_after[shuffled], kind="stable")[:wanted]]

@@ -29,7 +29,7 @@ class AdjacentCounts(NamedTuple):
         return cls(np.zeros(items + 1, np.int64), np.zeros(0, np.int32), np.zeros(0, np.float32))
 
     @classmethod
-    def count(cls, chunks: Callable[[], Iterable[Ids]], counts: NDArray[Any]) -> AdjacentCounts:
+    def of(cls, chunks: Callable[[], Iterable[Ids]], counts: NDArray[Any]) -> AdjacentCounts:
         """Counts the pairs within each chunk, in which NO_WORD ends a session.
 
         `counts` are the items' own. To bound the memory, each pass takes a range of the items.

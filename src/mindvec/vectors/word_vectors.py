@@ -191,8 +191,8 @@ class WordVectors:
     @cached_property
     def _recommender_by_cosine(self) -> Recommender:
         notice(
-            "Warning: these vectors have no recommender, so items are ranked by cosine, which often "
-            "loses to counting. Train with --events or --recommender, and load the run folder"
+            "Warning: these vectors have no recommender, so items are ranked by cosine, which "
+            "often loses to counting. Train with --events or --recommender, and load the run folder"
         )
         return Recommender.from_vectors_alone(self.matrix)
 
