@@ -22,6 +22,7 @@ def write_log(path: Path, events: int) -> None:
             SELECT n, if(n % 50 = 0, 0, hash(n) % {events // EVENTS_PER_USER}) AS person
             FROM range({events}) AS numbers(n)
         )"""
+    duckdb.execute("SET enable_progress_bar = false")
     duckdb.sql(rows).write_csv(str(path))
 
 

@@ -46,7 +46,7 @@ def plain_sessions(rows, gap):
             users.setdefault(user, []).append([])
         users[user][-1].append(id_key(item))
         last[user] = time
-    return sorted(users.items(), key=lambda user: hashlib.md5(user[0].encode()).digest()[::-1])
+    return sorted(users.items(), key=lambda user: hashlib.md5(user[0].encode()).digest())
 
 
 def write(path, kind, rows):

@@ -60,9 +60,9 @@ def event_log_hint(sample: str) -> str | None:
         return None
     is_json = _JSON_RECORD.match(lines[0])
     names = _JSON_KEY.findall(lines[0]) if is_json else _cells(lines[0])
-    is_named = usual_columns("user", names) and usual_columns("item", names)
+    is_named = bool(usual_columns("user", names) and usual_columns("item", names))
     if not is_json and not _SEPARATOR.search(lines[0]):  # a sentence can have these words too
-        is_named = is_named and len(names) <= 4 and usual_columns("time", names[2:])
+        is_named = is_named and len(names) <= 4 and bool(usual_columns("time", names))
     if not is_named and (is_json or not _has_timed_rows(lines)):
         return None
     has_text = is_named and any(map(_TEXT_COLUMN.search, names))

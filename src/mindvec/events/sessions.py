@@ -1,13 +1,13 @@
-"""Sorts a log's events by user and time into one file, and reads sessions and histories from it.
+"""Sorts a log's events by user and time into a file, and reads sessions and histories from it.
 
-In the file a user is CR, the id in hexadecimal, VT, and the item keys. A space separates two keys
-of a session, a tab separates two sessions, and LF separates two users.
+The file has a line for each event: a mark, and the item's key. The mark is CR for a user's first
+event, a tab for the first of a later session, and else a space. A second file lists the users.
 """
 
 from __future__ import annotations
 
+import itertools
 import os
-import re
 import weakref
 from collections.abc import Iterator
 from decimal import Decimal
@@ -25,12 +25,12 @@ CREATE_EVENTS = "CREATE TABLE events (person VARCHAR, item VARCHAR, time VARCHAR
 
 _SPACE = r"[\t-\r\x1c-\x1f\x85\p{Z}]"  # what str.split takes for whitespace
 _NO_TIME = "'', 'NA', 'N/A', 'NaN', 'nan', 'NaT', 'null', 'NULL', 'None', '\\N'"
-_USER = re.compile(rb"\r[0-9A-F]*\v")
+_MARKS_TO_LINE_ENDS = bytes.maketrans(b"\r\t", b"\n\n")
 _LONGEST_GAP = 10**10  # seconds
 
 
 class SortedEvents:
-    """The sorted file of the table `events`. It has no name, and goes when this object does."""
+    """The table `events`, sorted into files that go when this object does."""
 
     def __init__(
         self, database: Database, fields: Fields, gap: float | None, name: str, folder: Path
@@ -44,25 +44,24 @@ class SortedEvents:
             if gap is not None:
                 longest = Decimal(str(min(gap, _LONGEST_GAP))) * form.ticks_per_second
                 pause = f"ticks - lag(ticks) OVER () > {longest.normalize():f}"
-        # MD5 shuffles the users in an order that no version of DuckDB changes. `OVER ()` streams
-        # the sorted rows, so that no user's events need to fit in memory.
-        path = folder / "sorted"
-        database.execute(f"""
-            COPY (
-                SELECT encode(CASE
-                    WHEN person IS DISTINCT FROM lag(person) OVER ()
-                    THEN chr(10) || chr(13) || hex(person) || chr(11)
-                    WHEN {pause} THEN chr(9) ELSE ' ' END || item)
-                FROM (
-                    SELECT person, {key} AS item, {ticks} AS ticks FROM complete
-                    ORDER BY md5_number(person), ticks, row
-                )
-            ) TO {literal(str(path.absolute()))} (FORMAT blob)""")
-        self._descriptor = os.open(path, os.O_RDONLY)
-        weakref.finalize(self, os.close, self._descriptor)
+        # MD5 shuffles the users in an order that no version of DuckDB changes. Sorting by their
+        # ranks is three times as fast as sorting by their hashes.
+        database.execute("""
+            CREATE TABLE users AS SELECT person, row_number() OVER () AS rank
+            FROM (SELECT person FROM complete GROUP BY person ORDER BY md5(person), person)""")
+        self._users = _Rows(database, "SELECT hex(person) FROM users", folder / "users")
+        # `OVER ()` streams the sorted rows, so that no user's events need to fit in memory.
+        marked = f"""
+            SELECT CASE WHEN rank IS DISTINCT FROM lag(rank) OVER () THEN chr(13)
+                WHEN {pause} THEN chr(9) ELSE ' ' END || item
+            FROM (
+                SELECT rank, {key} AS item, {ticks} AS ticks
+                FROM complete JOIN users USING (person) ORDER BY rank, ticks, row
+            )"""
+        self._events = _Rows(database, marked, folder / "sorted")
         self.users = self.sessions = 0
-        for chunk in self._chunks():
-            self.users += chunk.count(b"\n")
+        for chunk in self._events.chunks():
+            self.users += chunk.count(b"\r")
             self.sessions += chunk.count(b"\t")
         self.sessions += self.users
         notice(
@@ -71,30 +70,47 @@ class SortedEvents:
         )
 
     def session_lines(self) -> Iterator[bytes]:
-        for chunk in self._chunks():
-            yield _USER.sub(b"", chunk).replace(b"\t", b"\n")
+        held = b""  # a chunk's first mark ends the chunk before it
+        for chunk in itertools.chain(self._events.chunks(), [b"\r"]):
+            text = chunk.translate(_MARKS_TO_LINE_ENDS, b"\n")
+            if held:
+                yield held + text[:1]
+            held = text[1:]
 
     def histories(self) -> Iterator[tuple[str, list[str]]]:
-        user, items = "", list[str]()
-        for chunk in self._chunks():
+        spelled = (line for chunk in self._users.chunks() for line in chunk.decode().split())
+        users = (bytes.fromhex(line).decode() for line in spelled)
+        return zip(users, self._item_lists(), strict=True)
+
+    def _item_lists(self) -> Iterator[list[str]]:
+        items: list[str] = []
+        for chunk in self._events.chunks():
             rest, *starts = chunk.decode().split("\r")
             items += rest.split()
             for start in starts:
                 if items:
-                    yield user, items
-                spelled, _, keys = start.partition("\v")
-                user, items = bytes.fromhex(spelled).decode(), keys.split()
-        yield user, items
+                    yield items
+                items = start.split()
+        yield items
 
-    def _chunks(self) -> Iterator[bytes]:
-        """Yields the file in chunks that end after a separator."""
-        offset, rest = 1, b""  # the first user has an LF before it, and the last has none after it
+
+class _Rows:
+    """The text that a query selects, in a file that stays readable after its folder is removed."""
+
+    def __init__(self, database: Database, query: str, path: Path) -> None:
+        options = "FORMAT csv, HEADER false, QUOTE '', ESCAPE ''"
+        database.execute(f"COPY ({query}) TO {literal(str(path.absolute()))} ({options})")
+        self._descriptor = os.open(path, os.O_RDONLY)
+        weakref.finalize(self, os.close, self._descriptor)
+
+    def chunks(self) -> Iterator[bytes]:
+        """Yields whole lines."""
+        offset, rest = 0, b""
         while data := os.pread(self._descriptor, CHUNK_BYTES, offset):
-            offset, data = offset + len(data), rest + data
-            end = max(map(data.rfind, (b" ", b"\t", b"\n"))) + 1
-            rest = data[end:]
-            yield data[:end]
-        yield rest + b"\n"
+            offset += len(data)
+            lines, end, rest = (rest + data).rpartition(b"\n")
+            if end:
+                yield lines + end
 
 
 def _keep_complete(database: Database, fields: Fields, name: str) -> tuple[int, str]:

@@ -52,7 +52,7 @@ _NANOSECONDS = r"rpad(regexp_extract(time, ':\d\d[.,]\d{6}(\d{1,3})', 1), 3, '0'
 
 # A cast to BIGINT would round a fraction.
 _WHOLE = TimeFormat(
-    "numbers", "CASE WHEN time NOT GLOB '*[!0-9]*' THEN TRY_CAST(time AS BIGINT) END"
+    "numbers", "CASE WHEN NOT contains(time, '.') THEN TRY_CAST(time AS BIGINT) END"
 )
 _FRACTIONAL = TimeFormat(
     "numbers",
