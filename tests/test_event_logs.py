@@ -117,6 +117,7 @@ def zoned(time):
         (lambda t: f"{zoned(t):%Y-%m-%d %H:%M:%S %z}", "ISO 8601"),
         (lambda t: f"{t:%d.%m.%Y %H:%M}", "day/month/year"),
         (lambda t: f"{t:%m/%d/%Y %I:%M %p}", "month/day/year"),
+        (lambda t: f"{t:%d %b %Y %H:%M:%S}", "dates"),
     ],
 )
 def test_formats_of_time(read, capsys, spell, name):
@@ -221,6 +222,14 @@ def test_numbers_as_ids_stay_exact(read):
     assert lines_of(read(text, "user", "item")) == [" ".join(map(str, ids))]
     frame = pd.DataFrame({"user": [7, None, 7, 7], "item": ["007", 1, 7, None]})
     assert list(EventLog(frame, None, None).histories()) == [("7", ["007", "7"])]
+    frame["item"] = pd.Series([2**53 + 1, 1, 7.0, float("nan")], dtype=object)
+    assert lines_of(EventLog(frame, None, None)) == [f"{2**53 + 1} 7"]
+
+
+def test_numbers_that_a_spreadsheet_or_pandas_changed_are_pointed_out(read, capsys):
+    log = read(HEADER + "u,7.0,45322.42\nu,8.0,45322.5\n")
+    assert "'7.0' is not '7'" in log.hint(*lines_of(log))
+    assert "spreadsheet's days" in capsys.readouterr().err
 
 
 def test_a_folder_is_one_log(tmp_path):
@@ -259,6 +268,7 @@ def repeated(row):
     "name, text",
     [
         ("log.csv", HEADER + repeated("u{m},i{n},{n}")),
+        ("log.tsv", "a\tuser\tb\titem\tc\n" + repeated("x\t{m}\ty\t{n}\tz")),
         ("u.data", repeated("{m}\t{n}\t3\t8812509{n}")),
         ("ratings.dat", repeated("{m}::{n}::3::9783007{n}")),
         ("log.txt", repeated("u{m},i{n},2024-01-{n} 10:00:00")),
@@ -290,3 +300,8 @@ def test_a_log_given_as_text_gets_a_hint(tmp_path, capsys, name, text):
 )
 def test_other_text_gets_no_hint(row):
     assert event_log_hint(repeated(row)) is None
+
+
+def test_the_words_user_and_item_are_not_enough_for_a_hint():
+    assert event_log_hint("user, item, time\n" + repeated("are the {n} words of a title")) is None
+    assert event_log_hint("user,item,weight\n" + repeated("{m},{n},0.5")) is None

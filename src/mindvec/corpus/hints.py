@@ -61,8 +61,13 @@ def event_log_hint(sample: str) -> str | None:
     is_json = _JSON_RECORD.match(lines[0])
     names = _JSON_KEY.findall(lines[0]) if is_json else _cells(lines[0])
     is_named = bool(usual_columns("user", names) and usual_columns("item", names))
-    if not is_json and not _SEPARATOR.search(lines[0]):  # a sentence can have these words too
-        is_named = is_named and len(names) <= 4 and bool(usual_columns("time", names))
+    if is_named and not is_json:  # a sentence and a weighted edge list can have these words too
+        has_time, widths = usual_columns("time", names), [len(_cells(line)) for line in lines[1:]]
+        is_table = 2 * sum(0 <= width - len(names) <= 1 for width in widths) > len(widths)
+        if _SEPARATOR.search(lines[0]):
+            is_named = is_table and bool(has_time or "weight" not in lines[0].lower())
+        else:
+            is_named = is_table and bool(has_time) and len(names) <= 4
     if not is_named and (is_json or not _has_timed_rows(lines)):
         return None
     has_text = is_named and any(map(_TEXT_COLUMN.search, names))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
+import re
 import shutil
 import tempfile
 import weakref
@@ -22,6 +23,8 @@ from mindvec.events.fields import Fields, completed, positions
 from mindvec.events.sessions import CREATE_EVENTS, SortedEvents
 from mindvec.events.tables import Frame, Table, open_file
 from mindvec.progress import Progress
+
+_WHOLE_FLOAT = re.compile(r"\d+\.0")  # as pandas writes integers beside a missing value
 
 
 class EventLog:
@@ -88,6 +91,8 @@ class EventLog:
         yield from events.session_lines()
 
     def hint(self, sample: str) -> str | None:
+        if (items := sample.split()[:100]) and all(map(_WHOLE_FLOAT.fullmatch, items)):
+            return f"Ids stay text, so the item {items[0]!r} is not {items[0][:-2]!r}"
         times = usual_columns("time", self._tables[0].columns)
         if self.fields.time is not None or not times:
             return None

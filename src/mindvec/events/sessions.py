@@ -26,6 +26,7 @@ CREATE_EVENTS = "CREATE TABLE events (person VARCHAR, item VARCHAR, time VARCHAR
 _SPACE = r"[\t-\r\x1c-\x1f\x85\p{Z}]"  # what str.split takes for whitespace
 _NO_TIME = "'', 'NA', 'N/A', 'NaN', 'nan', 'NaT', 'null', 'NULL', 'None', '\\N'"
 _MARKS_TO_LINE_ENDS = bytes.maketrans(b"\r\t", b"\n\n")
+_SLOW_EVENTS = 5_000_000
 _LONGEST_GAP = 10**10  # seconds
 
 
@@ -36,6 +37,8 @@ class SortedEvents:
         self, database: Database, fields: Fields, gap: float | None, name: str, folder: Path
     ) -> None:
         self.events, skipped = _keep_complete(database, fields, name)
+        if self.events >= _SLOW_EVENTS:
+            notice(f"Sorting {self.events:,} events")
         key = _item_key(database, name)
         ticks, pause, times = "0", "false", ""
         if fields.time is not None:

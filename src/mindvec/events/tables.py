@@ -193,11 +193,23 @@ class Frame:
     def load(self, database: Database, chosen: list[int], folder: Path, on_bytes: OnBytes) -> None:
         names = [self.columns[at] for at in chosen]
         if self._is_pandas:
-            database.register("frame", self._frame.iloc[:, chosen].set_axis(names, axis=1))
+            frame = self._frame.iloc[:, chosen].set_axis(names, axis=1)
+            database.register("frame", frame.assign(**{n: _exact(frame[n]) for n in names[:2]}))
             chosen = list(range(len(chosen)))
         else:
             database.register("frame", _ArrowStream(self._frame))
         _append_typed(database, "frame", chosen, self.name)
+
+
+def _exact(ids: Any) -> Any:
+    """Spells out a pandas column of mixed objects, whose integers DuckDB may turn into floats."""
+    is_mixed = ids.dtype == object and not set(map(type, ids.dropna().to_numpy())) <= {str, list}
+    if not is_mixed:
+        return ids
+    return ids.map(
+        lambda id_: str(int(id_) if isinstance(id_, float) and id_.is_integer() else id_),
+        na_action="ignore",
+    )
 
 
 class _ArrowStream:

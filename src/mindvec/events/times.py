@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from mindvec.errors import InputError
 from mindvec.events.database import Database, literal
+from mindvec.progress import notice
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,9 @@ class TimeFormat:
     ticks: str
     """SQL that turns the text `time` into a number, or into NULL if it has another format."""
     ticks_per_second: int = 10**6
+
+
+_CLOCKS = "", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"
 
 
 def _matching(pattern: str, ticks: str) -> str:
@@ -30,9 +34,8 @@ def _compact(name: str, digits: int, layout: str) -> TimeFormat:
 
 
 def _local(name: str, date: str) -> TimeFormat:
-    clocks = "", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"
     slashed = r"regexp_replace(time, '^(\d+)[.-](\d+)[.-]', '\1/\2/')"
-    ticks = _parsed([date + clock for clock in clocks], slashed)
+    ticks = _parsed([date + clock for clock in _CLOCKS], slashed)
     return TimeFormat(name, _matching(r"\d\d?[./-]\d\d?[./-]\d{4}( .*)?", ticks))
 
 
@@ -63,6 +66,7 @@ _FRACTIONAL = TimeFormat(
 )
 _DAY_FIRST = _local("day/month/year", "%d/%m/%Y")
 _MONTH_FIRST = _local("month/day/year", "%m/%d/%Y")
+_NAMED_MONTHS = "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y"
 _FORMATS = (
     _compact("YYYYMMDD", 8, "%Y%m%d"),
     _compact("YYYYMMDDhh", 10, "%Y%m%d%H"),
@@ -74,12 +78,17 @@ _FORMATS = (
     TimeFormat("ISO 8601", f"({_ZONED})::HUGEINT * 1000 + {_NANOSECONDS}", 10**9),
     _DAY_FIRST,
     _MONTH_FIRST,
+    *(
+        TimeFormat("dates", _matching(r".*\d{4}.*", _parsed([date + clock for clock in _CLOCKS])))
+        for date in _NAMED_MONTHS
+    ),
 )
 _UNITS = "seconds", "milliseconds", "microseconds", "nanoseconds"
 
 # 1e11 seconds is the year 5138, and 1e11 milliseconds is 1973. Each unit is 1,000 times the last.
 _MOST_SECONDS = 10**11
 _RECENT_SECONDS = 5 * 10**8, 4 * 10**9  # 1985 to 2096
+_SPREADSHEET_DAYS = 32_874, 55_153  # 1990 to 2050
 _ADVICE = "Write all times as ISO 8601, such as 2011-02-01 13:45:00, or all as Unix numbers"
 
 
@@ -120,6 +129,11 @@ def _with_unit(database: Database, form: TimeFormat, name: str) -> TimeFormat:
         raise InputError(
             f"{name} has the times {least:.0f} and {most:.0f}, which seem to be in different "
             "units. Write all times in one unit"
+        )
+    if _SPREADSHEET_DAYS[0] <= least <= most <= _SPREADSHEET_DAYS[1]:
+        notice(
+            f"Warning: times such as {float(most):g} are read as seconds. If they are a "
+            "spreadsheet's days, format them as dates, or --session_gap cuts in the wrong places"
         )
     unix = "Unix " if most >= earliest / 5 else ""
     return TimeFormat(unix + _UNITS[power], form.ticks, 1000**power)
