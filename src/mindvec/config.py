@@ -109,7 +109,7 @@ Column = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 Device = Annotated[Literal["auto", "Ascend", "GPU", "CPU"], _any_case("Ascend", "GPU", "CPU")]
 EngineName = Annotated[Literal["auto", "fused", "graph"], _any_case()]
 TokenizerName = Annotated[Literal["whitespace", "words", "jieba"], _any_case()]
-WindowMode = Annotated[Literal["shrinking", "fixed", "line"], _any_case()]
+WindowMode = Annotated[Literal["shrinking", "fixed", "line", "causal"], _any_case()]
 OptimizerName = Annotated[Literal["sgd", "adam"], _any_case()]
 ModelName = Annotated[Literal["skipgram", "cbow", "joint"], _any_case()]
 LossName = Annotated[str, BeforeValidator(_known_loss)]
@@ -173,7 +173,8 @@ class Settings(pydantic.BaseModel):
     emb_size: Integer = _setting(128, "dimensions of a vector", ge=1, le=8192)
     window_size: Integer = _setting(5, "farthest context on either side", ge=1, le=MAX_WINDOW)
     window_mode: WindowMode = _setting(
-        "shrinking", "the window: shrinking (at random), fixed or line"
+        "shrinking",
+        "the window: shrinking (at random), fixed, line or causal (earlier tokens only)",
     )
     neg_sample_num: Integer = _setting(5, "negatives for each pair", ge=1, le=255)
     min_count: Integer = _setting(5, "words seen fewer times are dropped", ge=1)

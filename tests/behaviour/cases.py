@@ -27,6 +27,7 @@ FEATURES = {
     "freeze": {"pre_trained": EARLIER, "freeze": True},
     "teacher": {"teacher": EARLIER},
     "samples": {"samples": True},
+    "window_mode causal": {"window_mode": "causal"},
     "optimizer adam": {"optimizer": "adam", "batch_size": 1024, "lr": 0.01},
     "loss hinge": {"loss": "hinge"},
     "loss global_hinge": {"loss": "global_hinge"},

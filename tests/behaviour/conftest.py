@@ -6,7 +6,7 @@ from mindvec.backends.reference import skipgram as reference
 from mindvec.corpus.sources import open_source
 from mindvec.data.prepared import prepare
 from mindvec.kernels.layout import NO_WORD
-from mindvec.kernels.sampling import Sampling
+from mindvec.kernels.sampling import Sampling, Side
 
 
 @pytest.fixture(scope="session")
@@ -35,8 +35,14 @@ def expected_pairs(tmp_path_factory):
     options = {"sample": 1e-4, "ns_exponent": 0.75, "seed": 1, "window": 5, "negatives": 1}
     sampling = Sampling.from_counts(corpus.vocabulary.counts, **options)
     contexts = [reference.draw_samples(sampling, ids, epoch).contexts for epoch in range(2)]
+    causal = Sampling.from_counts(
+        corpus.vocabulary.counts, **options, fixed_window=True, side=Side.EARLIER
+    )
+    earlier = [reference.draw_samples(causal, ids, epoch).contexts for epoch in range(2)]
 
     def pairs(case):
+        if case.feature == "window_mode causal":
+            return [(c != NO_WORD).sum() for c in earlier]
         counts = [
             len(c) if case.feature == "model cbow" else (c != NO_WORD).sum() for c in contexts
         ]

@@ -15,6 +15,9 @@ from mindvec.distributed import merging
 from mindvec.kernels.layout import Samples
 from mindvec.model.objectives import loss_cell
 
+# Three blocks for two ranks, so their counts of targets differ. The last block is mostly padding.
+UNEVEN_LINES = [line[: 1 + at] for at, line in enumerate(LINES)] + LINES[:20]
+
 
 def pairs():
     generator = np.random.default_rng(0)
@@ -52,6 +55,18 @@ def main():
         if rank and "pre_trained" in settings:
             settings["pre_trained"] = "only rank 0 reads it"
         found[str(case)] = mindvec.train(LINES, **settings).matrix
+    language_model = {"model": "cbow", "loss": "softmax", "window_mode": "causal", "sample": 0}
+    # At this rate the output table stays at zero, so every real target costs log(words).
+    mindvec.train(
+        UNEVEN_LINES,
+        output_dir="language_model",
+        run_distribute=True,
+        device_target="CPU",
+        train_epoch=1,
+        min_count=1,
+        lr=1e-9,
+        **language_model,
+    )
     cell = loss_cell(mindvec.Config(loss="global_hinge"), 2, rank)
     found["terms"], gradients = cell_results(cell, random_rows(rank))
     found["gradients"] = np.concatenate([gradient.ravel() for gradient in gradients])

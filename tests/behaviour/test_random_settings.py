@@ -32,7 +32,7 @@ DRAWN = {
     "tokenizer": (0.1, ["words"]),
     "emb_size": (0.6, [8, 16, 31, 32, 33, 50, 100, 300, 513]),
     "window_size": (0.4, [1, 2, 8, 11, 30]),
-    "window_mode": (0.3, ["shrinking", "fixed", "line"]),
+    "window_mode": (0.3, ["shrinking", "fixed", "line", "causal"]),
     "neg_sample_num": (0.3, [1, 2, 10, 25, 40]),
     "min_count": (0.2, [1, 20, 10**6]),
     "max_vocab": (0.1, [100, 10**6]),

@@ -49,6 +49,15 @@ def test_unevenly_filled_adam_ranks_make_the_update_of_one(two_ranks):
         )
 
 
+def test_a_causal_loss_is_divided_by_the_real_targets_of_all_ranks(two_ranks):
+    (epoch,) = json.loads((two_ranks[0] / "language_model/metrics.json").read_text())["epochs"]
+    targets = sum(len(line) - 1 for line in own_rank.UNEVEN_LINES)
+    nats = np.log(len({word for line in own_rank.UNEVEN_LINES for word in line}))
+    term = epoch["term_details"]["softmax"]
+    assert term["count"] == targets
+    assert (term["sum"], epoch["loss"]) == pytest.approx((targets * nats, nats), rel=1e-4)
+
+
 def test_ranks_with_other_settings_or_teachers_stop(two_ranks):
     for found in (np.load(folder / "found.npz") for folder in two_ranks):
         assert "differ in seed" in str(found["refusal"])

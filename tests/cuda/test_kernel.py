@@ -21,7 +21,7 @@ from mindvec.kernels.layout import (
     padded_columns,
     zero_table,
 )
-from mindvec.kernels.sampling import Sampling
+from mindvec.kernels.sampling import Sampling, Side
 
 pytestmark = pytest.mark.usefixtures("any_gpu")
 
@@ -183,6 +183,13 @@ def test_many_streams_give_a_shared_subword_its_capped_share_of_every_change(is_
     found, expected = changes_of_means(*arguments, RateCaps(caps[:-30], caps[-30:], streams=5))
     expected *= np.minimum(1, caps / rate)[:, None]
     np.testing.assert_allclose(found, expected, atol=0.02 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("side", [Side.EARLIER, Side.LATER])
+@pytest.mark.parametrize("window", [3, 14])
+def test_a_one_sided_window(side, window):
+    ids = random_ids(90, 140, marks=0.02)
+    assert_matches_reference(ids, 90, window=window, fixed_window=True, side=side)
 
 
 def test_a_fixed_window():

@@ -9,7 +9,7 @@ from mindvec.backends.reference import skipgram as reference
 from mindvec.data.blocks import cut_blocks
 from mindvec.kernels.layout import NO_WORD, Blocks, zero_table
 from mindvec.kernels.sampler import count_samples, draw_samples
-from mindvec.kernels.sampling import Sampling, noise_tables
+from mindvec.kernels.sampling import Sampling, Side, noise_tables
 
 ZIPF = 10**6 // np.arange(1, 301) ** 2 + 1
 
@@ -42,12 +42,19 @@ def assert_frequencies(drawn, probabilities):
     sample=st.sampled_from([0, 0.02]),
     seed=st.integers(0, 2**63 - 1),
     fixed=st.booleans(),
+    side=st.sampled_from(Side),
 )
 def test_blocks_of_any_size_give_the_windows_of_the_uncut_corpus(
-    ids, own, window, slots, sample, seed, fixed
+    ids, own, window, slots, sample, seed, fixed, side
 ):
     sampling = sampling_of(
-        ZIPF[:20], window=window, slots=slots, sample=sample, seed=seed, fixed_window=fixed
+        ZIPF[:20],
+        window=window,
+        slots=slots,
+        sample=sample,
+        seed=seed,
+        fixed_window=fixed,
+        side=side,
     )
     blocks = blocks_of(ids, own, halo=150)
     expected = reference.draw_samples(sampling, np.array(ids), epoch=3)
@@ -67,6 +74,19 @@ def test_windows_stop_at_line_ends():
     same_topic = samples.contexts // WORDS_PER_TOPIC == samples.centers[:, None] // WORDS_PER_TOPIC
     assert len(samples.centers) == 3000 * 4
     assert (same_topic | (samples.contexts == NO_WORD)).all()
+
+
+@pytest.mark.parametrize("side", [Side.EARLIER, Side.LATER])
+@pytest.mark.parametrize("window", [1, 4, 13])
+def test_either_side_gives_each_earlier_token_with_each_later_one(side, window):
+    ids = np.where(np.isin(np.arange(60), [1, 2, 30]), NO_WORD, np.arange(60))
+    sampling = sampling_of(np.ones(60), window=window, fixed_window=True, side=side)
+    contexts, centers, _ = draw_samples(sampling, blocks_of(ids, own=7), 0)
+    windows, slots = np.nonzero(contexts != NO_WORD)
+    pairs = np.column_stack([centers[windows], contexts[windows, slots]])[:, ::side]
+    lines = range(3, 30), range(31, 60)
+    expected = [[a, b] for line in lines for a in line for b in line if 0 < b - a <= window]
+    assert sorted(pairs.tolist()) == expected
 
 
 def test_windows_shrink_uniformly():

@@ -16,11 +16,11 @@ from mindvec.config import Settings
 from mindvec.data.batches import padded, pick
 from mindvec.data.mindrecord import MAX_ROW_BYTES, RowReader, write_rows
 from mindvec.data.prepared import PreparedCorpus, exclusive_writer, reading_manifest, write_manifest
-from mindvec.data.sampling import longest_line, sampling_for
+from mindvec.data.sampling import is_graph_input_center, longest_line, sampling_for
 from mindvec.errors import InputError
 from mindvec.kernels.layout import MAX_CONTEXTS, Panels, Samples
 from mindvec.kernels.sampler import count_samples, draw_batches, draw_samples, pack_batches
-from mindvec.kernels.sampling import Sampling
+from mindvec.kernels.sampling import Sampling, Side
 from mindvec.progress import Progress
 from mindvec.spec.resolve import line_window
 
@@ -53,8 +53,7 @@ class SampleSource(Protocol):
 def open_samples(config: Settings, corpus: PreparedCorpus) -> SampleSource:
     if config.samples:
         return store_samples(config, corpus)
-    sampling = sampling_for(config, corpus.vocabulary, _slots(config))
-    return FreshSamples(corpus, sampling, config.threads or 1)
+    return FreshSamples(corpus, _sampling(config, corpus), config.threads or 1)
 
 
 class FreshSamples:
@@ -115,12 +114,14 @@ def store_samples(config: Settings, corpus: PreparedCorpus) -> StoredSamples:
     """Stores `data_epoch` epochs beside the corpus's blocks, unless they are there already."""
     if config.window_mode == "line":  # for a caller that has no RunSpec
         config = config.model_copy(update={"window_size": line_window(longest_line(corpus))})
-    sampling = sampling_for(config, corpus.vocabulary, _slots(config))
+    sampling = _sampling(config, corpus)
     settings = {name: getattr(config, name) for name in _SHAPING_SETTINGS} | {
         "slots": sampling.slots
     }
     if sampling.shortest_reach > 1:
         settings["shortest_reach"] = sampling.shortest_reach
+    if sampling.side != Side.BOTH:
+        settings["side"] = int(sampling.side)
     key = hashlib.sha256(json.dumps([corpus.identity, settings]).encode()).hexdigest()
     folder = corpus.folder.with_name(f"samples-{key[:16]}")
     threads = config.threads or 1
@@ -131,9 +132,12 @@ def store_samples(config: Settings, corpus: PreparedCorpus) -> StoredSamples:
     return StoredSamples(folder, threads)
 
 
-def _slots(config: Settings) -> int:
+def _sampling(config: Settings, corpus: PreparedCorpus) -> Sampling:
     """The model zoo's recipe takes plain pairs, each with negatives of its own."""
-    return 1 if config.optimizer == "adam" else MAX_CONTEXTS
+    slots = 1 if config.optimizer == "adam" else MAX_CONTEXTS
+    return sampling_for(
+        config, corpus.vocabulary, slots, center_is_input=is_graph_input_center(config)
+    )
 
 
 def _write(fresh: FreshSamples, sampling: Sampling, settings: dict[str, int], folder: Path) -> None:

@@ -10,14 +10,25 @@ from mindvec.corpus.vocabulary import Vocabulary
 from mindvec.data.prepared import PreparedCorpus
 from mindvec.kernels.layout import MAX_CONTEXTS, NO_WORD
 from mindvec.kernels.sampler import draw_samples
-from mindvec.kernels.sampling import Sampling, keep_probabilities
+from mindvec.kernels.sampling import Sampling, Side, keep_probabilities
+from mindvec.objectives import LOSSES
 
 _BLOCKS_MEASURED = 16
 
 
 def sampling_for(
-    config: Settings, vocabulary: Vocabulary, slots: int = MAX_CONTEXTS, noise_parts: int = 1
+    config: Settings,
+    vocabulary: Vocabulary,
+    slots: int = MAX_CONTEXTS,
+    noise_parts: int = 1,
+    *,
+    center_is_input: bool = False,
 ) -> Sampling:
+    """A causal input comes before its target, so the side depends on the step that will train.
+
+    Most steps take a window's contexts as their inputs. The others say `center_is_input`.
+    """
+    causal_side = Side.LATER if center_is_input else Side.EARLIER
     return Sampling.from_counts(
         vocabulary.counts,
         sample=config.sample,
@@ -28,7 +39,22 @@ def sampling_for(
         slots=slots,
         noise_parts=noise_parts,
         fixed_window=config.window_mode != "shrinking",
+        side=causal_side if config.window_mode == "causal" else Side.BOTH,
     )
+
+
+def is_cpu_input_center(config: Settings, shares_negatives: bool) -> bool:
+    """Whether the CPU kernel takes a center as the input, as skip-gram's panels do."""
+    return shares_negatives and config.model != "cbow" and not LOSSES[config.loss].has_tree
+
+
+def is_graph_input_center(config: Settings) -> bool:
+    """Whether the graph engine takes a center as the input, as its general step does for skip-gram.
+
+    Plain negative sampling has other steps. The joint model's windows are those of its CBOW half.
+    """
+    is_plain = config.loss == "negative_sampling" and not (config.subwords or config.teacher)
+    return config.model == "skipgram" and not (is_plain or LOSSES[config.loss].has_tree)
 
 
 def expected_pairs(config: Settings, corpus: PreparedCorpus) -> NDArray[np.float64]:

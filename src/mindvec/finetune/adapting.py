@@ -13,7 +13,7 @@ from mindvec.corpus.subwords import Hashes
 from mindvec.corpus.vocabulary import Vocabulary
 from mindvec.data.plan import Plan
 from mindvec.data.prepared import PreparedCorpus
-from mindvec.data.sampling import sampling_for
+from mindvec.data.sampling import is_cpu_input_center, sampling_for
 from mindvec.finetune.earlier_vectors import Earlier
 from mindvec.finetune.subword_start import SubwordStart
 from mindvec.kernels.layout import Anchors, Floats, Method, padded_columns, zero_table
@@ -123,7 +123,8 @@ def _fitted_outputs(
     method = Method(True, spec.model == "cbow", True, spec.label_smoothing)
     has_tree = LOSSES[spec.loss].has_tree
     tree = HuffmanTree.from_counts(corpus.vocabulary.counts).links if has_tree else None
-    sampling = sampling_for(spec, corpus.vocabulary)
+    from_center = is_cpu_input_center(spec, method.shares_negatives)
+    sampling = sampling_for(spec, corpus.vocabulary, center_is_input=from_center)
     sampling = replace(sampling, seed=sampling.seed ^ 1)  # other draws than the run's own
     plan = Plan.with_round_size(corpus.block_count, _FIT_PASSES, 32, sampling.seed)
     steps = min(plan.round_count, _MOST_FIT_STEPS)

@@ -92,6 +92,7 @@ def _read_pre_trained(path: Path, spec: Settings) -> Earlier:
     is_alike = all(getattr(checkpoint.config, n) == getattr(spec, n) for n in _SHAPE_THE_OUTPUTS)
     is_alike &= spec.model != "joint" and DEGREES not in checkpoint.arrays  # these add to inputs
     is_alike &= not LOSSES[spec.loss].has_tree  # another text has another tree
+    is_alike &= (checkpoint.config.window_mode == "causal") == (spec.window_mode == "causal")
     outputs = checkpoint.arrays["output_table"] if is_alike else None
     return Earlier(path, checkpoint.vectors(center=center), checkpoint.offset(center), outputs)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,14 @@ _MIN_WORDS_PER_PART = 2048
 _MAX_PARTS = 4
 
 
+class Side(IntEnum):
+    """Where a center's contexts lie in its line."""
+
+    EARLIER = -1
+    BOTH = 0
+    LATER = 1
+
+
 @dataclass(frozen=True)
 class Sampling:
     """The tables and settings that decide which windows a block gives in an epoch."""
@@ -29,6 +38,7 @@ class Sampling:
     negatives: int
     slots: int  # the most contexts in a window; a wider window is split
     shortest_reach: int = 1  # a window reaches from this far up to `window`, at random
+    side: Side = Side.BOTH
 
     @classmethod
     def from_counts(
@@ -43,11 +53,13 @@ class Sampling:
         slots: int = MAX_CONTEXTS,
         noise_parts: int = 1,
         fixed_window: bool = False,
+        side: Side = Side.BOTH,
     ) -> Sampling:
         keep = _thresholds(keep_probabilities(counts, sample))
         noise = noise_tables(counts, ns_exponent, noise_parts)
         shortest_reach = window if fixed_window else 1
-        return cls(keep, noise, seed, window, negatives, min(slots, 2 * window), shortest_reach)
+        slots = min(slots, 2 * window if side == Side.BOTH else window)
+        return cls(keep, noise, seed, window, negatives, slots, shortest_reach, side)
 
 
 def keep_probabilities(counts: NDArray[np.int64], sample: float) -> NDArray[np.float64]:

@@ -49,7 +49,7 @@ class Tables(ctypes.Structure):
 class Sampling(ctypes.Structure):
     _fields_ = fields(
         "keep noise",
-        "vocab_size noise_parts noise_columns seed window negatives slots shortest_reach",
+        "vocab_size noise_parts noise_columns seed window negatives slots shortest_reach side",
     )
 
     def __init__(self, sampling: SamplingArrays) -> None:
@@ -58,6 +58,7 @@ class Sampling(ctypes.Structure):
         self.noise_parts, self.noise_columns = sampling.noise.shape[:2]
         self.seed, self.negatives, self.slots = sampling.seed, sampling.negatives, sampling.slots
         self.window, self.shortest_reach = sampling.window, sampling.shortest_reach
+        self.side = sampling.side
 
 
 class Blocks(ctypes.Structure):

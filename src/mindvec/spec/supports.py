@@ -13,7 +13,8 @@ _SWITCHES = "subwords", "label_smoothing", "pre_trained", "l2sp", "freeze", "tea
 
 def features_of(settings: Values) -> list[str]:
     """Names what the settings ask of a back end, such as `model cbow` and `subwords`."""
-    return [f"{n} {settings[n]}" for n in _KINDS] + [n for n in _SWITCHES if settings[n]]
+    causal = ["window_mode causal"] if settings["window_mode"] == "causal" else []
+    return [f"{n} {settings[n]}" for n in _KINDS] + [n for n in _SWITCHES if settings[n]] + causal
 
 
 class Device(NamedTuple):

@@ -10,7 +10,7 @@ from mindvec.backends.blueprint import Blueprint
 from mindvec.backends.cpu.binding import instruction_sets
 from mindvec.backends.cpu.tables import FloatTables, Int16Tables, fixed_point_scale
 from mindvec.backends.fused import FusedBackend, FusedSkipGram
-from mindvec.data.sampling import sampling_for
+from mindvec.data.sampling import is_cpu_input_center, sampling_for
 from mindvec.distributed.ranks import Ranks
 from mindvec.kernels import structures
 from mindvec.kernels.layout import Method, padded_columns, release_table
@@ -21,8 +21,8 @@ from mindvec.spec.run_spec import RunSpec
 class _OperatorSettings(ctypes.Structure):
     _fields_ = (
         *structures.fields(
-            integers="seed window negatives slots shortest_reach halo has_subwords has_anchors"
-            " is_joint has_tree"
+            integers="seed window negatives slots shortest_reach side halo has_subwords"
+            " has_anchors is_joint has_tree"
         ),
         ("method", structures.Method),
     )
@@ -53,7 +53,8 @@ class Backend(FusedBackend):
     def _new_step(self, spec: RunSpec, blueprint: Blueprint) -> FusedSkipGram:
         vocabulary, subwords = self._corpus.vocabulary, blueprint.subwords
         parts = 1 if spec.shared_negatives else noise_parts_for(spec.threads, len(vocabulary))
-        sampling = sampling_for(spec, vocabulary, noise_parts=parts)
+        from_center = is_cpu_input_center(spec, spec.shared_negatives)
+        sampling = sampling_for(spec, vocabulary, noise_parts=parts, center_is_input=from_center)
         anchors = blueprint.anchors(spec, padded_columns(spec.emb_size))
         tree = blueprint.tree(spec)
         method = Method(
@@ -63,7 +64,7 @@ class Backend(FusedBackend):
             smoothing=spec.label_smoothing,
             fixed_one=self.tables.scale,
         )
-        drawing = "seed", "window", "negatives", "slots", "shortest_reach"
+        drawing = "seed", "window", "negatives", "slots", "shortest_reach", "side"
         settings = _OperatorSettings(
             **{name: getattr(sampling, name) for name in drawing},
             halo=self._corpus.halo,

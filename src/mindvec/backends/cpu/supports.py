@@ -10,7 +10,7 @@ SUPPORTS = Supports(
     features=(
         *("model skipgram", "model cbow", "loss negative_sampling", "optimizer sgd", "subwords"),
         *("model joint", "label_smoothing", "pre_trained", "l2sp", "freeze"),
-        "loss hierarchical_softmax",
+        *("loss hierarchical_softmax", "window_mode causal"),
     ),
     repeats="in lockstep",
     # Within these, values stay in the range of an int16, and updates above its resolution.

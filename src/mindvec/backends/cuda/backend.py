@@ -14,7 +14,7 @@ from mindvec.data.sampling import sampling_for
 from mindvec.distributed.ranks import Ranks
 from mindvec.errors import InputError, MindvecError
 from mindvec.kernels.layout import Anchors, Ids, Tally, padded_columns
-from mindvec.kernels.sampling import Sampling
+from mindvec.kernels.sampling import Sampling, Side
 from mindvec.spec.run_spec import RunSpec
 
 # For the driver's own allocations, and what it rounds ours up by.
@@ -66,11 +66,13 @@ def _open_gpu(
         is_cbow=spec.model == "cbow",
     )
     _fit(shape, sampling, facts, sum(array.nbytes for array in anchors or subwords or ()))
+    sides = 2 if sampling.side == Side.BOTH else 1
+    contexts = sides * (sampling.shortest_reach + sampling.window) // 2  # in a window, on average
     caps = rate_caps_for(
         corpus.vocabulary.counts,
         sample=spec.sample,
         ns_exponent=spec.ns_exponent,
-        window=spec.window_size + sampling.shortest_reach - 1,  # a fixed one holds twice as much
+        window=contexts - 1,  # the shrinking window that holds as many
         rate=spec.lr,
         most_streams=1 if spec.deterministic else facts.most_streams,
         subwords=subwords,

@@ -11,7 +11,7 @@ SUPPORTS = Supports(
     devices=("GPU",),
     features=(
         *("model skipgram", "model cbow", "loss negative_sampling", "optimizer sgd"),
-        *("subwords", "label_smoothing", "pre_trained", "l2sp", "freeze"),
+        *("subwords", "label_smoothing", "pre_trained", "l2sp", "freeze", "window_mode causal"),
     ),
     repeats="on one stream",
     limits=Limits({"emb_size": (1, MAX_COLUMNS)}),

@@ -35,11 +35,16 @@ class ObjectiveStep(TallyingStep):
         self.descent = descent(model.output_table, is_cbow=spec.model == "cbow")
         if self.is_joint:
             self.cbow_descent = descent(model.cbow_table, is_cbow=True)
+        self.reverses_pairs = self.is_joint and spec.window_mode == "causal"
 
     def construct(
         self, c_words: ms.Tensor, p_words: ms.Tensor, n_words: ms.Tensor, rates: ms.Tensor
     ) -> ms.Tensor:
-        sums = self.descent(c_words, p_words, n_words, rates)
+        if self.reverses_pairs:  # the contexts are earlier tokens, so they must be the inputs
+            targets, inputs, negatives = _reversed_pairs(c_words, p_words, n_words)
+            sums = self.descent(targets, inputs, negatives, rates)
+        else:
+            sums = self.descent(c_words, p_words, n_words, rates)
         if self.is_joint:
             sums = ops.depend(sums, self.cbow_descent(c_words, p_words, n_words, rates))
         return self.tallied(sums)
@@ -210,6 +215,23 @@ class _Teaching(nn.Cell):
         real = real * ops.gather(self.known, candidates, 0) * ops.gather(self.known, centers, 0)
         real = real * ops.cast(ops.not_equal(candidates, centers), ms.float32)
         return ops.gather(self.teacher, ops.concat((centers, candidates), 1), 0), real
+
+
+def _reversed_pairs(
+    c_words: ms.Tensor, p_words: ms.Tensor, n_words: ms.Tensor
+) -> tuple[ms.Tensor, ms.Tensor, ms.Tensor]:
+    """Returns a window for each slot, in which the context and the center have changed places."""
+    samples, slots = c_words.shape
+    is_context = ops.greater_equal(c_words, 0)
+    centers = ops.broadcast_to(p_words.reshape(-1, 1), c_words.shape)
+    # Slot by slot, so that a panel's windows have different negatives.
+    return (
+        ops.transpose(ops.select(is_context, centers, c_words), (1, 0)).reshape(-1, 1),
+        ops.transpose(ops.select(is_context, c_words, centers), (1, 0)).reshape(-1),
+        ops.broadcast_to(n_words.reshape(1, -1), (slots, n_words.size)).reshape(
+            slots * samples, -1
+        ),
+    )
 
 
 def _summed_rows(table: ms.Parameter, ids: ms.Tensor, weights: ms.Tensor) -> ms.Tensor:

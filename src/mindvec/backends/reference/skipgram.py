@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mindvec.kernels.layout import NO_WORD, Anchors, Ids, Samples, Tally
-from mindvec.kernels.sampling import Sampling
+from mindvec.kernels.sampling import Sampling, Side
 
 Reals = NDArray[np.float64]
 
@@ -56,9 +56,9 @@ def draw_samples(sampling: Sampling, ids: Ids, epoch: int) -> Samples:
         for at, (center, draw) in enumerate(line):
             shortest = sampling.shortest_reach
             reach = shortest + _scale_down(draw, sampling.window - shortest + 1)
-            window = [
-                word for word, _ in line[max(at - reach, 0) : at] + line[at + 1 : at + 1 + reach]
-            ]
+            earlier = [] if sampling.side == Side.LATER else line[max(at - reach, 0) : at]
+            later = [] if sampling.side == Side.EARLIER else line[at + 1 : at + 1 + reach]
+            window = [word for word, _ in earlier + later]
             parts = -(-len(window) // sampling.slots)
             for part in range(parts):
                 words = window[part * len(window) // parts : (part + 1) * len(window) // parts]

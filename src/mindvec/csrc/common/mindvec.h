@@ -46,6 +46,9 @@ struct NoiseColumn {
   uint32_t word_count;
 };
 
+// Where a center's contexts lie in its line.
+enum Side : int64_t { kEarlier = -1, kBothSides = 0, kLater = 1 };
+
 struct Sampling {
   const uint32_t* keep;      // [vocab_size]: a token survives if its 32-bit draw is at most this
   const NoiseColumn* noise;  // [noise_parts, noise_columns]: their mean is the noise distribution
@@ -57,12 +60,13 @@ struct Sampling {
   int64_t negatives;
   int64_t slots;           // the most contexts in a window
   int64_t shortest_reach;  // a window reaches from this far up to `window`, at random
+  Side side;
 };
 
 inline bool is_valid(const Sampling& sampling) {
   return 1 <= sampling.shortest_reach && sampling.shortest_reach <= sampling.window &&
          sampling.window <= INT16_MAX && 1 <= sampling.slots && sampling.slots <= kMaxContexts &&
-         sampling.noise_parts >= 1;
+         sampling.noise_parts >= 1 && kEarlier <= sampling.side && sampling.side <= kLater;
 }
 
 // Each row is `halo` tokens of the block before, the block's own tokens, and `halo` of the next.

@@ -36,8 +36,15 @@ MINDVEC_INLINE uint32_t scale_down(uint64_t bits, uint64_t limit) {
 // half the window's reach, and the whole is the key of that token's negatives.
 MINDVEC_INLINE bool is_kept(uint64_t draw, uint32_t keep) { return uint32_t(draw) <= keep; }
 
-MINDVEC_INLINE int window_reach(uint64_t draw, const Sampling& sampling) {
-  return sampling.shortest_reach + scale_down(draw, sampling.window - sampling.shortest_reach + 1);
+// How many places a window reaches on each side of its center, unless the line ends first.
+struct Reach {
+  int before, after;
+};
+
+MINDVEC_INLINE Reach window_reach(uint64_t draw, const Sampling& sampling) {
+  const int reach =
+      sampling.shortest_reach + scale_down(draw, sampling.window - sampling.shortest_reach + 1);
+  return {sampling.side == kLater ? 0 : reach, sampling.side == kEarlier ? 0 : reach};
 }
 
 // A window with more contexts than slots is split into parts. Most settings avoid the division.

@@ -27,8 +27,8 @@ enum Operand {
 };
 
 struct Settings {
-  int64_t seed, window, negatives, slots, shortest_reach, halo, has_subwords, has_anchors, is_joint,
-      has_tree;
+  int64_t seed, window, negatives, slots, shortest_reach, side, halo, has_subwords, has_anchors,
+      is_joint, has_tree;
   mindvec::Method method;
 };
 
@@ -59,7 +59,8 @@ MINDVEC_API int mindvec_fused_step(int count, void** operands, int*, int64_t** s
                           settings.window,
                           settings.negatives,
                           settings.slots,
-                          settings.shortest_reach};
+                          settings.shortest_reach,
+                          Side(settings.side)};
   const Blocks blocks{static_cast<const int32_t*>(operands[kTokens]),
                       static_cast<const int32_t*>(operands[kIndices]), shapes[kTokens][0],
                       shapes[kTokens][1], settings.halo};

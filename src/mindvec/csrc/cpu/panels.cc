@@ -262,6 +262,8 @@ void PanelMaker::list_upcoming() {
 
 void PanelMaker::train(int first, int end, PanelUpdate* update, float rate, const Anchors& anchors,
                        Tally& tally) {
+  end = std::min<int>(end, panel_count_);
+  if (first >= end) return;
   const Panels panels{inputs.view(),
                       targets.view(),
                       negatives.view(),

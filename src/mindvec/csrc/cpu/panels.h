@@ -28,7 +28,7 @@ class PanelMaker {
   // Must be called once the rows are final, and before train().
   void list_upcoming();
 
-  // Updates the tables for the panels [first, end) of the last call to make().
+  // Updates the tables for the panels [first, end) of the last call to make(), where they exist.
   void train(int first, int end, PanelUpdate* update, float rate, const Anchors& anchors,
              Tally& tally);
 

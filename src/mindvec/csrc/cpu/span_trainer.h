@@ -27,10 +27,12 @@ class SpanTrainer {
     makers_.emplace_back(of_cbow, sampling, cbow, has_subwords_);
   }
 
-  // `key` seeds the negatives. The windows must last until they are trained.
-  void make(const Windows& windows, uint64_t key, int noise_part) {
+  // `key` seeds the negatives. The windows must last until they are trained. Only the joint model
+  // reads `cbow_windows`.
+  void make(const Windows& windows, const Windows& cbow_windows, uint64_t key, int noise_part) {
     if (tree_) return tree_->make(windows);
-    for (PanelMaker& maker : makers_) maker.make(windows, key++, noise_part);
+    makers_[0].make(windows, key, noise_part);
+    if (makers_.size() > 1) makers_[1].make(cbow_windows, key + 1, noise_part);
     if (has_subwords_) words_.list(makers_);
   }
 
@@ -58,7 +60,7 @@ class SpanTrainer {
         makers_[1].train(first, end, builds.panel_update, rate, anchors, ignored);
     };
     for (PanelMaker& maker : makers_) maker.list_upcoming();
-    if (!has_subwords_) return train_panels(0, makers_[0].panel_count());
+    if (!has_subwords_) return train_panels(0, most_panels(makers_));
     for (int batch = 0; batch < words_.batch_count(); ++batch) {
       words_.compose(batch, builds);
       train_panels(words_.first_panel_of(batch), words_.first_panel_of(batch + 1));

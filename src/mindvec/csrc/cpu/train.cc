@@ -95,14 +95,20 @@ class Worker {
   explicit Worker(const Job& job)
       : span(job.tables, job.subwords, job.sampling, job.method),
         job_(job),
-        sampler_(job.sampling, job.blocks, job.epoch) {}
+        sampler_(job.sampling, job.blocks, job.epoch) {
+    if (!job.tables.cbow_table || job.sampling.side == kBothSides) return;
+    Sampling mirrored = job.sampling;
+    mirrored.side = Side(-mirrored.side);
+    cbow_sampler_.emplace(mirrored, job.blocks, job.epoch);
+  }
 
   // Past the last span there are no panels.
   void make_panels(size_t at, int noise_part, Tally& tally) {
     const bool has_span = at < job_.spans.size();
     if (has_span) select(at, tally);
-    span.make(has_span ? sampler_.draw_windows() : Windows{}, sampler_.key_of_selection(),
-              noise_part);
+    const Windows windows = has_span ? sampler_.draw_windows() : Windows{};
+    span.make(windows, has_span && cbow_sampler_ ? draw_cbow_windows(at) : windows,
+              sampler_.key_of_selection(), noise_part);
   }
 
   void train_panels(size_t at, Tally& tally) {
@@ -122,10 +128,20 @@ class Worker {
     tally.words += sampler_.select(own.block, own.begin, own.end);
   }
 
+  Windows draw_cbow_windows(size_t at) {
+    const Span& own = job_.spans[at];
+    cbow_sampler_->select(own.block, own.begin, own.end);
+    return cbow_sampler_->draw_windows();
+  }
+
   float rate_of(size_t at) const { return rate_at(job_.rates, double(at) / job_.spans.size()); }
 
   const Job& job_;
   Sampler sampler_;
+
+  // Skip-gram's input is the center, and CBOW's inputs are the contexts. So if the joint model's
+  // windows have one side, CBOW takes the other side, and both predict in one direction.
+  std::optional<Sampler> cbow_sampler_;
 };
 
 // The threads share the tables without locks (Hogwild: Niu et al., 2011). Two that write one row at

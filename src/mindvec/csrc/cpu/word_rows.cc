@@ -49,8 +49,9 @@ void WordRows::list_words(std::vector<PanelMaker>& makers) {
   first_panels_.assign(1, 0);
   first_words_.assign(1, 0);
   int first = 0, count = 0, most_pairs = 0;
-  for (int panel = 0, panels = makers[0].panel_count(); panel < panels; ++panel) {
+  for (int panel = 0, panels = most_panels(makers); panel < panels; ++panel) {
     for (PanelMaker& maker : makers) {
+      if (panel >= maker.panel_count()) continue;
       const int32_t* const ids = maker.inputs.ids.data();
       Row* const rows = grown_to(maker.inputs.rows, maker.inputs.size());
       for (int window = panel * kPanelWindows; window < (panel + 1) * kPanelWindows; ++window) {

@@ -6,17 +6,24 @@
 // rows once.
 #pragma once
 
+#include <algorithm>
+
 #include "cpu/instruction_sets.h"
 #include "cpu/panels.h"
 
 namespace mindvec {
+
+// The makers of a causal joint model have different windows, and so may differ in their panels.
+inline int most_panels(const std::vector<PanelMaker>& makers) {
+  return std::max(makers.front().panel_count(), makers.back().panel_count());
+}
 
 class WordRows {
  public:
   WordRows(const Tables& tables, const Subwords& subwords, int64_t vocab_size, bool is_fixed_point);
 
   // Cuts the span's panels into batches, lists the words of each, and points the makers' inputs at
-  // the words' rows. All makers have equally many panels.
+  // the words' rows.
   void list(std::vector<PanelMaker>& makers);
 
   int batch_count() const { return first_panels_.size() - 1; }

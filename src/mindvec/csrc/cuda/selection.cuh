@@ -105,10 +105,12 @@ static __global__ void __launch_bounds__(kSelectThreads) select_tokens(const Sel
 
   for (int at = centers.first + threadIdx.x; at < centers.last; at += kSelectThreads) {
     if (kept[at].word == kNoWord) continue;
-    const int reach = window_reach(kept[at].draw, task.sampling);
+    const Reach reach = window_reach(kept[at].draw, task.sampling);
     int before = 0, after = 0;
-    while (before < reach && at - before > 0 && kept[at - before - 1].word != kNoWord) ++before;
-    while (after < reach && at + after + 1 < total && kept[at + after + 1].word != kNoWord) ++after;
+    while (before < reach.before && at - before > 0 && kept[at - before - 1].word != kNoWord)
+      ++before;
+    while (after < reach.after && at + after + 1 < total && kept[at + after + 1].word != kNoWord)
+      ++after;
     kept[at].before = before;
     kept[at].after = after;
   }

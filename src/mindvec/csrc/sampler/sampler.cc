@@ -70,9 +70,9 @@ int64_t Sampler::select(int64_t block, int64_t begin, int64_t end) {
 }
 
 inline Sampler::Window Sampler::window_at(int center) const {
-  const int reach = window_reach(draws_[center], sampling_);
-  const int left = std::max(center - reach, line_begin_[center]);
-  return {left, std::min(center + reach + 1, line_end_[center]) - left - 1};
+  const Reach reach = window_reach(draws_[center], sampling_);
+  const int left = std::max(center - reach.before, line_begin_[center]);
+  return {left, std::min(center + reach.after + 1, line_end_[center]) - left - 1};
 }
 
 inline int Sampler::parts(Window window) const {
