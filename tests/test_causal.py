@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import mindspore as ms
 import numpy as np
 import pytest
+from planted import topic_lines, topic_purity
 from scipy.special import log_softmax
 
 import mindvec
@@ -84,6 +85,16 @@ def test_every_step_predicts_the_successor(settings, tmp_path, request, monkeypa
     options = RING | {"device_target": "CPU"} | settings
     mindvec.train(ring_lines(1500), output_dir=tmp_path, **options)
     assert_predicts_successors(tmp_path)
+
+
+def test_the_joint_models_halves_may_differ_in_their_number_of_panels(tmp_path):
+    """Where a span cuts a line, its tokens have more contexts on one side than on the other."""
+    lines = [line[:size] for size, line in enumerate(topic_lines(120, length=120))]
+    options = RING | {"model": "joint", "subwords": True, "window_size": 40, "train_epoch": 1}
+    vectors = mindvec.train(lines, output_dir=tmp_path, device_target="CPU", **options)
+    (epoch,) = json.loads((tmp_path / "metrics.json").read_text())["epochs"]
+    assert epoch["pairs"] == sum(min(at, 40) for line in lines for at in range(len(line)))
+    assert topic_purity(vectors) > 0.9
 
 
 def test_an_output_table_that_is_fitted_to_earlier_vectors_predicts_the_successor(tmp_path):

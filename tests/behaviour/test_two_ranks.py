@@ -3,6 +3,7 @@
 import functools
 import json
 
+import mindspore as ms
 import numpy as np
 import pytest
 from objective_cases import numeric_gradients, random_rows
@@ -42,6 +43,7 @@ def test_global_hinge_passes_no_gradient_through_the_other_rank(two_ranks, rank)
 
 
 def test_unevenly_filled_adam_ranks_make_the_update_of_one(two_ranks):
+    ms.set_context(mode=ms.GRAPH_MODE)
     expected = own_rank.adam_after(own_rank.pairs(), ranks=1)
     for folder in two_ranks:
         np.testing.assert_allclose(
