@@ -45,8 +45,15 @@ def _add_export(parser: Parser) -> None:
     parser.path("vectors", "a vector file, or a run folder for its vectors.txt")
     parser.path("output", "file to write (vectors.txt or similar, in --w2v_emb_save_dir)")
     parser.path("w2v_emb_save_dir", "folder to write into (the current one)", default=Path())
-    formats = "text", "binary", "glove", "npy", "projector", "mindir"
-    parser.flag("format", "output format (by suffix .bin, .npy, .mindir, or text)", choices=formats)
+    formats = "text", "binary", "glove", "npy", "projector", "mindir", "mindvec", "fasttext"
+    parser.flag(
+        "format",
+        "output format (by suffix .mindvec, .bin, .npy, .mindir, or text)",
+        choices=formats,
+    )
+    parser.flag(
+        "dtype", "number type of a .mindvec file (float32)", choices=("float32", "float16", "int8")
+    )
     parser.flag("table", "checkpoint table to export (input)", choices=("input", "output", "sum"))
     parser.switch("center_vectors", "subtract a checkpoint's mean vector (as in its run)", None)
     parser.number("limit", "export only the first N words")

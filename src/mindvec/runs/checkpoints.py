@@ -108,7 +108,10 @@ class Checkpoint:
             )
             unseen = self._unseen_words(offset, origin) if HASHES in self.arrays else None
         words, tokenizer = self.vocabulary.words, self.config.tokenizer
-        return WordVectors(words, matrix, tokenizer, phrases=self.phrases, unseen=unseen)
+        counts = self.vocabulary.counts
+        return WordVectors(
+            words, matrix, tokenizer, phrases=self.phrases, unseen=unseen, counts=counts
+        )
 
     def _finished(self, offset: Floats, is_adapted: bool) -> Floats:
         """Returns the input vectors less `offset`, with what the joint model or a graph adds."""

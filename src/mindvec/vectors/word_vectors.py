@@ -15,6 +15,7 @@ from mindvec.corpus.phrases import Phrases
 from mindvec.corpus.tokenizers import tokenizer_named
 from mindvec.kernels.layout import Floats, Ids
 from mindvec.progress import notice
+from mindvec.vectors import sentences
 from mindvec.vectors.recommender import Method, Recommender
 from mindvec.vectors.search import nearest_rows, unit_rows
 from mindvec.vectors.unseen_words import UnseenWords
@@ -47,7 +48,9 @@ class WordVectors:
     `words` still has a vector, from its subwords. `recommender` is what `recommend` ranks with.
     """
 
-    recommender: Recommender | None = None  # an object from an older pickle has none
+    # An object from an older pickle has neither of these.
+    recommender: Recommender | None = None
+    counts: NDArray[np.int64] | None = None  # of each word in the training corpus
 
     def __init__(
         self,
@@ -58,9 +61,11 @@ class WordVectors:
         phrases: Phrases | None = None,
         unseen: UnseenWords | None = None,
         recommender: Recommender | None = None,
+        counts: ArrayLike | None = None,
     ) -> None:
         self.words, self.tokenizer = list(words), tokenizer
         self.phrases, self.unseen, self.recommender = phrases, unseen, recommender
+        self.counts = None if counts is None else np.asarray(counts, np.int64)
         self.matrix: Floats = np.ascontiguousarray(matrix, dtype=np.float32)
         if self.matrix.ndim != 2 or len(self.matrix) != len(self.words):
             raise ValueError(f"{len(self.words)} words need as many rows, not {self.matrix.shape}")
@@ -141,15 +146,7 @@ class WordVectors:
         unit = unit_rows(self[known])
         return known[int((unit @ unit.sum(axis=0)).argmin())]
 
-    def text_vectors(self, texts: Iterable[str | Sequence[str]]) -> Floats:
-        """Returns for each text or token list the mean of its words' unit vectors, or zeros."""
-        if isinstance(texts, str):
-            raise ValueError("text_vectors takes a list of texts. For one, give [text]")
-        means = []
-        for text in texts:
-            known = list(filter(self.has_vector, self.tokenize(text)))
-            means.append(unit_rows(self[known]).sum(axis=0) / max(len(known), 1))
-        return np.array(means, np.float32).reshape(-1, self.matrix.shape[1])
+    text_vectors = sentences.text_vectors
 
     def recommend(
         self,
