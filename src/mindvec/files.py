@@ -169,7 +169,7 @@ def make_folder(folder: Path) -> None:
 @contextlib.contextmanager
 def publishing(path: Path) -> Iterator[Path]:
     """Gives a place to write a file or folder, which becomes `path` once it is safely on disk."""
-    with _staging_folder(path) as staging:
+    with staging_folder(path) as staging:
         draft = staging / path.name
         yield draft
         for part in [*draft.rglob("*"), draft]:
@@ -185,7 +185,7 @@ def publishing_together(*paths: Path) -> Iterator[list[Path]]:
     Old and new files never stand side by side, and the first path exists only in a whole set.
     """
     folder = paths[0].parent
-    with _staging_folder(paths[0]) as staging, _descriptor_of(folder) as descriptor:
+    with staging_folder(paths[0]) as staging, _descriptor_of(folder) as descriptor:
         drafts = [staging / path.name for path in paths]
         yield drafts
         for draft, path in zip(drafts, paths, strict=True):
@@ -222,7 +222,7 @@ def _replace_set(paths: Sequence[Path], drafts: Sequence[Path]) -> None:
 
 
 @contextlib.contextmanager
-def _staging_folder(path: Path) -> Iterator[Path]:
+def staging_folder(path: Path) -> Iterator[Path]:
     """Gives a hidden folder beside `path`, which is locked for as long as its writer lives."""
     with writing(path), contextlib.ExitStack() as stack:
         _remove_abandoned_staging(path.parent)

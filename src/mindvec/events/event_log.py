@@ -110,7 +110,7 @@ class EventLog:
         files.make_folder(self._spill_folder)
         size = sum(path.stat().st_size for path in self._paths)
         with (
-            files._staging_folder(self._spill_folder / "events") as folder,
+            files.staging_folder(self._spill_folder / "events") as folder,
             connected(self._shown_name, folder, self._threads) as database,
         ):
             database.execute(CREATE_EVENTS)
@@ -139,7 +139,7 @@ class EventLog:
     def _unpacked(self, path: Path) -> Path:
         """Returns a decompressed copy, which can be read many times while this log exists."""
         files.make_folder(self._spill_folder)
-        folder = self._copies.enter_context(files._staging_folder(self._spill_folder / "events"))
+        folder = self._copies.enter_context(files.staging_folder(self._spill_folder / "events"))
         with files.opened(path) as (content, _), (copy := folder / "input").open("wb") as file:
             shutil.copyfileobj(content, file, files.CHUNK_BYTES)
         return copy
