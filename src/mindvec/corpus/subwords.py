@@ -36,18 +36,27 @@ def choose_subwords(
 
 
 class SubwordIndex:
-    """Finds the subword rows of any word, given the hash of each row."""
+    """Finds the subword rows of any word, given the hash of each row.
 
-    def __init__(self, hashes: Hashes, lengths: range = LENGTHS) -> None:
+    `order` is the argsort of the hashes, for a caller that has stored it.
+    """
+
+    def __init__(
+        self, hashes: Hashes, lengths: range = LENGTHS, order: NDArray[np.integer] | None = None
+    ) -> None:
         self._lengths = lengths
-        self._rows = np.argsort(hashes)
+        self._rows = np.argsort(hashes) if order is None else order
         self._sorted = hashes[self._rows]
 
     def subwords_of(self, words: Sequence[str]) -> WordSubwords:
+        return _rows_by_word(*self.rows_of_ngrams(words))
+
+    def rows_of_ngrams(self, words: Sequence[str]) -> tuple[Ids, NDArray[np.int64]]:
+        """Returns each n-gram's row or -1, by word, length and position, and each word's number."""
         hashes, per_word = _ngrams(words, self._lengths)
         positions = np.searchsorted(self._sorted, hashes) % len(self._sorted)
         rows = np.where(self._sorted[positions] == hashes, self._rows[positions], -1)
-        return _rows_by_word(rows.astype(np.int32), per_word)
+        return rows.astype(np.int32), per_word
 
 
 def compose(word_rows: Floats, subword_rows: Floats, subwords: WordSubwords) -> Floats:
@@ -72,9 +81,14 @@ def compose(word_rows: Floats, subword_rows: Floats, subwords: WordSubwords) -> 
     return means
 
 
-def _ngrams(words: Sequence[str], lengths: range) -> tuple[Hashes, NDArray[np.int64]]:
+def shortened(word: str) -> str:
+    """Returns the characters from which a word's n-grams are taken."""
     half = _LONGEST_WORD // 2
-    marked = [f"\t{w if len(w) <= _LONGEST_WORD else w[:half] + w[-half:]}\n" for w in words]
+    return word if len(word) <= _LONGEST_WORD else word[:half] + word[-half:]
+
+
+def _ngrams(words: Sequence[str], lengths: range) -> tuple[Hashes, NDArray[np.int64]]:
+    marked = [f"\t{shortened(word)}\n" for word in words]
     hashes, per_word = hash_ngrams(marked, lengths)
     if lengths[0] > 1:
         return hashes, per_word

@@ -7,7 +7,7 @@ import os
 import threading
 import weakref
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,9 +18,11 @@ from mindvec.errors import InputError
 from mindvec.files import publishing_bytes
 from mindvec.kernels.layout import Floats
 from mindvec.objectives import MAX_NGRAM
+from mindvec.vectors.fasttext_buckets import BucketRows
 
 FILE_NAME = "subwords.npz"
 SUBWORDS_VERSION = 2
+_ROWS_AT_ONCE = 1 << 14
 
 # By process id, because a forked child would wait forever for a lock that its parent held.
 # Reentrant, because rotated subwords fetch their originals.
@@ -39,7 +41,7 @@ class SubwordRows(NamedTuple):
         if self.lengths != LENGTHS:
             entries = {"version": 2, "min_ngram": self.lengths[0], "max_ngram": self.lengths[-1]}
         with publishing_bytes(path) as file:
-            np.savez(file, **entries, hashes=self.hashes, rows=self.rows, offset=self.offset)
+            np.savez(file, **entries, hashes=self.hashes, rows=self.rows[:], offset=self.offset)
 
     @classmethod
     def read(cls, path: Path, file: Any = None) -> SubwordRows:
@@ -59,12 +61,16 @@ class SubwordRows(NamedTuple):
 
 
 class UnseenWords:
-    """The subword rows are several times the vectors' size, so they are fetched on first use."""
+    """The subword rows are several times the vectors' size, so they are fetched on first use.
 
-    _stored: SubwordRows | None = None
+    They are mindvec's own, with a row for each n-gram, or the buckets of a fastText model.
+    """
+
+    _stored: SubwordRows | BucketRows | None = None
     _index: SubwordIndex | None = None
+    _order: Any = None  # the argsort of the hashes, if a model file holds it
 
-    def __init__(self, fetch: Callable[[], SubwordRows]) -> None:
+    def __init__(self, fetch: Callable[[], SubwordRows | BucketRows]) -> None:
         self._fetch = fetch
 
     @classmethod
@@ -82,6 +88,40 @@ class UnseenWords:
         weakref.finalize(fetch, os.close, descriptor)
         return cls(fetch)
 
+    @classmethod
+    def from_stored(cls, description: Mapping[str, Any], arrays: Mapping[str, Any]) -> UnseenWords:
+        """The reverse of `to_stored`. Raises ValueError or KeyError if the parts do not fit."""
+        scheme, rows = description["scheme"], arrays["rows"]
+        lengths = range(description["min_ngram"], description["max_ngram"] + 1)
+        if not (1 <= lengths.start < lengths.stop and len(rows)):
+            raise ValueError("its subwords have no rows or no n-gram lengths")
+        if scheme == "fasttext":
+            return cls(lambda: BucketRows(rows, lengths))
+        if scheme != "mindvec":
+            raise ValueError(
+                f"its subwords have the scheme {scheme!r}, which needs a newer mindvec"
+            )
+        hashes, order, offset = arrays["hashes"].view("<u8"), arrays["order"], arrays["offset"]
+        is_whole = hashes.shape == order.shape == (len(rows),) and lengths[-1] <= MAX_NGRAM
+        if not (is_whole and 0 <= order.min() <= order.max() < len(rows)):
+            raise ValueError("its subwords' hashes do not belong to their rows")
+        unseen = cls(lambda: SubwordRows(hashes, rows, offset, lengths))
+        unseen._order = order
+        return unseen
+
+    def to_stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Returns a description for JSON, and named arrays, of which "rows" is the large one."""
+        stored = self.stored
+        lengths = {"min_ngram": int(stored.lengths[0]), "max_ngram": int(stored.lengths[-1])}
+        if isinstance(stored, BucketRows):
+            return {"scheme": "fasttext", **lengths}, {"rows": stored.rows}
+        return {"scheme": "mindvec", **lengths}, {
+            "rows": stored.rows,
+            "hashes": stored.hashes,
+            "order": np.argsort(stored.hashes).astype(np.int32),
+            "offset": stored.offset,
+        }
+
     def __getstate__(self) -> dict[str, Any]:
         return {"_stored": self.stored}
 
@@ -90,7 +130,7 @@ class UnseenWords:
         self._stored = state["_stored"] if "_stored" in state else state["_fetched"][0]
 
     @property
-    def stored(self) -> SubwordRows:
+    def stored(self) -> SubwordRows | BucketRows:
         if self._stored is None:
             with _fetch_locks.setdefault(os.getpid(), threading.RLock()):
                 if self._stored is None:
@@ -101,16 +141,25 @@ class UnseenWords:
     def vector(self, word: str) -> Floats | None:
         """Returns the mean of the word's trained n-grams, or None if it has none."""
         stored = self.stored
-        self._index = self._index or SubwordIndex(stored.hashes, stored.lengths)
+        if isinstance(stored, BucketRows):
+            return stored.vector(word)
+        self._index = self._index or SubwordIndex(stored.hashes, stored.lengths, self._order)
         rows = self._index.subwords_of([word]).rows
-        return stored.rows[rows].mean(axis=0) - stored.offset if len(rows) else None
+        if not len(rows):
+            return None
+        return np.asarray(np.asarray(stored.rows[rows], np.float32).mean(axis=0) - stored.offset)
 
     def rotated(self, rotation: Floats) -> UnseenWords:
         """Returns the same subwords with every vector multiplied by `rotation`."""
 
-        def fetch() -> SubwordRows:
-            hashes, rows, offset, lengths = self.stored
-            return SubwordRows(hashes, rows @ rotation, offset @ rotation, lengths)
+        def fetch() -> SubwordRows | BucketRows:
+            stored = self.stored
+            rows = np.empty((len(stored.rows), rotation.shape[1]), np.float32)
+            for part in np.array_split(np.arange(len(rows)), len(rows) // _ROWS_AT_ONCE + 1):
+                rows[part] = np.asarray(stored.rows[part], np.float32) @ rotation
+            if isinstance(stored, BucketRows):
+                return stored._replace(rows=rows)
+            return stored._replace(rows=rows, offset=stored.offset @ rotation)
 
         return UnseenWords(fetch)
 
