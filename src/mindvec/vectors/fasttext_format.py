@@ -86,7 +86,7 @@ def write_fasttext_vectors(vectors: WordVectors, path: Path) -> None:
         raise InputError("the fasttext format needs at least one word, and no word twice")
     words, dimensions = vectors.matrix.shape
     buckets = _buckets_of(vectors)
-    # gensim drops a word whose count is 0. Unknown counts fall along the rows, as in its own reader.
+    # gensim drops a word whose count is 0. Unknown counts fall along the rows.
     counts = np.arange(words, 0, -1) if vectors.counts is None else np.maximum(vectors.counts, 1)
     header = _Header(dimensions, entries=words, words=words, tokens=int(counts.sum()))
     if buckets.lengths:
