@@ -24,7 +24,7 @@ from mindvec.vectors.unseen_words import SubwordRows, UnseenWords
 from mindvec.vectors.word_vectors import WordVectors
 
 RUSSIAN = Path(datapath("crime-and-punishment.bin"))
-UNSEEN = ["landladies", "хозяйкой", "词向量", "a😀b", "x" * 50]
+UNSEEN = ["landladies", "хозяюшкой", "词向量", "a😀b", "x" * 50]
 
 
 def own_model(lengths=range(3, 7), most=10**6):

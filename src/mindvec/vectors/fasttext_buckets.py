@@ -31,10 +31,12 @@ class BucketRows(NamedTuple):
 
     def add_to(self, sums: Floats, words: Sequence[bytes]) -> Floats:
         """Adds the rows of each word's n-grams to its sum. Returns a column of their numbers."""
+        if not self.lengths:
+            return np.zeros((len(words), 1), np.float32)
         hashes, _, per_word = ngrams_of(words, self.lengths)
         is_plain = np.fromiter((word != _END_OF_LINE for word in words), bool, len(words))
         starts, per_word = np.cumsum(per_word) - per_word, per_word * is_plain
-        buckets = (hashes % max(len(self.rows), 1)).astype(np.int64)
+        buckets = (hashes % len(self.rows)).astype(np.int64)
         # Words with equally many n-grams are summed together, in fastText's order of additions.
         for size in np.unique(per_word[per_word > 0]):
             alike = np.flatnonzero(per_word == size)

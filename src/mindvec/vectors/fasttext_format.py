@@ -94,9 +94,10 @@ def write_fasttext_vectors(vectors: WordVectors, path: Path) -> None:
         header = header._replace(bucket=len(buckets.rows), minn=shortest, maxn=longest)
 
     def own_rows(chunk: tuple[list[str], Floats]) -> Floats:
-        sums = np.zeros(chunk[1].shape, np.float32)
-        sizes = 1 + buckets.add_to(sums, [word.encode() for word in chunk[0]])
-        return np.asarray(sizes * chunk[1] - sums if buckets.lengths else chunk[1], "<f4")
+        chunk_words, means = chunk
+        sums = np.zeros(means.shape, np.float32)
+        sizes = 1 + buckets.add_to(sums, [word.encode() for word in chunk_words])
+        return np.asarray(sizes * means - sums, "<f4")
 
     def bucket_rows(part: range) -> Floats:
         return np.asarray(buckets.rows[np.arange(part.start, part.stop)], "<f4")
@@ -134,8 +135,7 @@ def read_fasttext_vectors(path: Path, limit: int | None = None) -> WordVectors:
     def compose(part: range) -> None:
         rows = slice(part.start, part.stop)
         matrix[rows] = table[rows]
-        if lengths:
-            matrix[rows] *= 1 / (1 + buckets.add_to(matrix[rows], keys[rows]))
+        matrix[rows] *= 1 / (1 + buckets.add_to(matrix[rows], keys[rows]))
 
     parallel_for(compose, _parts(len(keys), header.dim))
     vectors = without_repeats(WordVectors(_decoded(keys, path), matrix, counts=counts), path)
