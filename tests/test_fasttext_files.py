@@ -114,12 +114,12 @@ def test_gensim_loads_an_export_with_its_unseen_words(tmp_path, lengths, most):
 
 
 def test_vectors_without_subwords_are_exported_to_the_bit(tmp_path):
-    ours, path = WordVectors(["b", "new york", "é"], np.eye(3) / 3), tmp_path / "model.bin.gz"
+    ours, path = WordVectors(["b", "new york", "é"], np.eye(3) / 3), tmp_path / "model.bin"
     write_fasttext_vectors(ours, path)
     back = read_fasttext_vectors(path)
     assert back.words == ours.words and back.unseen is None
     np.testing.assert_array_equal(back.matrix, ours.matrix)
-    np.testing.assert_array_equal(load_facebook_vectors(str(path)).vectors, ours.matrix)
+    np.testing.assert_array_equal(load_facebook_vectors(path).vectors, ours.matrix)
 
 
 def test_an_imported_model_is_exported_with_the_same_buckets_even_over_its_own_file(tmp_path):
