@@ -47,7 +47,7 @@ class BucketRows(NamedTuple):
                 terms = np.asarray(self.rows[buckets[places]], np.float32)
                 terms[: len(part)] += sums[part]
                 sums[part] = terms.reshape(size, len(part), -1).sum(axis=0)
-        return per_word[:, None].astype(np.float32)
+        return np.asarray(per_word[:, None], np.float32)
 
     def vector(self, word: str) -> Floats | None:
         """Returns the mean of the word's n-grams, or None if the word is too short to have one."""

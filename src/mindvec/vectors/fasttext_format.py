@@ -147,8 +147,8 @@ def read_fasttext_vectors(path: Path, limit: int | None = None) -> WordVectors:
 def _buckets_of(vectors: WordVectors) -> BucketRows:
     if not vectors.unseen:
         return BucketRows((), range(0))
-    stored = vectors.unseen.stored
-    return stored if isinstance(stored, BucketRows) else in_buckets(stored, vectors.words)
+    subwords = vectors.unseen.subwords
+    return subwords if isinstance(subwords, BucketRows) else in_buckets(subwords, vectors.words)
 
 
 def _parts(rows: int, dimensions: int) -> Iterator[range]:

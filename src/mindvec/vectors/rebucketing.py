@@ -29,7 +29,7 @@ def in_buckets(subwords: SubwordRows, words: Sequence[str]) -> BucketRows:
         in_our_order = theirs.hashes[np.lexsort((theirs.lengths, owners))]
         hashes[rows[rows >= 0]] = in_our_order[rows >= 0]
         uses += np.bincount(rows[rows >= 0], minlength=len(uses))
-    found = np.count_nonzero(uses)
+    found = int(np.count_nonzero(uses))
     buckets = max(min(_BUCKETS_PER_NGRAM * found, _USUAL_BUCKETS), found, 1)
     return BucketRows(_MergedRows(subwords, hashes % buckets, uses, buckets), subwords.lengths)
 
