@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 from mindvec import compression
 from mindvec.errors import InputError
 from mindvec.files import make_folder, user_path
+from mindvec.progress import notice
 from mindvec.vectors.binary_format import write_binary_vectors
 from mindvec.vectors.npy_format import word_list_of, write_npy_vectors
 from mindvec.vectors.projector_format import FILE_NAMES, write_projector_vectors
@@ -26,6 +28,7 @@ def _write_mindir(vectors: WordVectors, path: Path) -> None:
 
 # For each format: its writer, and the name of its file if the user gives none.
 FORMATS: dict[str, tuple[Callable[[WordVectors, Path], None], str]] = {
+    "mindvec": (WordVectors.save, "model.mindvec"),
     "text": (write_text_vectors, "vectors.txt"),
     "binary": (write_binary_vectors, "vectors.bin"),
     "glove": (partial(write_text_vectors, header=False), "vectors.glove.txt"),
@@ -33,7 +36,14 @@ FORMATS: dict[str, tuple[Callable[[WordVectors, Path], None], str]] = {
     "projector": (write_projector_vectors, "projector"),
     "mindir": (_write_mindir, "vectors.mindir"),
 }
-_BY_SUFFIX = {".bin": "binary", ".npy": "npy", ".mindir": "mindir"}
+_BY_SUFFIX = {".bin": "binary", ".npy": "npy", ".mindir": "mindir", ".mindvec": "mindvec"}
+_KEPT_PARTS = {"fasttext": ["subwords"]}
+
+# Other programs would expect their own formats under these suffixes.
+_FOREIGN_SUFFIXES = re.compile(
+    r"\.(kv|wv|w2v|wordvectors|model|gensim|ftz|magnitude|fifu|pkl|pickle|joblib|pt|pth|npz|h5|hdf5"
+    r"|keras|pb|onnx|safetensors|gguf|parquet|feather|arrow|faiss|ann|json|jsonl|csv|zip)"
+)
 
 
 def export(
@@ -44,27 +54,56 @@ def export(
     vocabulary: Vocabulary | None = None,
     padding: str | None = None,
     unknown: str | None = None,
+    dtype: str | None = None,
 ) -> None:
     """Writes the vectors in one of FORMATS: by default that of the path's suffix, or else text.
 
     With a `vocabulary`, the rows are its words in its order. `padding` and `unknown` name a row of
-    zeros and a row with the mean vector.
+    zeros and a row with the mean vector. `dtype` is the number type of the mindvec format.
     """
     path = user_path(path)
-    format = format_for(path, format)
+    is_guessed, format = format is None, format_for(path, format, dtype)
+    parts = _parts_of(vectors)
     if any(option is not None for option in (vocabulary, padding, unknown)):
         words = vectors.words if vocabulary is None else vocabulary
         vectors = reordered(vectors, words, padding, unknown)
-    if not vectors.matrix.size:
+    if not len(vectors) * vectors.dimensions:
         raise InputError("there are no vectors to export")
     make_folder(path.parent)
-    FORMATS[format][0](vectors, path)
+    if dtype:
+        vectors.save(path, dtype)
+    else:
+        FORMATS[format][0](vectors, path)
+    if is_guessed and _FOREIGN_SUFFIXES.fullmatch(suffix := _suffix_of(path)):
+        notice(
+            f"Warning: {path} is a word2vec text file, whatever its suffix {suffix} suggests. "
+            f"The formats are {', '.join(FORMATS)}"
+        )
+    kept = _parts_of(vectors) if format == "mindvec" else _KEPT_PARTS.get(format, [])
+    if lost := ", ".join(f"the {part}" for part in parts if part not in kept):
+        remedy = " without a vocabulary or added rows" if format == "mindvec" else ""
+        notice(f"Note: {path} leaves out {lost}. A .mindvec file{remedy} holds the whole model")
 
 
-def format_for(path: Path, format: str | None) -> str:
-    """Returns the format to write, and refuses a path that does not suit that format."""
+def _parts_of(vectors: WordVectors) -> list[str]:
+    """Names what the model has besides its words and vectors."""
+    has = {
+        "subwords": vectors.unseen,
+        "phrases": vectors.phrases and vectors.phrases.pairs,
+        "tokenizer": vectors.tokenizer != "whitespace",
+        "recommender": vectors.recommender,
+    }
+    return [part for part in has if has[part]]
+
+
+def _suffix_of(path: Path) -> str:
     is_compressed = path.suffix.lower() in compression.WRITERS
-    suffix = (path.with_suffix("") if is_compressed else path).suffix.lower()
+    return (path.with_suffix("") if is_compressed else path).suffix.lower()
+
+
+def format_for(path: Path, format: str | None, dtype: str | None = None) -> str:
+    """Returns the format to write, and refuses a path that does not suit that format."""
+    is_compressed, suffix = path.suffix.lower() in compression.WRITERS, _suffix_of(path)
     format = format or _BY_SUFFIX.get(suffix, "text")
     if format not in FORMATS:
         raise InputError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
@@ -72,6 +111,8 @@ def format_for(path: Path, format: str | None) -> str:
         raise InputError(f"--output must name the {format} file to write, not {path}")
     if is_compressed and format not in ("text", "binary", "glove"):
         raise InputError(f"the {format} format cannot be compressed, as the name {path} asks")
+    if dtype and format != "mindvec":
+        raise InputError(f"only a .mindvec file has a choice of dtype, not the {format} format")
     return format
 
 

@@ -11,7 +11,7 @@ from mindvec.errors import InputError
 from mindvec.progress import shown
 from mindvec.runs.run_folder import newest_checkpoint, open_checkpoint
 from mindvec.vectors import alignment
-from mindvec.vectors.loading import load, vector_file_of
+from mindvec.vectors.loading import has_finished_vectors, load, recommender_of, vector_file_of
 from mindvec.vectors.npy_format import word_list_of
 from mindvec.vectors.reordering import read_vocabulary
 
@@ -20,19 +20,23 @@ def export(arguments: Namespace) -> None:
     named = [p for p in (arguments.source, arguments.checkpoint_path, arguments.vectors) if p]
     if len(named) != 1:
         raise InputError("name one vector file, checkpoint or run folder to export")
-    default_name = exporting.FORMATS[arguments.format or "text"][1]
+    default_name = exporting.FORMATS[
+        arguments.format or ("mindvec" if arguments.dtype else "text")
+    ][1]
     output = arguments.output or arguments.w2v_emb_save_dir / default_name
-    format = exporting.format_for(output, arguments.format)
-    source, from_checkpoint = named[0], _is_from_checkpoint(named[0], arguments)
+    format = exporting.format_for(output, arguments.format, arguments.dtype)
+    source, from_checkpoint = named[0], _is_from_checkpoint(named[0], format, arguments)
     _refuse_to_overwrite(output, format, None if from_checkpoint else source, arguments.vocabulary)
     vocabulary = read_vocabulary(arguments.vocabulary) if arguments.vocabulary else None
     if from_checkpoint:
         table, center = arguments.table or "input", arguments.center_vectors
         vectors = first_rows(open_checkpoint(source).vectors(table, center), arguments.limit)
+        if table == "input" and center is None and source.is_dir():  # a checkpoint has none
+            vectors.recommender = recommender_of(source)
     else:
         vectors = load(source, arguments.limit)
-    special = {"padding": arguments.padding, "unknown": arguments.unknown}
-    exporting.export(vectors, output, format, vocabulary=vocabulary, **special)
+    options = {name: getattr(arguments, name) for name in ("padding", "unknown", "dtype")}
+    exporting.export(vectors, output, arguments.format, vocabulary=vocabulary, **options)
     print(shown(output))
 
 
@@ -62,12 +66,14 @@ def report(arguments: Namespace) -> None:
     print(shown(output))
 
 
-def _is_from_checkpoint(source: Path, arguments: Namespace) -> bool:
+def _is_from_checkpoint(source: Path, format: str, arguments: Namespace) -> bool:
     has_ckpt = source.suffix == ".ckpt" or bool(source.is_dir() and newest_checkpoint(source))
     needs_ckpt = arguments.table not in (None, "input") or arguments.center_vectors is not None
     if needs_ckpt and not (has_ckpt or arguments.checkpoint_path):
         raise InputError(f"--table and --center_vectors need a checkpoint, and {source} has none")
-    return bool(needs_ckpt or arguments.checkpoint_path or (has_ckpt and not arguments.vectors))
+    # A model file of a finished run holds just what `load` gives, and so needs no MindSpore.
+    is_loaded = arguments.vectors or (format == "mindvec" and has_finished_vectors(source))
+    return bool(needs_ckpt or arguments.checkpoint_path or (has_ckpt and not is_loaded))
 
 
 def _refuse_to_overwrite(output: Path, format: str, *inputs: Path | None) -> None:

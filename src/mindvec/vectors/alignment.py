@@ -26,7 +26,7 @@ def align(
 
     Rare words are left out, because they move between any two runs.
     """
-    dimensions, wanted = vectors.matrix.shape[1], reference.matrix.shape[1]
+    dimensions, wanted = vectors.dimensions, reference.dimensions
     if dimensions != wanted:
         raise InputError(f"cannot align vectors of {dimensions} dimensions with those of {wanted}")
     shared = [word for word in reference if word in vectors]
@@ -46,6 +46,11 @@ def align(
     moved = [(shared[at], float(cosines[at])) for at in np.argsort(cosines, kind="stable")]
     matrix, unseen = vectors.matrix @ rotation, vectors.unseen and vectors.unseen.rotated(rotation)
     rotated = WordVectors(
-        vectors.words, matrix, vectors.tokenizer, phrases=vectors.phrases, unseen=unseen
+        vectors.words,
+        matrix,
+        vectors.tokenizer,
+        phrases=vectors.phrases,
+        unseen=unseen,
+        counts=vectors.counts,
     )
     return Alignment(rotated, moved)

@@ -20,7 +20,7 @@ def write_binary_vectors(vectors: WordVectors, path: Path) -> None:
     """Writes the vectors with a line feed after each row, as the C tool does."""
     require_keys(vectors.words, " ", "binary")
     with publishing_bytes(path) as file:
-        file.write(b"%d %d\n" % vectors.matrix.shape)
+        file.write(b"%d %d\n" % vectors.table.shape)
         for words, matrix in finite_chunks(vectors, path):
             rows = zip(words, matrix.astype("<f4"), strict=True)
             file.write(b"".join(b"%s %s\n" % (word.encode(), row.tobytes()) for word, row in rows))

@@ -5,15 +5,20 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from mindvec.config import Config
 from mindvec.corpus import phrases
 from mindvec.corpus.phrases import Phrases
+from mindvec.corpus.vocabulary import Vocabulary
 from mindvec.errors import InputError
 from mindvec.files import CHUNK_BYTES, opened, read_text, user_path
 from mindvec.progress import notice
 from mindvec.run_ids import files_of_run, places_of, run_settings
-from mindvec.vectors import npy_format, recommender, unseen_words
+from mindvec.vectors import model_file, npy_format, recommender, unseen_words
 from mindvec.vectors.binary_format import is_binary, read_binary_vectors
+from mindvec.vectors.tensor_file import is_tensor_file
 from mindvec.vectors.text_format import read_text_vectors
 from mindvec.vectors.unseen_words import UnseenWords
 from mindvec.vectors.word_vectors import WordVectors
@@ -28,8 +33,8 @@ _OTHER_KINDS = {
 def load(path: str | os.PathLike[str], limit: int | None = None) -> WordVectors:
     """Reads a run folder or a vector file, or only its first `limit` rows.
 
-    The file is word2vec text or binary, GloVe or fastText .vec, plain or compressed, or .npy with
-    its word list. Its content says which.
+    The file is a whole model, word2vec text or binary, GloVe or fastText .vec, plain or compressed,
+    or .npy with its word list. Its content says which.
     """
     path = user_path(path)
     if limit is not None and limit < 1:
@@ -46,13 +51,12 @@ def load(path: str | os.PathLike[str], limit: int | None = None) -> WordVectors:
     joined = _read_phrases(listed) if has_phrases else None
     has_subwords = config.subwords or (config.pre_trained and subwords.exists())
     unseen = _unseen_words(subwords) if has_subwords else None
-    stored = file.with_name(recommender.FILE_NAME)
-    ranking = (
-        recommender.Recommender.read(stored) if config.recommender and stored.exists() else None
-    )
+    ranking, vocabulary = recommender_of(folder), _read_vocabulary(folder / "vocab.tsv")
     vectors = _read(file, limit)
     vectors.tokenizer, vectors.phrases, vectors.unseen = config.tokenizer, joined, unseen
+    vectors.counts = _counts_of(vectors.words, vocabulary) if vocabulary else None
     if ranking and not ranking.suits(vectors.matrix, is_whole=limit is None):
+        stored = file.with_name(recommender.FILE_NAME)
         notice(f"Warning: ignoring {stored}, because {file} has been changed since training")
     else:
         vectors.recommender = ranking
@@ -78,6 +82,18 @@ def vector_file_of(path: Path) -> Path:
     return expected
 
 
+def recommender_of(folder: Path) -> recommender.Recommender | None:
+    config = run_settings(folder)
+    for file in _own_vectors(folder, config)[:1] if config and config.recommender else []:
+        if (stored := file.with_name(recommender.FILE_NAME)).exists():
+            return recommender.Recommender.read(stored)
+    return None
+
+
+def has_finished_vectors(folder: Path) -> bool:
+    return bool((config := run_settings(folder)) and _own_vectors(folder, config))
+
+
 def _own_vectors(folder: Path, config: Config) -> list[Path]:
     return files_of_run(config.record.run_id, "vectors", places_of(folder, config.w2v_emb_save_dir))
 
@@ -94,6 +110,27 @@ def _read_phrases(path: Path) -> Phrases:
         raise InputError(f"{path} is not a list of phrases: {error}") from None
 
 
+def _read_vocabulary(path: Path) -> Vocabulary | None:
+    """The vectors are of use without their counts, so a bad vocab.tsv is no error."""
+    if not path.is_file():
+        return None
+    try:
+        vocabulary = Vocabulary.from_tsv(read_text(path))
+        if len(vocabulary.words) == len(vocabulary.counts):
+            return vocabulary
+    except (ValueError, OverflowError):
+        pass
+    notice(f"Warning: ignoring {path}, which is not a list of words and counts")
+    return None
+
+
+def _counts_of(words: list[str], vocabulary: Vocabulary) -> NDArray[np.int64]:
+    if vocabulary.words[: len(words)] == words:
+        return vocabulary.counts[: len(words)]
+    counts = dict(zip(vocabulary.words, vocabulary.counts.tolist(), strict=True))
+    return np.array([counts.get(word, 0) for word in words], np.int64)
+
+
 def _unseen_words(path: Path) -> UnseenWords | None:
     if path.exists():
         return UnseenWords.open(path)
@@ -106,6 +143,12 @@ def _read(path: Path, limit: int | None) -> WordVectors:
         return read_text_vectors(path, limit)
     with opened(path) as (file, _):
         start = file.read(CHUNK_BYTES)
+    if is_tensor_file(start):  # first, because it may start with any byte
+        vectors = WordVectors(**model_file.read_model(path, limit))
+        vectors.index(vectors.words[0])  # builds the dictionary, which a first request would await
+        return vectors
+    if path.suffix == ".mindvec" and (b"\0" in start[:8] or len(start) < 8):
+        raise InputError(f"cannot read the model in {path}: the start of the file is damaged")
     for magic, kind in _OTHER_KINDS.items():
         if start.startswith(magic):
             raise InputError(f"{path} is {kind}")

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from mindvec.kernels.layout import Floats, Ids
 from mindvec.vectors.adjacent_counts import AdjacentCounts
-from mindvec.vectors.search import SCORES_AT_ONCE, highest, unit_rows
+from mindvec.vectors.scaled_rows import Table, products, top_of, unit_table
+from mindvec.vectors.search import SCORES_AT_ONCE, highest
 from mindvec.vectors.tensor_file import Arrays, reading_tensors, write_tensors
 
 FILE_NAME = "recommender.safetensors"
@@ -60,7 +61,7 @@ class Evidence(NamedTuple):
 class Recommender:
     """What ranking needs besides the vectors. Items are the rows of those vectors."""
 
-    outputs: Floats
+    outputs: Table
     offset: Floats  # what centering subtracted from the vectors
     counts: NDArray[Any]
     adjacent: AdjacentCounts
@@ -69,21 +70,21 @@ class Recommender:
     for_history: Blend = COUNTING
 
     @classmethod
-    def from_vectors_alone(cls, matrix: Floats) -> Recommender:
+    def from_vectors_alone(cls, matrix: Table) -> Recommender:
         """Ranks by cosine. By convention, earlier rows are those of more frequent items."""
         counts, blend = np.arange(len(matrix), 0, -1), Blend(recent=1)
         offset, adjacent = np.zeros(matrix.shape[1], np.float32), AdjacentCounts.empty(len(matrix))
-        return cls(unit_rows(matrix), offset, counts, adjacent, 0, blend, blend)
+        return cls(unit_table(matrix), offset, counts, adjacent, 0, blend, blend)
 
     @cached_property
     def log_counts(self) -> Floats:
         return np.asarray(np.log(np.maximum(self.counts, 0.5)), np.float32)
 
-    def suits(self, matrix: Floats, is_whole: bool) -> bool:
+    def suits(self, matrix: Table, is_whole: bool) -> bool:
         """Tells whether the matrix has the shape of the run's vectors, or of their first rows."""
         return self.outputs[: None if is_whole else len(matrix)].shape == matrix.shape
 
-    def evidence(self, matrix: Floats, history: Ids) -> Evidence:
+    def evidence(self, matrix: Table, history: Ids) -> Evidence:
         """`history` holds rows of `matrix`, oldest first, and is not empty."""
         items = history[::-1]
         recency = _RECENCY[:, : len(items)]
@@ -99,7 +100,7 @@ class Recommender:
 
     def rank(
         self,
-        matrix: Floats,
+        matrix: Table,
         histories: Iterable[Ids],
         count: int,
         method: Method | Blend = "blend",
@@ -110,7 +111,7 @@ class Recommender:
         A history's newest item is never among them. An empty history gets the most popular items.
         """
         remaining, items = iter(histories), len(matrix)
-        outputs, log_counts = self.outputs[:items], self.log_counts[:items]
+        outputs, log_counts = top_of(self.outputs, items), self.log_counts[:items]
         while chunk := list(islice(remaining, min(SCORES_AT_ONCE // items + 1, 1024))):
             blends = np.array([self._blend(method, len(history)) for history in chunk], np.float32)
             found = [self.evidence(matrix, history) if len(history) else None for history in chunk]
@@ -118,7 +119,9 @@ class Recommender:
             for query, blend, evidence in zip(queries, blends, found, strict=True):
                 query += blend[:3] @ evidence.queries if evidence else 0
             all_scores = (
-                queries @ outputs.T if queries.any() else np.zeros((len(chunk), items), np.float32)
+                products(queries, outputs)
+                if queries.any()
+                else np.zeros((len(chunk), items), np.float32)
             )
             for scores, blend, evidence, history in zip(
                 all_scores, blends, found, chunk, strict=True
@@ -145,7 +148,7 @@ class Recommender:
             raise ValueError(f"method must be one of {', '.join(blends)}, not {method!r}")
         return self._blend(blends[method], history_length)
 
-    def stored(self) -> tuple[dict[str, Any], Arrays]:
+    def stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """Returns a description for JSON, and the arrays."""
         blends = {name: getattr(self, name)._asdict() for name in ("for_one_item", "for_history")}
         arrays = {"outputs": self.outputs, "offset": self.offset, "counts": self.counts}

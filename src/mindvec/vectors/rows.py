@@ -70,9 +70,9 @@ def without_repeats(vectors: WordVectors, path: Path) -> WordVectors:
 
 def finite_chunks(vectors: WordVectors, path: Path) -> Iterator[tuple[list[str], Floats]]:
     """Yields the words and rows in chunks, and refuses a row that is not finite."""
-    size = _VALUES_AT_ONCE // vectors.matrix.shape[1] + 1
+    size = _VALUES_AT_ONCE // vectors.dimensions + 1
     for first in range(0, len(vectors), size):
-        matrix = vectors.matrix[first : first + size]
+        matrix = vectors.table[first : first + size]
         if not np.isfinite(matrix).all():
             row = first + int(np.isfinite(matrix).all(axis=1).argmin())
             raise InputError(

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mindvec.kernels.layout import Floats
+from mindvec.vectors.scaled_rows import Table, products
 
 SCORES_AT_ONCE = 1 << 25
 _ROWS_PER_GROUP = 64
@@ -17,14 +18,19 @@ def unit_rows(matrix: Floats) -> Floats:
     return np.asarray(matrix / np.where(lengths > 0, lengths, 1), np.float32)
 
 
-def nearest_rows(queries: Floats, unit: Floats, count: int) -> tuple[NDArray[np.int64], Floats]:
+def are_unit(rows: Floats) -> bool:
+    """Tells whether `unit_rows` would leave the rows as they are."""
+    return not (np.abs(rows - unit_rows(rows)) > 1e-5).any()
+
+
+def nearest_rows(queries: Floats, unit: Table, count: int) -> tuple[NDArray[np.int64], Floats]:
     """Returns the nearest rows of `unit` and their cosines, [queries, count]. Ties go by row."""
     count = min(count, len(unit))
     rows = np.empty((len(queries), count), np.int64)
     cosines = np.empty(rows.shape, np.float32)
     size = SCORES_AT_ONCE // len(unit) + 1
     for first in range(0, len(queries) if count else 0, size):
-        chunk = unit_rows(queries[first : first + size]) @ unit.T
+        chunk = products(unit_rows(queries[first : first + size]), unit)
         for query, scores in enumerate(chunk, first):
             rows[query] = highest(scores, count)
             cosines[query] = scores[rows[query]]

@@ -30,6 +30,11 @@ _DTYPES = {
 _LENGTH_BYTES = 8  # the file starts with the length of its header
 
 
+def is_tensor_file(start: bytes) -> bool:
+    """Tells from a file's first bytes: a header's length, which is far below 2^32, and its JSON."""
+    return start[4:10] == b'\0\0\0\0{"'
+
+
 def write_tensors(
     path: Path, kind: str, version: int, description: Mapping[str, Any], arrays: Arrays
 ) -> None:

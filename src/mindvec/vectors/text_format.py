@@ -23,7 +23,7 @@ def write_text_vectors(vectors: WordVectors, path: Path, header: bool = True) ->
     require_keys(vectors.words, " ", "text" if header else "glove")
     with publishing_bytes(path) as file:
         if header:
-            file.write(b"%d %d\n" % vectors.matrix.shape)
+            file.write(b"%d %d\n" % vectors.table.shape)
         for lines in parallel_map(
             lambda rows: print_rows(*rows, " "), finite_chunks(vectors, path)
         ):

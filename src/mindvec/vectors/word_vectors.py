@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import difflib
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -15,15 +15,21 @@ from mindvec.corpus.phrases import Phrases
 from mindvec.corpus.tokenizers import tokenizer_named
 from mindvec.kernels.layout import Floats, Ids
 from mindvec.progress import notice
-from mindvec.vectors import sentences
+from mindvec.vectors import model_file, sentences, spelling
 from mindvec.vectors.recommender import Method, Recommender
-from mindvec.vectors.search import nearest_rows, unit_rows
+from mindvec.vectors.scaled_rows import ScaledRows, Table, top_of, unit_table
+from mindvec.vectors.search import are_unit, nearest_rows, unit_rows
 from mindvec.vectors.unseen_words import UnseenWords
 
-Query = str | NDArray[Any]
+Word = str | int | np.integer[Any]
+"""An integer id stands for its decimal text."""
+
+Query = Word | NDArray[Any]
 """A word, or a vector."""
 
 Neighbours = list[tuple[str, float]]
+
+_MADE_FROM_TABLE = "_unit", "_recommender_by_cosine"
 
 
 class UnknownWordError(KeyError):
@@ -46,6 +52,7 @@ class WordVectors:
 
     `tokenizer` and `phrases` split texts as in training. With `unseen`, a word that is not among
     `words` still has a vector, from its subwords. `recommender` is what `recommend` ranks with.
+    `table` holds the rows as they were stored, which may be float16 or int8.
     """
 
     # An object from an older pickle has neither of these.
@@ -54,7 +61,7 @@ class WordVectors:
 
     def __init__(
         self,
-        words: Sequence[str],
+        words: Iterable[Word],
         matrix: ArrayLike,
         tokenizer: str = "whitespace",
         *,
@@ -63,12 +70,40 @@ class WordVectors:
         recommender: Recommender | None = None,
         counts: ArrayLike | None = None,
     ) -> None:
-        self.words, self.tokenizer = list(words), tokenizer
+        self.words, self.tokenizer = _as_words(words), tokenizer
         self.phrases, self.unseen, self.recommender = phrases, unseen, recommender
         self.counts = None if counts is None else np.asarray(counts, np.int64)
-        self.matrix: Floats = np.ascontiguousarray(matrix, dtype=np.float32)
-        if self.matrix.ndim != 2 or len(self.matrix) != len(self.words):
-            raise ValueError(f"{len(self.words)} words need as many rows, not {self.matrix.shape}")
+        self.matrix = matrix
+        if len(self.table.shape) != 2 or len(self.table) != len(self.words):
+            raise ValueError(f"{len(self.words)} words need as many rows, not {self.table.shape}")
+
+    @property
+    def matrix(self) -> Floats:
+        """All rows as a float32 array. From then on, it replaces a table of float16 or int8."""
+        if isinstance(self.table, ScaledRows):
+            self.matrix = self.table[:]
+        return self.table  # type: ignore[return-value]
+
+    @matrix.setter
+    def matrix(self, rows: ArrayLike) -> None:
+        self.table: Table = (
+            rows if isinstance(rows, ScaledRows) else np.ascontiguousarray(rows, np.float32)
+        )
+        for name in _MADE_FROM_TABLE:
+            vars(self).pop(name, None)
+
+    @property
+    def dimensions(self) -> int:
+        return int(self.table.shape[1])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("_rows", *_MADE_FROM_TABLE)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "matrix" in state:  # an older pickle
+            self.matrix, self.words = vars(self).pop("matrix"), _as_words(self.words)
+            vars(self).pop("_rows", None)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -77,28 +112,28 @@ class WordVectors:
         return iter(self.words)
 
     def __contains__(self, word: object) -> bool:
-        return word in self._rows
+        return _key(word) in self._rows
 
-    def __getitem__(self, words: str | Sequence[str]) -> Floats:
+    def __getitem__(self, words: Word | Sequence[Word]) -> Floats:
         """Returns a copy of a word's vector, or a matrix for a list of words."""
         if not isinstance(words, list | tuple | np.ndarray):
             return self._vector(words)  # type: ignore[arg-type]
         if self.unseen:
             return self._vectors(list(words))
-        return np.asarray(self.matrix[list(map(self.index, words))])
+        return np.asarray(self.table[list(map(self.index, words))])
 
     def __repr__(self) -> str:
-        return f"<WordVectors: {len(self):,} words, {self.matrix.shape[1]} dimensions>"
+        return f"<WordVectors: {len(self):,} words, {self.dimensions} dimensions>"
 
-    def index(self, word: str) -> int:
+    def index(self, word: Word) -> int:
         """Returns the word's row number."""
-        if word not in self._rows:
-            raise UnknownWordError(word, self.close_spellings)
-        return self._rows[word]
+        if (row := self._rows.get(_key(word))) is None:
+            raise UnknownWordError(_key(word), self.close_spellings)
+        return row
 
-    def has_vector(self, word: str) -> bool:
+    def has_vector(self, word: Word) -> bool:
         """Tells whether the word has a vector. Unlike `in`, counts one made from subwords."""
-        return word in self or bool(self.unseen and self.unseen.vector(word) is not None)
+        return word in self or bool(self.unseen and self.unseen.vector(_key(word)) is not None)
 
     def tokenize(self, text: str | Sequence[str]) -> list[str]:
         """Tokenizes a text as training did. A token list only gets its phrases joined."""
@@ -106,15 +141,11 @@ class WordVectors:
         return self.phrases.join(tokens) if self.phrases else list(tokens)
 
     def close_spellings(self, word: str, count: int = 5) -> list[str]:
-        folded = word.casefold()
-        near = [other for other in self.words if abs(len(other) - len(word)) <= 2 + len(word) // 4]
-        recased = [other for other in near if other.casefold() == folded]
-        close = difflib.get_close_matches(word.lower(), near, count, cutoff=0.65)
-        return list(dict.fromkeys(recased + close))[:count]
+        return spelling.close_spellings(word, self.words, self._rows, count)
 
     def similarity(self, first: Query, second: Query) -> float:
         """Returns the cosine similarity of two words or vectors."""
-        one, other = unit_rows(self._vectors([first, second]))
+        one, other = unit_rows(self._vectors(self._listed([first, second])))
         return float(one @ other)
 
     def most_similar(
@@ -125,7 +156,7 @@ class WordVectors:
         restrict_vocab: int | None = None,
     ) -> Neighbours:
         """Returns the words nearest by cosine to the positive minus the negative unit vectors."""
-        added, removed = _listed(positive), _listed(negative)
+        added, removed = self._listed(positive), self._listed(negative)
         if not added + removed:
             raise ValueError("most_similar needs at least one word")
         query = unit_rows(self._vectors(added)).sum(0) - unit_rows(self._vectors(removed)).sum(0)
@@ -135,18 +166,19 @@ class WordVectors:
         self, queries: Iterable[Query], topn: int = 10, restrict_vocab: int | None = None
     ) -> list[Neighbours]:
         """Returns `most_similar` for each word or vector, far faster than one call each."""
-        asked = _listed(queries)
+        asked = self._listed(queries)
         return self._nearest(self._vectors(asked), [[q] for q in asked], topn, restrict_vocab)
 
-    def doesnt_match(self, words: Iterable[str]) -> str:
+    def doesnt_match(self, words: Iterable[Word]) -> str:
         """Returns the word farthest from the words' mean. Like gensim, skips unknown words."""
-        known = [word for word in words if self.has_vector(word)]
+        known = [word for word in _as_words(words) if self.has_vector(self._normalized(word))]
         if not known or isinstance(words, str):
             raise ValueError("doesnt_match needs a list with some words that have vectors")
-        unit = unit_rows(self[known])
+        unit = unit_rows(self._vectors(self._listed(known)))
         return known[int((unit @ unit.sum(axis=0)).argmin())]
 
     text_vectors = sentences.text_vectors
+    save = model_file.save
 
     def recommend(
         self,
@@ -176,7 +208,7 @@ class WordVectors:
             raise ValueError("topn must be at least 0")
         recommender = self.recommender or self._recommender_by_cosine
         known = map(self._known_rows, histories)
-        for rows, scores in recommender.rank(self.matrix, known, topn, method, exclude_seen):
+        for rows, scores in recommender.rank(self.table, known, topn, method, exclude_seen):
             yield list(zip(map(self.words.__getitem__, rows), scores.tolist(), strict=True))
 
     def _known_rows(self, history: Iterable[object]) -> Ids:
@@ -191,26 +223,43 @@ class WordVectors:
             "Warning: these vectors have no recommender, so items are ranked by cosine, which "
             "often loses to counting. Train with --events or --recommender, and load the run folder"
         )
-        return Recommender.from_vectors_alone(self.matrix)
+        return Recommender.from_vectors_alone(self.table)
 
     @cached_property
     def _rows(self) -> dict[str, int]:
-        return {word: row for row, word in enumerate(self.words)}
+        return dict(zip(self.words, range(len(self.words)), strict=True))
 
     @cached_property
-    def _unit(self) -> Floats:
-        return unit_rows(self.matrix)
+    def _unit(self) -> ScaledRows:
+        return unit_table(self.table)
 
-    def _vector(self, word: str) -> Floats:
+    def _listed(self, queries: Query | Iterable[Query]) -> list[Query]:
+        is_vector = (
+            isinstance(queries, np.ndarray) and queries.ndim == 1 and queries.dtype.kind in "fiu"
+        )
+        is_one = is_vector or isinstance(queries, str | int | np.integer)
+        keys = map(_key, [queries] if is_one else queries)  # type: ignore[arg-type]
+        return [self._normalized(key) if isinstance(key, str) else key for key in keys]
+
+    def _normalized(self, word: str) -> str:
+        """Returns the known word that training made of this spelling, such as king for King."""
+        if word in self._rows or self.tokenizer != "words":  # no other tokenizer respells
+            return word
+        tokens = self.tokenize(word)
+        is_whole = len(tokens) == 1 and len(tokens[0]) >= len(unicodedata.normalize("NFC", word))
+        return tokens[0] if is_whole and tokens[0] in self._rows else word  # C++ is not c
+
+    def _vector(self, word: Word) -> Floats:
+        word = _key(word)
         is_unseen = isinstance(word, str) and word not in self
         composed = self.unseen.vector(word) if self.unseen and is_unseen else None
-        return np.array(self.matrix[self.index(word)]) if composed is None else composed
+        return np.array(self.table[self.index(word)]) if composed is None else composed
 
     def _vectors(self, queries: list[Query]) -> Floats:
         found = [query if np.ndim(query) else self._vector(query) for query in queries]  # type: ignore[arg-type]
-        if any(np.shape(vector) != self.matrix.shape[1:] for vector in found):
-            raise ValueError(f"a query must be a word or a vector of {self.matrix.shape[1]} values")
-        return np.array(found, np.float32).reshape(-1, self.matrix.shape[1])
+        if any(np.shape(vector) != (self.dimensions,) for vector in found):
+            raise ValueError(f"a query must be a word or a vector of {self.dimensions} values")
+        return np.array(found, np.float32).reshape(-1, self.dimensions)
 
     def _nearest(
         self, queries: Floats, asked: list[list[Query]], topn: int, restrict_vocab: int | None
@@ -218,8 +267,11 @@ class WordVectors:
         """Returns each query's nearest words, without the words that the query was made of."""
         if topn < 0 or (restrict_vocab is not None and restrict_vocab < 1):
             raise ValueError("topn must be at least 0, and restrict_vocab at least 1")
-        among, spare = slice(restrict_vocab), max(map(len, asked), default=0)
-        found = nearest_rows(queries, self._unit[among], topn + spare)
+        count = topn + max(map(len, asked), default=0)
+        found = nearest_rows(queries, top_of(self._unit, restrict_vocab), count)
+        if not are_unit(self._unit[found[0][:1].ravel()]):  # `matrix` was edited
+            self._unit = unit_table(self.table)
+            found = nearest_rows(queries, top_of(self._unit, restrict_vocab), count)
         answers = []
         for parts, rows, cosines in zip(asked, *found, strict=True):
             own = {part for part in parts if isinstance(part, str)}
@@ -228,6 +280,12 @@ class WordVectors:
         return answers
 
 
-def _listed(queries: Query | Iterable[Query]) -> list[Query]:
-    is_one = isinstance(queries, np.ndarray) and queries.ndim == 1 and queries.dtype.kind in "fiu"
-    return [queries] if is_one or isinstance(queries, str) else list(queries)  # type: ignore[list-item]
+def _key(word: Any) -> Any:
+    return str(word) if isinstance(word, int | np.integer) else word
+
+
+def _as_words(words: Iterable[Word]) -> list[str]:
+    listed: list[Any] = list(words)
+    if set(map(type, listed)) <= {str}:
+        return listed
+    return [str(word) if isinstance(word, np.str_) else _key(word) for word in listed]

@@ -1,0 +1,145 @@
+"""NAME.mindvec: the whole model in one safetensors file, whose tables are mapped on loading."""
+
+from __future__ import annotations
+
+import json
+import os
+import zlib
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mindvec import compression
+from mindvec.corpus.phrases import Phrases
+from mindvec.errors import InputError
+from mindvec.files import make_folder, user_path
+from mindvec.vectors.recommender import Recommender
+from mindvec.vectors.scaled_rows import ScaledRows, Table, quantized, row_chunks, top_of
+from mindvec.vectors.tensor_file import reading_tensors, write_tensors
+from mindvec.vectors.unseen_words import UnseenWords
+
+if TYPE_CHECKING:
+    from mindvec.vectors.word_vectors import WordVectors
+
+MODEL_VERSION = 1
+DTYPES = "float32", "float16", "int8"
+
+_TABLES = "vectors", "subwords.rows", "recommender.outputs"  # these are stored in the chosen dtype
+
+# Checking a larger array would read all of it, which defeats the memory mapping.
+_MOST_BYTES_CHECKED = 1 << 26
+
+
+def save(vectors: WordVectors, path: str | os.PathLike[str], dtype: str = "float32") -> None:
+    """Writes the whole model as one file, which `mindvec.load` opens.
+
+    With `dtype` float16 or int8, the tables take a half or a quarter of the space, in memory too.
+    """
+    path = user_path(path)
+    if dtype not in DTYPES:
+        raise InputError(f"dtype must be one of {', '.join(DTYPES)}, not {dtype!r}")
+    if path.is_dir() or path.suffix.lower() in (".ckpt", *compression.WRITERS):
+        raise InputError(f"name an uncompressed file to write, such as model.mindvec, not {path}")
+    arrays = _stored(vectors)
+    try:
+        _check_sizes(vectors.words, arrays)
+    except ValueError as error:
+        raise InputError(f"cannot save the model: {error}") from None
+    for name in arrays.keys() & _TABLES:
+        _require_finite(arrays[name], name)
+        if dtype != "float32":
+            rounded = quantized(arrays[name], dtype)
+            arrays[name], arrays[f"{name}.scales"] = rounded.values, rounded.scales
+    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    checksums = {name: zlib.crc32(array) for name, array in sorted(arrays.items())}
+    make_folder(path.parent)
+    write_tensors(path, "model", MODEL_VERSION, {"checksums": checksums}, arrays)
+
+
+def read_model(path: Path, limit: int | None = None) -> dict[str, Any]:
+    """Returns the arguments of WordVectors."""
+    with reading_tensors(path, "model", MODEL_VERSION) as (header, stored):
+        for name, checksum in header["checksums"].items():
+            if stored[name].nbytes <= _MOST_BYTES_CHECKED and zlib.crc32(stored[name]) != checksum:
+                raise ValueError(f"the file is damaged: the checksum of {name!r} is wrong")
+        arrays: dict[str, Any] = dict(stored)
+        for name in _TABLES:
+            if name in stored and stored[name].dtype != np.float32:
+                arrays[name] = ScaledRows(stored[name], arrays.pop(f"{name}.scales"))
+        words, description = _from_json(arrays["words"]), _from_json(arrays["description"])
+        _check_sizes(words, arrays)
+        model = {
+            "words": words[:limit],
+            "matrix": top_of(arrays["vectors"], limit),
+            "tokenizer": description["tokenizer"],
+            "counts": arrays["counts"][:limit] if "counts" in arrays else None,
+        }
+        if "phrases" in description:
+            pairs, scores, counts = description["phrases"]
+            model["phrases"] = Phrases(list(map(tuple, pairs)), scores, counts)
+        if "subwords" in description:
+            model["unseen"] = UnseenWords.from_stored(*_part("subwords", description, arrays))
+        if "recommender" in description:
+            model["recommender"] = Recommender.from_stored(
+                *_part("recommender", description, arrays)
+            )
+        return model
+
+
+def _stored(vectors: WordVectors) -> dict[str, Any]:
+    """Returns the arrays by name. The names of a part's arrays start with the part's own name."""
+    description: dict[str, Any] = {"tokenizer": vectors.tokenizer}
+    arrays: dict[str, Any] = {"words": _as_json(vectors.words), "vectors": vectors.table}
+    if vectors.counts is not None:
+        arrays["counts"] = np.asarray(vectors.counts, np.int64)
+    if phrases := vectors.phrases:
+        description["phrases"] = phrases.pairs, phrases.scores, phrases.counts
+    parts = {
+        "subwords": vectors.unseen and vectors.unseen.to_stored(),
+        "recommender": vectors.recommender and vectors.recommender.stored(),
+    }
+    for name, part in parts.items():
+        if part:
+            description[name] = part[0]
+            arrays |= {f"{name}.{key}": array for key, array in part[1].items()}
+    return arrays | {"description": _as_json(description)}
+
+
+def _part(name: str, description: dict[str, Any], arrays: dict[str, Any]) -> tuple[Any, Any]:
+    own = (key for key in arrays if key.startswith(f"{name}."))
+    return description[name], {key.removeprefix(f"{name}."): arrays[key] for key in own}
+
+
+def _check_sizes(words: list[str], arrays: dict[str, Any]) -> None:
+    if not isinstance(words, list) or set(map(type, words)) - {str}:
+        raise ValueError("its words are not all text")
+    rows, dimensions = arrays["vectors"].shape
+    if not rows * dimensions:
+        raise ValueError("it has no vectors")
+    for name in arrays.keys() & {"vectors", "counts"}:
+        if len(arrays[name]) != len(words):
+            raise ValueError(f"it has {len(words):,} words, but {len(arrays[name]):,} {name}")
+    for name in arrays.keys() & _TABLES:
+        table = arrays[name]
+        has_scales = not isinstance(table, ScaledRows) or table.scales.shape == (len(table),)
+        is_short = name == "recommender.outputs" and len(table) < rows
+        if table.shape[1:] != (dimensions,) or is_short or not has_scales:
+            raise ValueError(f"the size of {name!r} does not suit its vectors")
+
+
+def _require_finite(table: Table, name: str) -> None:
+    for chunk in row_chunks(table):
+        if not (is_finite := np.isfinite(table[chunk]).all(axis=1)).all():
+            row = chunk.start + is_finite.argmin() + 1
+            raise InputError(f"cannot save the model: row {row} of {name!r} is not all finite")
+
+
+def _as_json(value: Any) -> NDArray[np.uint8]:
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return np.frombuffer(text.encode(errors="surrogatepass"), np.uint8)
+
+
+def _from_json(array: NDArray[np.uint8]) -> Any:
+    return json.loads(str(array.data, "utf-8", "surrogatepass"))
