@@ -13,6 +13,7 @@ from mindvec.errors import InputError
 from mindvec.files import make_folder, user_path
 from mindvec.progress import notice
 from mindvec.vectors.binary_format import write_binary_vectors
+from mindvec.vectors.fasttext_format import write_fasttext_vectors
 from mindvec.vectors.npy_format import word_list_of, write_npy_vectors
 from mindvec.vectors.projector_format import FILE_NAMES, write_projector_vectors
 from mindvec.vectors.reordering import Vocabulary, reordered
@@ -33,6 +34,7 @@ FORMATS: dict[str, tuple[Callable[[WordVectors, Path], None], str]] = {
     "binary": (write_binary_vectors, "vectors.bin"),
     "glove": (partial(write_text_vectors, header=False), "vectors.glove.txt"),
     "npy": (write_npy_vectors, "vectors.npy"),
+    "fasttext": (write_fasttext_vectors, "model.bin"),
     "projector": (write_projector_vectors, "projector"),
     "mindir": (_write_mindir, "vectors.mindir"),
 }

@@ -24,7 +24,7 @@ from mindvec.vectors import unseen_words
 from mindvec.vectors.loading import load, vector_file_of
 from mindvec.vectors.rows import require_finite
 from mindvec.vectors.search import unit_rows
-from mindvec.vectors.unseen_words import UnseenWords
+from mindvec.vectors.unseen_words import SubwordRows, UnseenWords
 from mindvec.vectors.word_vectors import WordVectors
 
 _SHAPE_THE_OUTPUTS = "loss", "model", "ns_exponent"
@@ -60,7 +60,7 @@ class Earlier:
 
     def as_teacher(self, vocabulary: Vocabulary) -> Floats:
         rows = self.rows_of(vocabulary)
-        return unit_rows(self.vectors.matrix[rows]) * (rows >= 0)[:, None]
+        return unit_rows(self.vectors.table[rows]) * (rows >= 0)[:, None]
 
 
 def read_earlier(spec: Settings, wants_pre_trained: bool) -> dict[str, Earlier]:
@@ -104,7 +104,12 @@ def _read_vector_file(path: Path, spec: Settings) -> Earlier:
         vectors.unseen = UnseenWords.open(beside)
     if not vectors.unseen:
         return Earlier(path, vectors)
-    hashes, rows, offset, _ = vectors.unseen.stored
+    if not isinstance(stored := vectors.unseen.stored, SubwordRows):
+        notice(f"The word vectors of {path} are used, but not its fastText buckets")
+        vectors.unseen = None
+        return Earlier(path, vectors)
+    hashes, rows, offset, _ = expanded = stored._replace(rows=stored.rows[:])  # as float32
+    vectors.unseen = UnseenWords(lambda: expanded)
     if not rows.shape == (*hashes.shape, *offset.shape) == (len(hashes), vectors.matrix.shape[1]):
         raise InputError(f"{beside} does not belong to {file}, whose vectors have another size")
     if not np.isfinite(rows.sum(axis=0) + offset).all():

@@ -18,6 +18,7 @@ from mindvec.progress import notice
 from mindvec.run_ids import files_of_run, places_of, run_settings
 from mindvec.vectors import model_file, npy_format, recommender, unseen_words
 from mindvec.vectors.binary_format import is_binary, read_binary_vectors
+from mindvec.vectors.fasttext_format import is_fasttext, read_fasttext_vectors
 from mindvec.vectors.tensor_file import is_tensor_file
 from mindvec.vectors.text_format import read_text_vectors
 from mindvec.vectors.unseen_words import UnseenWords
@@ -25,7 +26,6 @@ from mindvec.vectors.word_vectors import WordVectors
 
 _OTHER_KINDS = {
     b"\x80": "a pickle, which can run code and is never opened. Use gensim's save_word2vec_format",
-    b"\xba\x16\x4f\x2f": "a fastText model. Give its .vec file",
     b"PK\x03\x04": "a zip archive. Unpack it, and give the vector file inside",
 }
 
@@ -33,8 +33,8 @@ _OTHER_KINDS = {
 def load(path: str | os.PathLike[str], limit: int | None = None) -> WordVectors:
     """Reads a run folder or a vector file, or only its first `limit` rows.
 
-    The file is a whole model, word2vec text or binary, GloVe or fastText .vec, plain or compressed,
-    or .npy with its word list. Its content says which.
+    The file is a whole model, word2vec text or binary, GloVe, or fastText .vec or .bin; or .npy
+    with its word list. Its content says which.
     """
     path = user_path(path)
     if limit is not None and limit < 1:
@@ -149,6 +149,8 @@ def _read(path: Path, limit: int | None) -> WordVectors:
         return vectors
     if path.suffix == ".mindvec" and (b"\0" in start[:8] or len(start) < 8):
         raise InputError(f"cannot read the model in {path}: the start of the file is damaged")
+    if is_fasttext(start):
+        return read_fasttext_vectors(path, limit)
     for magic, kind in _OTHER_KINDS.items():
         if start.startswith(magic):
             raise InputError(f"{path} is {kind}")
