@@ -11,6 +11,7 @@ import pytest
 from gensim.models.fasttext import load_facebook_model, load_facebook_vectors
 from gensim.test.utils import datapath
 
+import mindvec
 from mindvec.corpus.subwords import choose_subwords
 from mindvec.errors import InputError
 from mindvec.vectors.alignment import align
@@ -155,3 +156,27 @@ def test_both_schemes_are_stored_pickled_and_rotated(make):
     np.testing.assert_allclose(rotated[word], vectors[word][::-1], atol=1e-5)
     with pytest.raises(ValueError, match="newer mindvec"):
         UnseenWords.from_stored(description | {"scheme": "other"}, arrays)
+
+
+def test_an_imported_model_goes_through_an_int8_model_file_and_back(tmp_path):
+    first = mindvec.load(datapath("lee_fasttext.bin"))  # which has no signature
+    first.save(tmp_path / "model.mindvec", "int8")
+    mindvec.export(mindvec.load(tmp_path / "model.mindvec"), tmp_path / "model.bin", "fasttext")
+    words, last = first.words + UNSEEN, mindvec.load(tmp_path / "model.bin")
+    assert (unit_rows(first[words]) * unit_rows(last[words])).sum(axis=1).min() > 0.999
+
+
+def test_an_export_of_some_words_names_the_ngrams_that_it_loses(tmp_path, capsys):
+    own_model().save(tmp_path / "model.mindvec", "float16")
+    some = mindvec.load(tmp_path / "model.mindvec", limit=20)
+    mindvec.export(some, tmp_path / "model.bin", "fasttext")
+    assert "n-grams are left out" in capsys.readouterr().err
+    np.testing.assert_allclose(mindvec.load(tmp_path / "model.bin").matrix, some.matrix, atol=1e-5)
+
+
+def test_training_starts_from_a_fasttext_model_and_says_what_is_left_out(tmp_path, capsys):
+    earlier = mindvec.load(RUSSIAN)
+    lines = [earlier.words[:40]] * 50
+    trained = mindvec.train(lines, pre_trained=RUSSIAN, output_dir=tmp_path, train_epoch=1, lr=1e-9)
+    assert "buckets" in capsys.readouterr().err
+    np.testing.assert_allclose(trained[earlier.words], earlier.matrix, atol=1e-3)

@@ -8,6 +8,7 @@ import numpy as np
 
 from mindvec.corpus.subwords import SubwordIndex, shortened
 from mindvec.kernels.layout import Floats
+from mindvec.progress import notice
 from mindvec.vectors.fasttext_buckets import BucketRows, Integers, ngrams_of
 from mindvec.vectors.unseen_words import SubwordRows
 
@@ -30,6 +31,8 @@ def in_buckets(subwords: SubwordRows, words: Sequence[str]) -> BucketRows:
         hashes[rows[rows >= 0]] = in_our_order[rows >= 0]
         uses += np.bincount(rows[rows >= 0], minlength=len(uses))
     found = int(np.count_nonzero(uses))
+    if lost := len(uses) - found:
+        notice(f"Note: {lost:,} of {len(uses):,} n-grams are left out, since no word has them")
     buckets = max(min(_BUCKETS_PER_NGRAM * found, _USUAL_BUCKETS), found, 1)
     return BucketRows(_MergedRows(subwords, hashes % buckets, uses, buckets), subwords.lengths)
 
