@@ -76,7 +76,7 @@ def test_a_compressed_file_with_a_limit_keeps_every_bucket(tmp_path):
     whole, first = read_fasttext_vectors(RUSSIAN), read_fasttext_vectors(packed, 7)
     assert first.words == whole.words[:7] and len(first.counts) == 7
     np.testing.assert_array_equal(first[first.words + UNSEEN], whole[first.words + UNSEEN])
-    assert not first.unseen.subwords.rows.flags.writeable  # it is mapped, not copied
+    assert not first.unseen.stored.rows.flags.writeable  # it is mapped, not copied
 
 
 def test_files_that_cannot_be_read_exactly_are_refused(tmp_path):

@@ -147,7 +147,7 @@ def read_fasttext_vectors(path: Path, limit: int | None = None) -> WordVectors:
 def _buckets_of(vectors: WordVectors) -> BucketRows:
     if not vectors.unseen:
         return BucketRows((), range(0))
-    subwords = vectors.unseen.subwords
+    subwords = vectors.unseen.stored
     return subwords if isinstance(subwords, BucketRows) else in_buckets(subwords, vectors.words)
 
 

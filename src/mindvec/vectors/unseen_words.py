@@ -111,7 +111,7 @@ class UnseenWords:
 
     def to_stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """Returns a description for JSON, and named arrays, of which "rows" is the large one."""
-        stored = self.subwords
+        stored = self.stored
         lengths = {"min_ngram": int(stored.lengths[0]), "max_ngram": int(stored.lengths[-1])}
         if isinstance(stored, BucketRows):
             return {"scheme": "fasttext", **lengths}, {"rows": stored.rows}
@@ -123,25 +123,14 @@ class UnseenWords:
         }
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_stored": self.subwords}
+        return {"_stored": self.stored}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """An older pickle holds the rows with their index."""
         self._stored = state["_stored"] if "_stored" in state else state["_fetched"][0]
 
     @property
-    def stored(self) -> SubwordRows:
-        """The rows as training keeps them. A fastText model's n-grams have no such rows."""
-        if isinstance(self.subwords, BucketRows):
-            raise InputError("a fastText model's n-grams cannot be trained. Give its .vec file")
-        return self.subwords
-
-    @property
-    def has_buckets(self) -> bool:
-        return isinstance(self.subwords, BucketRows)
-
-    @property
-    def subwords(self) -> SubwordRows | BucketRows:
+    def stored(self) -> SubwordRows | BucketRows:
         if self._stored is None:
             with _fetch_locks.setdefault(os.getpid(), threading.RLock()):
                 if self._stored is None:
@@ -151,7 +140,7 @@ class UnseenWords:
 
     def vector(self, word: str) -> Floats | None:
         """Returns the mean of the word's trained n-grams, or None if it has none."""
-        stored = self.subwords
+        stored = self.stored
         if isinstance(stored, BucketRows):
             return stored.vector(word)
         self._index = self._index or SubwordIndex(stored.hashes, stored.lengths, self._order)
@@ -164,7 +153,7 @@ class UnseenWords:
         """Returns the same subwords with every vector multiplied by `rotation`."""
 
         def fetch() -> SubwordRows | BucketRows:
-            stored = self.subwords
+            stored = self.stored
             rows = np.empty((len(stored.rows), rotation.shape[1]), np.float32)
             for part in np.array_split(np.arange(len(rows)), len(rows) // _ROWS_AT_ONCE + 1):
                 rows[part] = np.asarray(stored.rows[part], np.float32) @ rotation
