@@ -167,9 +167,9 @@ def test_a_binary_word_that_was_cut_in_mid_character(write, capsys):
     assert "1 word(s)" in capsys.readouterr().err
 
 
-def test_a_fasttext_model_is_not_taken_for_vectors(gensim_data):
-    with pytest.raises(InputError, match=r"its \.vec file"):
-        load(gensim_data / "lee_fasttext_new.bin")
+def test_a_fasttext_model_is_known_by_its_content(gensim_data):
+    vectors = load(gensim_data / "lee_fasttext_new.bin", limit=50)
+    assert (len(vectors), vectors.has_vector("nightlights")) == (50, True)
 
 
 @pytest.mark.parametrize(

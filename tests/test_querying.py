@@ -55,7 +55,7 @@ def test_batched_search_gives_the_order_of_a_full_sort(words, count, at_once, se
     matrix = np.random.default_rng(seed).integers(-2, 3, (words, 3)).astype(np.float32)  # with ties
     queries, unit = np.eye(3, dtype=np.float32), search.unit_rows(matrix)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(search, "_COSINES_AT_ONCE", at_once)
+        patch.setattr(search, "SCORES_AT_ONCE", at_once)
         rows, _ = search.nearest_rows(queries, unit, count)
     assert rows.tolist() == np.argsort(-unit.T, kind="stable")[:, :count].tolist()
 

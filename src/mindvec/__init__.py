@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from mindvec.training.schedule import poly_decay_lr
     from mindvec.vectors.alignment import align
     from mindvec.vectors.loading import load
+    from mindvec.vectors.neighbour_index import NeighbourIndex
     from mindvec.vectors.word_vectors import WordVectors
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "DataController",
     "InputError",
     "MindvecError",
+    "NeighbourIndex",
     "SkipGram",
     "WordVectors",
     "align",
@@ -34,6 +36,7 @@ _HOMES = {
     "DataController": "data.controller",
     "InputError": "errors",
     "MindvecError": "errors",
+    "NeighbourIndex": "vectors.neighbour_index",
     "SkipGram": "model.skipgram",
     "WordVectors": "vectors.word_vectors",
     "align": "vectors.alignment",

@@ -141,9 +141,11 @@ def _unseen_words(path: Path) -> UnseenWords | None:
 def _read(path: Path, limit: int | None) -> WordVectors:
     if not path.is_file():  # a pipe can be opened only once
         return read_text_vectors(path, limit)
-    with opened(path) as (file, _):
-        start = file.read(CHUNK_BYTES)
+    with opened(path) as (file, raw):
+        start, is_compressed = file.read(CHUNK_BYTES), file is not raw
     if is_tensor_file(start):  # first, because it may start with any byte
+        if is_compressed:
+            raise InputError(f"{path} is a compressed model, which cannot be mapped. Unpack it")
         vectors = WordVectors(**model_file.read_model(path, limit))
         vectors.index(vectors.words[0])  # builds the dictionary, which a first request would await
         return vectors

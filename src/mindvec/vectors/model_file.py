@@ -62,7 +62,10 @@ def read_model(path: Path, limit: int | None = None) -> dict[str, Any]:
     """Returns the arguments of WordVectors."""
     with reading_tensors(path, "model", MODEL_VERSION) as (header, stored):
         for name, checksum in header["checksums"].items():
-            if stored[name].nbytes <= _MOST_BYTES_CHECKED and zlib.crc32(stored[name]) != checksum:
+            if (
+                stored[name].nbytes <= _MOST_BYTES_CHECKED
+                and zlib.crc32(stored[name].data) != checksum
+            ):
                 raise ValueError(f"the file is damaged: the checksum of {name!r} is wrong")
         arrays: dict[str, Any] = dict(stored)
         for name in _TABLES:

@@ -56,9 +56,8 @@ def quantized(table: Table, dtype: str) -> ScaledRows:
         return table
     values, scales = np.empty(table.shape, dtype), np.empty(len(table), np.float32)
     for chunk in row_chunks(table):
-        rows = table[chunk]
-        scales[chunk] = np.abs(rows).max(axis=1) / 127
-        rows = rows / np.where(scales[chunk] > 0, scales[chunk], 1)[:, None]
+        scales[chunk] = np.abs(table[chunk]).max(axis=1) / 127
+        rows = table[chunk] / np.where(scales[chunk] > 0, scales[chunk], 1)[:, None]
         values[chunk] = np.rint(rows).clip(-127, 127) if dtype == "int8" else rows
     return ScaledRows(values, scales)
 

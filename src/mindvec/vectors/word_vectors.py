@@ -16,6 +16,7 @@ from mindvec.corpus.tokenizers import tokenizer_named
 from mindvec.kernels.layout import Floats, Ids
 from mindvec.progress import notice
 from mindvec.vectors import model_file, sentences, spelling
+from mindvec.vectors.neighbour_index import NeighbourIndex
 from mindvec.vectors.recommender import Method, Recommender
 from mindvec.vectors.scaled_rows import ScaledRows, Table, top_of, unit_table
 from mindvec.vectors.search import are_unit, nearest_rows, unit_rows
@@ -154,20 +155,32 @@ class WordVectors:
         negative: Query | Iterable[Query] = (),
         topn: int = 10,
         restrict_vocab: int | None = None,
+        *,
+        indexer: NeighbourIndex | None = None,
     ) -> Neighbours:
-        """Returns the words nearest by cosine to the positive minus the negative unit vectors."""
+        """Returns the words nearest by cosine to the positive minus the negative unit vectors.
+
+        With an `indexer`, the search is approximate and far faster.
+        """
         added, removed = self._listed(positive), self._listed(negative)
         if not added + removed:
             raise ValueError("most_similar needs at least one word")
         query = unit_rows(self._vectors(added)).sum(0) - unit_rows(self._vectors(removed)).sum(0)
-        return self._nearest(query[None], [added + removed], topn, restrict_vocab)[0]
+        return self._nearest(query[None], [added + removed], topn, restrict_vocab, indexer)[0]
 
     def neighbours(
-        self, queries: Iterable[Query], topn: int = 10, restrict_vocab: int | None = None
+        self,
+        queries: Iterable[Query],
+        topn: int = 10,
+        restrict_vocab: int | None = None,
+        *,
+        indexer: NeighbourIndex | None = None,
     ) -> list[Neighbours]:
         """Returns `most_similar` for each word or vector, far faster than one call each."""
         asked = self._listed(queries)
-        return self._nearest(self._vectors(asked), [[q] for q in asked], topn, restrict_vocab)
+        return self._nearest(
+            self._vectors(asked), [[q] for q in asked], topn, restrict_vocab, indexer
+        )
 
     def doesnt_match(self, words: Iterable[Word]) -> str:
         """Returns the word farthest from the words' mean. Like gensim, skips unknown words."""
@@ -262,22 +275,41 @@ class WordVectors:
         return np.array(found, np.float32).reshape(-1, self.dimensions)
 
     def _nearest(
-        self, queries: Floats, asked: list[list[Query]], topn: int, restrict_vocab: int | None
+        self,
+        queries: Floats,
+        asked: list[list[Query]],
+        topn: int,
+        restrict_vocab: int | None,
+        indexer: NeighbourIndex | None,
     ) -> list[Neighbours]:
         """Returns each query's nearest words, without the words that the query was made of."""
         if topn < 0 or (restrict_vocab is not None and restrict_vocab < 1):
             raise ValueError("topn must be at least 0, and restrict_vocab at least 1")
         count = topn + max(map(len, asked), default=0)
-        found = nearest_rows(queries, top_of(self._unit, restrict_vocab), count)
-        if not are_unit(self._unit[found[0][:1].ravel()]):  # `matrix` was edited
-            self._unit = unit_table(self.table)
-            found = nearest_rows(queries, top_of(self._unit, restrict_vocab), count)
+        if indexer and (restrict_vocab is not None or indexer.table is not self.table):
+            raise ValueError(
+                "an indexer takes no restrict_vocab, and only the vectors that it was built or loaded with"
+            )
+        found = (
+            indexer.nearest_rows(queries, count)
+            if indexer
+            else self._nearest_rows(queries, count, restrict_vocab)
+        )
         answers = []
-        for parts, rows, cosines in zip(asked, *found, strict=True):
+        for parts, (rows, cosines) in zip(asked, found, strict=True):
             own = {part for part in parts if isinstance(part, str)}
             pairs = zip(map(self.words.__getitem__, rows), cosines.tolist(), strict=True)
             answers.append([pair for pair in pairs if pair[0] not in own][:topn])
         return answers
+
+    def _nearest_rows(
+        self, queries: Floats, count: int, among: int | None
+    ) -> Iterator[tuple[NDArray[np.int64], Floats]]:
+        rows, cosines = nearest_rows(queries, top_of(self._unit, among), count)
+        if not are_unit(self._unit[rows[:1].ravel()]):  # `matrix` was edited in place
+            self._unit = unit_table(self.table)
+            rows, cosines = nearest_rows(queries, top_of(self._unit, among), count)
+        return zip(rows, cosines, strict=True)
 
 
 def _key(word: Any) -> Any:
