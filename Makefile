@@ -10,8 +10,10 @@ demo: $(VENV)/.installed
 	$(BIN)/python train.py --output_dir output/demo
 	$(BIN)/mindvec query --vectors output/demo --topn 6 file matrix thread gaussian
 
+# Three workers fill two cores, since jobs of several ranks mostly wait. The tests start many
+# interpreters, which should not each compile the package again.
 test: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

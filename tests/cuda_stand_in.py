@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from shared_folders import made_once
 
 from mindvec.kernels.library import library_path
 
@@ -24,4 +25,4 @@ def build(folder, architecture, optimization="-O2"):
 
 @pytest.fixture(scope="session")
 def stand_in_folder(tmp_path_factory):
-    return build(tmp_path_factory.mktemp("stand_in"), 900)
+    return made_once("stand_in", lambda folder: build(folder, 900), tmp_path_factory)

@@ -1,6 +1,5 @@
 """The builds of tests/kernels/CMakeLists.txt: for other processors, and under the sanitizers."""
 
-import fcntl
 import os
 import shutil
 import subprocess
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from shared_folders import made_once
 
 
 class Build(NamedTuple):
@@ -35,17 +35,14 @@ def build_folder(name, tmp_path_factory):
     compiler, emulator, flags = FOREIGN[name]
     if missing := [tool for tool in ("cmake", compiler, *emulator) if not shutil.which(tool)]:
         pytest.skip(f"needs {' and '.join(missing)}")
-    base = tmp_path_factory.getbasetemp()
-    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
-    with folder.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (done := folder / "done").exists():
-            options = "-DMINDVEC_TEST_BUILDS=ON", "-DMINDVEC_CUDA=OFF", *flags
-            configure = "-S", Path(__file__).parents[1], f"-DCMAKE_CXX_COMPILER={compiler}"
-            subprocess.run(["cmake", "-B", folder, *configure, *options], check=True)
-            subprocess.run(["cmake", "--build", folder, "--target", "test_builds"], check=True)
-            done.touch()
-    return folder / "tests/kernels"
+
+    def build(folder):
+        options = "-DMINDVEC_TEST_BUILDS=ON", "-DMINDVEC_CUDA=OFF", *flags
+        configure = "-S", Path(__file__).parents[1], f"-DCMAKE_CXX_COMPILER={compiler}"
+        subprocess.run(["cmake", "-B", folder, *configure, *options], check=True)
+        subprocess.run(["cmake", "--build", folder, "--target", "test_builds"], check=True)
+
+    return made_once(name, build, tmp_path_factory) / "tests/kernels"
 
 
 def driver(name, program, tmp_path_factory):

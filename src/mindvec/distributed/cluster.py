@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NoReturn
 
 import mindspore as ms
+import psutil
 from mindspore import communication, nn, ops
 
 from mindvec.distributed.environment import master_address, rank_and_size
@@ -60,7 +62,8 @@ def _connect(device: str, rank: int, size: int) -> Callable[[Floats], Floats]:
     if not has_launcher and not (device == "Ascend" and "RANK_TABLE_FILE" in os.environ):
         _stand_in_for_msrun(rank, size)
     try:
-        communication.init(_BACKENDS[device])
+        with _without_preemption():
+            communication.init(_BACKENDS[device])
     except RuntimeError as error:
         raise MindvecError(f"rank {rank} could not join the job: {on_one_line(error)}") from error
     cell = _Sum()
@@ -75,6 +78,31 @@ def _connect(device: str, rank: int, size: int) -> Callable[[Floats], Floats]:
         return sums
 
     return all_reduce
+
+
+@contextlib.contextmanager
+def _without_preemption() -> Iterator[None]:
+    """Keeps the threads that MindSpore starts here from preempting the thread that wakes them.
+
+    MindSpore's connection to the scheduler fails if its event thread runs too early. With busy
+    cores nearly every attempt failed, and joining took up to minutes.
+    """
+
+    def threads() -> set[int]:
+        return {thread.id for thread in psutil.Process().threads()}
+
+    def switch(thread: int, old: int, new: int) -> None:
+        with contextlib.suppress(OSError):  # the thread has ended, or a sandbox forbids the call
+            if os.sched_getscheduler(thread) == old:
+                os.sched_setscheduler(thread, new, os.sched_param(0))
+
+    earlier, own_policy = threads(), os.sched_getscheduler(0)
+    switch(0, os.SCHED_OTHER, os.SCHED_BATCH)
+    try:
+        yield
+    finally:
+        for thread in {0} | threads() - earlier:  # new threads have inherited the policy
+            switch(thread, os.SCHED_BATCH, own_policy)
 
 
 def _stand_in_for_msrun(rank: int, size: int) -> None:

@@ -1,8 +1,6 @@
 // Runs a grid. The order is fixed, and as unkind as a GPU may be: a warp runs as far ahead of the
 // others as the barriers allow, the order of warps and lanes keeps turning round, and blocks take
 // turns in mid-sample.
-#undef _FORTIFY_SOURCE  // its longjmp refuses to change stacks
-#include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <ucontext.h>
@@ -11,6 +9,7 @@
 #include <memory>
 #include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "cuda_runtime.h"
@@ -37,8 +36,10 @@ struct Warp {
   uint32_t values[2][32];  // by generation, since a lane may be one exchange ahead
 };
 
+using Context = void* [5];  // of GCC's own setjmp, which is several times quicker than libc's
+
 struct Fiber {
-  jmp_buf context;
+  Context context;
   std::unique_ptr<char[]> stack{new char[kStackBytes]};
   const Barrier* awaited = nullptr;
   unsigned generation = 0;
@@ -47,64 +48,86 @@ struct Fiber {
   bool can_run() const { return !has_ended && !(awaited && awaited->generation == generation); }
 };
 
+// A pass over the warps, which runs each warp's lanes again and again until none can move.
+struct Sweep {
+  bool backwards;
+  unsigned generation;  // of the block's barrier
+  unsigned place = 0;
+  bool warp_moved = false;
+};
+
 struct Block {
   explicit Block(unsigned threads) : fibers(threads), warps(threads / 32) {}
   std::vector<Fiber> fibers;
   std::vector<Warp> warps;
   Barrier barrier;
-  jmp_buf scheduler;
+  Sweep sweep;
+  Context scheduler;
 };
 
 Block* running;
 std::function<void()> kernel;
 
-void arrive(Barrier& barrier, unsigned size, int line) {
+// Returns the next fiber and sets threadIdx, or returns null at the end of the sweep.
+inline Fiber* next_fiber() {
+  Sweep& sweep = running->sweep;
+  if (running->barrier.generation != sweep.generation) return nullptr;
+  for (;;) {
+    if (sweep.place % 32 == 0 && std::exchange(sweep.warp_moved, false)) sweep.place -= 32;
+    if (sweep.place == blockDim.x) return nullptr;
+    const unsigned place = sweep.place++, thread = sweep.backwards ? blockDim.x - 1 - place : place;
+    if (!running->fibers[thread].can_run()) continue;
+    sweep.warp_moved = true;
+    threadIdx = thread;
+    return &running->fibers[thread];
+  }
+}
+
+void run_fiber();
+
+// Only a fiber's start pays for system calls.
+[[noreturn]] __attribute__((noinline)) void start(Fiber& fiber) {
+  static ucontext_t context;
+  fiber.has_started = true;
+  getcontext(&context);
+  context.uc_stack = {fiber.stack.get(), 0, kStackBytes};
+  makecontext(&context, run_fiber, 0);
+  setcontext(&context);
+  fail("a fiber cannot start");
+}
+
+// Null stands for the scheduler.
+[[noreturn]] __attribute__((noinline)) void jump_to(Fiber* fiber) {
+  if (fiber && !fiber->has_started) start(*fiber);
+  __builtin_longjmp(fiber ? fiber->context : running->scheduler, 1);
+}
+
+// Passes `values` on, so that it is a tail call: after a jump every return is mispredicted.
+const uint32_t* arrive(Barrier& barrier, unsigned size, int line,
+                       const uint32_t* values = nullptr) {
   if (barrier.arrived++ && barrier.line != line) fail("threads meet at different lines");
   barrier.line = line;
   Fiber& fiber = running->fibers[threadIdx.x];
   fiber.awaited = &barrier;
   fiber.generation = barrier.generation;
   if (barrier.arrived == size) barrier = {0, barrier.generation + 1, 0};
-  if (!_setjmp(fiber.context)) _longjmp(running->scheduler, 1);
+  if (!__builtin_setjmp(fiber.context)) jump_to(next_fiber());
+  return values;
 }
 
 void run_fiber() {
   kernel();
   running->fibers[threadIdx.x].has_ended = true;
-  _longjmp(running->scheduler, 1);
-}
-
-// Returns when the fiber waits or ends. Only its start pays for a system call.
-__attribute__((noinline)) void resume(unsigned thread) {
-  threadIdx = thread;
-  if (_setjmp(running->scheduler)) return;
-  Fiber& fiber = running->fibers[threadIdx.x];
-  if (fiber.has_started) _longjmp(fiber.context, 1);
-  fiber.has_started = true;
-  ucontext_t start;
-  getcontext(&start);
-  start.uc_stack = {fiber.stack.get(), 0, kStackBytes};
-  makecontext(&start, run_fiber, 0);
-  setcontext(&start);
+  jump_to(next_fiber());
 }
 
 // Takes every warp to the block's next barrier. Returns whether any could move.
-bool advance(bool backwards) {
-  const unsigned last = running->warps.size() - 1, generation = running->barrier.generation;
-  bool moved = false;
-  for (unsigned w = 0; w <= last; ++w) {
-    for (bool again = true; again;) {
-      again = false;
-      for (unsigned lane = 0; lane < 32; ++lane) {
-        const unsigned thread = backwards ? 32 * (last - w) + 31 - lane : 32 * w + lane;
-        if (!running->fibers[thread].can_run()) continue;
-        resume(thread);
-        again = moved = true;
-        if (running->barrier.generation != generation) return true;
-      }
-    }
-  }
-  return moved;
+__attribute__((noinline)) bool advance(bool backwards) {
+  running->sweep = {backwards, running->barrier.generation};
+  Fiber* const first = next_fiber();
+  if (!first) return false;
+  if (!__builtin_setjmp(running->scheduler)) jump_to(first);
+  return true;
 }
 
 // Lets the threads of the system run one at a time, in a ring.
@@ -164,8 +187,7 @@ const uint32_t* exchange(unsigned mask, uint32_t value, int line) {
   Warp& warp = running->warps[threadIdx.x / 32];
   uint32_t* const values = warp.values[warp.barrier.generation % 2];
   values[threadIdx.x % 32] = value;
-  arrive(warp.barrier, 32, line);
-  return values;
+  return arrive(warp.barrier, 32, line, values);
 }
 
 void wait_for_block(int line) { arrive(running->barrier, blockDim.x, line); }
