@@ -1,3 +1,4 @@
+import gc
 import importlib.util
 import os
 import subprocess
@@ -14,6 +15,29 @@ from mindvec.cli import main
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
+
+# For the workers and the programs that they start. Idle BLAS threads spin on the shared cores.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+# These start first, so that all workers end at about the same time.
+SLOWEST_FILES = [
+    *("test_two_ranks", "test_features", "test_jobs", "test_checking", "test_graph_cells"),
+    *("test_probes", "test_device_merging", "test_several_ranks", "test_ascend", "test_objectives"),
+    *("test_engine", "test_update", "test_commands", "test_training", "test_joint_model"),
+    *("test_kernel", "test_objective_cells", "test_resuming", "test_graph_engine"),
+    *("test_wrong_training", "test_word_parts", "test_random_settings", "test_adapting"),
+]
+
+
+def pytest_collection_modifyitems(items):
+    places = {name: place for place, name in enumerate(SLOWEST_FILES)}
+    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
+
+
+@pytest.fixture(autouse=True)
+def older_objects_frozen():
+    """Before each compilation MindSpore collects garbage, which would search all of the suite."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -105,7 +105,9 @@ def test_a_wheel_built_from_the_sdist_trains(checkout, corpus, python, tmp_path)
         "build",
         "--no-isolation",
         "-Ccmake.define.MINDVEC_CUDA=OFF",
-        "-Ccmake.build-type=Debug",  # which compiles far sooner
+        "-Ccmake.build-type=Debug",  # these three compile far sooner
+        "-Ccmake.define.CMAKE_CXX_FLAGS_DEBUG=-O0",
+        "-Ccmake.define.CMAKE_UNITY_BUILD=ON",
         "--outdir",
         "dist",
         checkout,

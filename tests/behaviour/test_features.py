@@ -24,12 +24,17 @@ def assert_learned(case, vectors, folder, expected_pairs):
 
 
 @pytest.mark.parametrize("case", DECLARED, ids=str)
-def test_a_deterministic_run_learns_and_resumes_to_the_same_bytes(case, folder, expected_pairs):
+def test_a_deterministic_run_learns_and_resumes_to_the_same_bytes(
+    case, folder, expected_pairs, capsys
+):
     settings = case.settings | {"deterministic": True, "threads": 3, "output_dir": folder}
+    if case.backend.name != "cpu":  # these are slow here. The next test trains their five epochs
+        settings["train_epoch"] = 2
     unbroken = mindvec.train(LINES, **settings)
     assert_learned(case, unbroken, folder, expected_pairs)
     max(folder.glob("checkpoints/*.ckpt")).unlink()
     resumed = mindvec.train(LINES, resume=True, **settings)
+    assert "Resuming from" in capsys.readouterr().err
     np.testing.assert_array_equal(resumed.matrix, unbroken.matrix)
 
 

@@ -24,7 +24,8 @@ from mindvec.errors import InputError, MindvecError
 from mindvec.files import locked, make_folder
 from mindvec.interruption import StopRequest, handling_signals
 
-_MSRUN = "from mindspore.parallel.cluster.run import main; main()"
+# Collecting garbage would only slow down the import of MindSpore, which every rank waits for.
+_MSRUN = "import gc; gc.disable(); from mindspore.parallel.cluster.run import main; main()"
 _POLL_SECONDS = 0.1
 _ERROR_PREFIX = "mindvec: error: "
 _INTERRUPTED = 130  # a rank ends so only once rank 0's checkpoint is safe, or before it trains
