@@ -16,7 +16,6 @@ endif()
 
 add_custom_target(test_builds)
 add_library(test_updates OBJECT ${UPDATE_SOURCES})
-set_target_properties(test_updates PROPERTIES UNITY_BUILD ON)
 foreach(driver update_driver panel_driver)
   add_executable(${driver} ${driver}.cc)
   target_link_libraries(${driver} PRIVATE test_updates)
