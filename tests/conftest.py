@@ -1,4 +1,3 @@
-import gc
 import importlib.util
 import os
 import subprocess
@@ -32,12 +31,6 @@ SLOWEST_FILES = [
 def pytest_collection_modifyitems(items):
     places = {name: place for place, name in enumerate(SLOWEST_FILES)}
     items.sort(key=lambda item: places.get(item.path.stem, len(places)))
-
-
-@pytest.fixture(autouse=True)
-def older_objects_frozen():
-    """Before each compilation MindSpore collects garbage, which would search all of the suite."""
-    gc.freeze()
 
 
 @pytest.fixture(scope="session")
