@@ -88,13 +88,17 @@ def test_evaluation_shows_the_baselines_with_the_same_history(shop, cli, tmp_pat
 def test_held_out_text_gets_the_counts_too_and_the_training_log_a_warning(shop, cli, write):
     text = write("".join(" ".join(items) + "\n" for items in shoppers(50, seed=3)))
     table = cli("eval", "--vectors", shop, "--heldout", text).out
-    assert (table.count("adjacent counts"), "hit_rate@10" in table) == (3, True)
+    assert (table.count("adjacent counts"), "hit_rate@10" in table) == (5, True)
     assert "too high" in cli("eval", "--vectors", shop, "--events", shop.parent / "log.csv").err
 
 
 def test_histories_of_any_kind(shop):
     vectors = mindvec.load(shop)
-    assert vectors.recommend([1101, "no such item"]) == vectors.recommend("1101")
+    assert (
+        vectors.recommend([1101, "no such item"])
+        == vectors.recommend("1101")
+        == vectors.recommend([1101.0])
+    )
     popular = vectors.recommend([], 3)
     assert [item for item, _ in popular] == vectors.words[:3]
     assert vectors.recommend(["no such item"], 3) == popular
@@ -169,6 +173,7 @@ def test_exactly_the_held_out_events_are_hidden_from_training(tmp_path, users, l
         (history[-1], target) for history, target in held_out
     )
     assert (hidden % (length + 1) >= (length - 1 if users > 3 else length - 512)).all()
+    assert events.rest.sampled_vocabulary.counts.sum() == np.count_nonzero(rest[own] >= 0)
     halo = events.whole.halo
     np.testing.assert_array_equal(rest[0, -halo:], rest[1, halo : 2 * halo])
 
@@ -200,6 +205,8 @@ def test_tables(shop, cli):
     assert "no user 'nobody'" in cli("recommend", shop, "--user", "nobody").err
     log = shop.parent / "log.csv"
     assert "is the event log" in cli("recommend", shop, "--all_users", "--output", log).err
+    assert "is the event log" in cli("recommend", shop, "--all_items", "--output", log).err
+    assert cli("recommend", shop, "--topn=2", *history).out.split()[::2] == expected
     assert "give one of" in cli("recommend", shop).err
 
 
@@ -232,6 +239,14 @@ def test_a_finished_run_resumes_to_the_same_recommender(shop, cli, tmp_path):
     result = cli("train", "--config", run / "config.yaml", "--output_dir", run, "--resume")
     assert "Resuming from" in result.err
     assert mindvec.load(run).recommend(["0001"]) == mindvec.load(shop).recommend(["0001"])
+
+
+def test_a_recommender_is_ignored_once_the_rows_are_reordered(shop, tmp_path, capsys):
+    shutil.copytree(shop, run := tmp_path / "run")
+    header, *rows = (run / "vectors.txt").read_text().splitlines(keepends=True)
+    (run / "vectors.txt").write_text("".join([header, *sorted(rows)]))
+    assert mindvec.load(run).recommender is None
+    assert "has been changed since training" in capsys.readouterr().err
 
 
 def test_a_run_from_before_the_recipe_had_a_recommender_resumes(cli, corpus):

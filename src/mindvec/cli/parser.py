@@ -38,6 +38,8 @@ class Parser(argparse.ArgumentParser):
         end = args.index("--") if "--" in args else len(args)  # words after it stay as they are
         args = [*map(_underscored, args[:end]), *args[end:]]
         namespace, unknown = super().parse_known_args(args, namespace)
+        if "words" in namespace and not any(word.startswith("--") for word in unknown):
+            namespace.words, unknown = [*namespace.words, *unknown], []  # they followed a flag
         if unknown:
             name = unknown[0].partition("=")[0]
             self.error(f"unknown argument {name}{suggestion(name, self.flags)}")

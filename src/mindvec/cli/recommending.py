@@ -17,6 +17,7 @@ from mindvec.corpus.id_keys import id_key
 from mindvec.errors import InputError
 from mindvec.progress import notice, shown
 from mindvec.recommending.tables import write_table
+from mindvec.run_ids import run_settings
 from mindvec.training.preparing import open_event_log
 from mindvec.vectors.word_vectors import WordVectors
 
@@ -31,6 +32,10 @@ def recommend(arguments: Namespace) -> None:
         )
     if arguments.output and ".csv" not in map(str.lower, arguments.output.suffixes[-2:]):
         raise InputError(f"--output must name a .csv file, not {arguments.output}")
+    run = run_settings(source or Path("output"))
+    inputs = [arguments.events, *([run.events, run.train_data_dir] if run else [])]
+    if arguments.output and arguments.output.resolve() in (Path(p).resolve() for p in inputs if p):
+        raise InputError(f"{arguments.output} is the event log. Name another --output")
     vectors = open_vectors(source, None)
     if history:
         _warn_of_unknown(history, vectors)
@@ -53,9 +58,7 @@ def recommend(arguments: Namespace) -> None:
 
 def _users(arguments: Namespace, source: Path | None) -> Iterator[tuple[str, list[str]]]:
     settings = event_log_settings(arguments, source)
-    if arguments.output and arguments.output.resolve() == Path(settings.events or "").resolve():
-        raise InputError(f"{arguments.output} is the event log. Name another --output")
-    histories = open_event_log(settings).histories()
+    histories = open_event_log(settings, results=[source or Path("output")]).histories()
     if arguments.all_users:
         return histories
     history = next((items for user, items in histories if user == arguments.user), [])

@@ -54,6 +54,7 @@ class PreparedCorpus:
             self.vocabulary = just_written or Vocabulary.from_tsv(
                 _checked_text(folder / _VOCABULARY, manifest["vocabulary_sha256"])
             )
+            self.sampled_vocabulary = self.vocabulary  # with the counts of what the blocks hold
             self.phrases = None
             if checksum := manifest.get("phrases_sha256"):
                 self.phrases = Phrases.from_tsv(_checked_text(folder / _PHRASES, checksum))
@@ -63,9 +64,12 @@ class PreparedCorpus:
             self.block_tokens: int = manifest["block_tokens"]
             self.halo: int = manifest["halo_tokens"]
 
-    def without(self, positions: NDArray[np.int64]) -> PreparedCorpus:
-        """Returns the same corpus with line ends in place of the tokens at these positions."""
+    def without(self, positions: NDArray[np.int64], tokens: Ids) -> PreparedCorpus:
+        """Returns the same corpus with line ends in place of these tokens at their positions."""
         rest = copy.copy(self)
+        # If hidden tokens still counted, negatives would be drawn more often from their words.
+        counts = self.vocabulary.counts - np.bincount(tokens, minlength=len(self.vocabulary))
+        rest.sampled_vocabulary = Vocabulary(self.vocabulary.words, np.maximum(counts, 1))
         rest._cached, rest._hidden = {}, np.sort(positions)
         rest.identity = hashlib.sha256(self.identity.encode() + rest._hidden.tobytes()).hexdigest()
         return rest

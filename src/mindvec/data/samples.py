@@ -136,7 +136,7 @@ def _sampling(config: Settings, corpus: PreparedCorpus) -> Sampling:
     """The model zoo's recipe takes plain pairs, each with negatives of its own."""
     slots = 1 if config.optimizer == "adam" else MAX_CONTEXTS
     return sampling_for(
-        config, corpus.vocabulary, slots, center_is_input=is_graph_input_center(config)
+        config, corpus.sampled_vocabulary, slots, center_is_input=is_graph_input_center(config)
     )
 
 

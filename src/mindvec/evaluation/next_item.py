@@ -15,14 +15,10 @@ from mindvec.evaluation.result import Score
 from mindvec.kernels.layout import NO_WORD, Floats, Ids
 from mindvec.progress import notice
 from mindvec.vectors.adjacent_counts import AdjacentCounts
-from mindvec.vectors.recommender import Method, Recommender
+from mindvec.vectors.recommender import BASELINES, Blend, Method, Recommender
 from mindvec.vectors.word_vectors import WordVectors
 
-_BASELINES: dict[str, Method] = {
-    "vectors alone": "vectors",
-    "adjacent counts": "counts",
-    "popularity": "popularity",
-}
+_BASELINES: dict[str, Method | Blend] = {"vectors alone": "vectors", **BASELINES}
 
 
 def score_next_items(
@@ -42,7 +38,7 @@ def score_next_items(
     targets = rows[[case[-1] for case in cases]]
     recommender = vectors.recommender or _recommender_from(vectors, histories)
 
-    def places(method: Method) -> Ids:
+    def places(method: Method | Blend) -> Ids:
         ranked = recommender.rank(vectors.matrix, histories, k, method, exclude_seen)
         return places_of_targets(ranked, targets)
 

@@ -17,15 +17,10 @@ from mindvec.recommending.blend_fitting import candidates_for, fit_blend
 from mindvec.recommending.held_out_events import HeldOutEvents
 from mindvec.runs.checkpoints import Checkpoint
 from mindvec.vectors.adjacent_counts import AdjacentCounts
-from mindvec.vectors.recommender import COUNTING, POPULARITY, Blend, Recommender
+from mindvec.vectors.recommender import BASELINES, Blend, Recommender, checksum_of
 from mindvec.vectors.search import unit_rows
 
 _FEWEST_EVENTS, _TOP = 30, 10
-_BASELINES = {
-    "adjacent counts": COUNTING,
-    "adjacent counts without seen items": COUNTING._replace(seen=-100),
-    "popularity": POPULARITY,
-}
 
 
 def build_recommender(
@@ -41,6 +36,7 @@ def build_recommender(
         counts,
         AdjacentCounts.empty(len(counts)),
         config.ns_exponent if config.loss == "negative_sampling" else 0,
+        items_checksum=checksum_of(trained.vocabulary.words),
     )
     reports: dict[str, Any] = {}
     if len(events.targets) < _FEWEST_EVENTS:
@@ -56,6 +52,12 @@ def build_recommender(
         for name, histories in (("for_history", events.histories), ("for_one_item", newest_items)):
             blend, reports[name] = _choose_blend(on_trial, matrix, histories, events.targets)
             recommender = replace(recommender, **{name: blend})  # type: ignore[arg-type]
+        if config.pre_trained or config.teacher:
+            notice(
+                "Warning: if the earlier vectors were trained on this log's events, they have seen "
+                "the held-out ones. The blend then trusts the vectors too much, and its hit rate "
+                "is too high"
+            )
         rates = (f"{n} {s['score']:.1%}" for n, s in reports["for_history"]["hit_rate"].items())
         notice(
             f"Hit rate at {_TOP} on {len(events.targets):,} held-out events: {', '.join(rates)}. "
@@ -76,13 +78,13 @@ def _choose_blend(
     candidates = candidates_for(recommender, matrix, histories, targets)
     halves = slice(0, None, 2), slice(1, None, 2)
     tested = [places(fit_blend(candidates, a), b) for a, b in (halves, halves[::-1])]
-    found = {"blend": np.concatenate(tested)} | {n: places(b) for n, b in _BASELINES.items()}
+    found = {"blend": np.concatenate(tested)} | {n: places(b) for n, b in BASELINES.items()}
     report = {
         measure.__name__: {name: asdict(measure(own, len(own))) for name, own in found.items()}
         for measure in (hit_rate, ndcg)
     }
     chosen = max(found, key=lambda name: sum(scores[name]["score"] for scores in report.values()))
-    blend = _BASELINES.get(chosen) or fit_blend(candidates, slice(None))
+    blend = BASELINES.get(chosen) or fit_blend(candidates, slice(None))
     return blend, {"chosen": chosen, "weights": blend._asdict(), "k": _TOP, **report}
 
 

@@ -12,7 +12,7 @@ from mindvec.kernels.layout import NO_WORD, Ids
 
 # Earlier events than a session's last are taken only where sessions are too few.
 _FEWEST_WANTED, _MOST_WANTED, _LARGEST_SHARE = 2000, 5000, 0.03
-_MOST_BLOCKS_SEARCHED = 128
+_MOST_BLOCKS_SEARCHED, _LONGEST_HISTORY = 128, 2000
 _LEAST_COUNT = 3  # a rarer item needs all of its events to get a vector
 
 
@@ -36,10 +36,12 @@ def hold_out_events(corpus: PreparedCorpus) -> HeldOutEvents:
     shuffled = np.random.default_rng(0).permutation(len(places))
     chosen = shuffled[np.argsort(events_after[shuffled], kind="stable")[:wanted]]
     rows, places, starts = rows[chosen], places[chosen], starts[chosen]
+    starts = np.maximum(starts, places - _LONGEST_HISTORY)
 
     positions = np.array(indices)[rows] * corpus.block_tokens + places - corpus.halo
     histories = [blocks[row, a:b].copy() for row, a, b in zip(rows, starts, places, strict=True)]
-    return HeldOutEvents(corpus.without(positions), corpus, histories, blocks[rows, places])
+    targets = blocks[rows, places]
+    return HeldOutEvents(corpus.without(positions, targets), corpus, histories, targets)
 
 
 def _candidates(block: Ids, corpus: PreparedCorpus) -> NDArray[np.int64]:

@@ -113,6 +113,8 @@ def _saved_settings(spec: RunSpec, given_before: dict[str, Any]) -> str:
     given |= {
         n: str(Path(given[n]).absolute()) for n in ("ckpt_dir", "w2v_emb_save_dir") if n in given
     }
+    if spec.events and Path(spec.events).exists():  # `mindvec recommend` reads the log again
+        given["events"] = str(Path(spec.events).absolute())
     chosen = {
         n: Choice(value, PLAIN_DEFAULT) for n, value in spec.settings().items() if n not in given
     }

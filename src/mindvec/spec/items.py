@@ -9,7 +9,7 @@ EVENT_SETTINGS = "user_field", "item_field", "time_field", "session_gap"
 
 _DEFAULTS = {
     "min_count": 1,  # every item can be looked up and recommended
-    "sample": 0.0,  # a popular item is no stop word
+    "sample": 0.0,
     "ns_exponent": 0.5,
     "neg_sample_num": 10,
     "center_vectors": True,
@@ -23,7 +23,11 @@ _EPOCHS_AT_A_MILLION_EVENTS, _FEWEST_EPOCHS, _MOST_EPOCHS = 15, 5, 40
 
 def choose_for_items(choices: Choices) -> None:
     for name, value in _DEFAULTS.items():
-        choices.default(name, value, "that suits the items of an event log")
+        choices.default(
+            name,
+            value,
+            "a popular item is no stop word" if name == "sample" else "that suits an event log",
+        )
 
 
 def choose_epochs_for_items(choices: Choices, events: int) -> None:

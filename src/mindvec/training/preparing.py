@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -39,7 +39,7 @@ def open_source_of(spec: Settings, corpus: Any, demo: str | None) -> Source | Gr
     if spec.edges:
         return read_graph(spec.edges if corpus is None else corpus, spec.directed, spec.encoding)
     if spec.events:
-        return open_event_log(spec, corpus, RunFolder(spec))
+        return open_event_log(spec, corpus, RunFolder(spec).records, RunFolder(spec).folders)
     if demo:
         notice(
             "No data/train_data here, so using the demo corpus. Name yours with --train_data_dir"
@@ -52,13 +52,17 @@ def open_source_of(spec: Settings, corpus: Any, demo: str | None) -> Source | Gr
     )
 
 
-def open_event_log(spec: Settings, table: Any = None, run: RunFolder | None = None) -> EventLog:
+def open_event_log(
+    spec: Settings,
+    table: Any = None,
+    spill_folder: Path | None = None,
+    results: Sequence[Path] = (),
+) -> EventLog:
     """Opens `table`, which was given from Python, or else the log that the settings name."""
     if spec.events == EVENTS_FROM_PYTHON and table is None:
         raise InputError("this run's events were given from Python. Give them again, as `events`")
     fields = spec.user_field, spec.item_field, spec.time_field, spec.session_gap_seconds
     events = spec.events if table is None else table
-    spill_folder, results = (run.records, run.folders) if run else (None, [])
     return EventLog(events, *fields, spec.encoding, spill_folder, spec.threads, results)
 
 

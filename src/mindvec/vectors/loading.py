@@ -55,7 +55,7 @@ def load(path: str | os.PathLike[str], limit: int | None = None) -> WordVectors:
     vectors = _read(file, limit)
     vectors.tokenizer, vectors.phrases, vectors.unseen = config.tokenizer, joined, unseen
     vectors.counts = _counts_of(vectors.words, vocabulary) if vocabulary else None
-    if ranking and not ranking.suits(vectors.matrix, is_whole=limit is None):
+    if ranking and not ranking.suits(vectors.words, vectors.dimensions, is_whole=limit is None):
         stored = file.with_name(recommender.FILE_NAME)
         notice(f"Warning: ignoring {stored}, because {file} has been changed since training")
     else:

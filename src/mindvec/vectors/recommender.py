@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,7 +27,7 @@ Method = Literal["blend", "vectors", "counts", "popularity"]
 # Each row weighs a history's items, newest first: for `newest`, `recent` and `lasting`.
 _AGES = np.arange(50, dtype=np.float32)
 _RECENCY = np.array([_AGES == 0, 0.6**_AGES * (_AGES < 8), 0.95**_AGES], np.float32)
-_RECENT_ITEMS, _JUST_SEEN_DECAY = 8, np.float32(0.8)
+_RECENT_ITEMS, _JUST_SEEN = 8, 0.8**_AGES
 _SHARE_SCALE = 100  # above a share of about 1%, the adjacent score grows as a logarithm
 
 
@@ -40,11 +41,20 @@ class Blend(NamedTuple):
     adjacent: float = 0  # log(1 + 100 x the item's share among the neighbours of the last 8)
     seen: float = 0  # 1 if the history holds the item
     times_seen: float = 0  # log(1 + how often the history holds the item)
-    just_seen: float = 0  # the sum of 0.8^age over the item's places in the history
+    just_seen: float = 0  # the sum of 0.8^age over the item's places among the last 50
 
 
 POPULARITY = Blend(popularity=1)
 COUNTING = Blend(adjacent=1, popularity=1e-6)  # popularity only breaks ties
+BASELINES = {
+    "adjacent counts": COUNTING,
+    "adjacent counts without seen items": COUNTING._replace(seen=-100),
+    "popularity": POPULARITY,
+}
+
+
+def checksum_of(items: list[str]) -> int:
+    return zlib.crc32("\n".join(items).encode())
 
 
 class Evidence(NamedTuple):
@@ -68,10 +78,11 @@ class Recommender:
     noise_exponent: float = 0  # negative sampling learns odds against counts to this power
     for_one_item: Blend = COUNTING
     for_history: Blend = COUNTING
+    items_checksum: int | None = None  # ties the rows to the order of the vectors' words
 
     @classmethod
     def from_vectors_alone(cls, matrix: Table) -> Recommender:
-        """Ranks by cosine. By convention, earlier rows are those of more frequent items."""
+        """Ranks in the order of cosines. By convention, earlier rows are more frequent items."""
         counts, blend = np.arange(len(matrix), 0, -1), Blend(recent=1)
         offset, adjacent = np.zeros(matrix.shape[1], np.float32), AdjacentCounts.empty(len(matrix))
         return cls(unit_table(matrix), offset, counts, adjacent, 0, blend, blend)
@@ -80,9 +91,11 @@ class Recommender:
     def log_counts(self) -> Floats:
         return np.asarray(np.log(np.maximum(self.counts, 0.5)), np.float32)
 
-    def suits(self, matrix: Table, is_whole: bool) -> bool:
-        """Tells whether the matrix has the shape of the run's vectors, or of their first rows."""
-        return self.outputs[: None if is_whole else len(matrix)].shape == matrix.shape
+    def suits(self, items: list[str], dimensions: int, is_whole: bool) -> bool:
+        """Tells whether vectors are the run's or, if not `is_whole`, may be its first rows."""
+        if dimensions != len(self.offset) or len(items) > len(self.counts):
+            return False
+        return not is_whole or self.items_checksum in (None, checksum_of(items))
 
     def evidence(self, matrix: Table, history: Ids) -> Evidence:
         """`history` holds rows of `matrix`, oldest first, and is not empty."""
@@ -93,7 +106,7 @@ class Recommender:
         neighbours, shares = self.adjacent.summed(items[:_RECENT_ITEMS], recency[1, :_RECENT_ITEMS])
         is_loaded = neighbours < len(matrix)  # `load` may have read only the first rows
         seen, places, times = np.unique(items, return_inverse=True, return_counts=True)
-        just_seen = np.bincount(places, _JUST_SEEN_DECAY ** np.arange(len(items)))
+        just_seen = np.bincount(places[: len(_AGES)], _JUST_SEEN[: len(items)], len(seen))
         seen_scores = np.array([times > 0, np.log1p(times), just_seen], np.float32)
         adjacent = np.log1p(_SHARE_SCALE * shares[is_loaded])
         return Evidence(queries, neighbours[is_loaded], adjacent, seen, seen_scores)
@@ -152,7 +165,8 @@ class Recommender:
         """Returns a description for JSON, and the arrays."""
         blends = {name: getattr(self, name)._asdict() for name in ("for_one_item", "for_history")}
         arrays = {"outputs": self.outputs, "offset": self.offset, "counts": self.counts}
-        return blends | {"noise_exponent": self.noise_exponent}, arrays | self.adjacent._asdict()
+        numbers = {"noise_exponent": self.noise_exponent, "items_checksum": self.items_checksum}
+        return blends | numbers, arrays | self.adjacent._asdict()
 
     @classmethod
     def from_stored(cls, description: dict[str, Any], arrays: Arrays) -> Recommender:
@@ -160,8 +174,9 @@ class Recommender:
         adjacent = AdjacentCounts(*(arrays[name] for name in AdjacentCounts._fields))
         if outputs.shape != (len(adjacent.starts) - 1, len(offset)) or len(counts) != len(outputs):
             raise ValueError("the sizes of its arrays disagree")
-        blends = (Blend(**description[name]) for name in ("for_one_item", "for_history"))
-        return cls(outputs, offset, counts, adjacent, description["noise_exponent"], *blends)
+        one, many = (Blend(**description[name]) for name in ("for_one_item", "for_history"))
+        exponent, checksum = description["noise_exponent"], description.get("items_checksum")
+        return cls(outputs, offset, counts, adjacent, exponent, one, many, checksum)
 
     def write(self, path: Path) -> None:
         write_tensors(path, "recommender", RECOMMENDER_VERSION, *self.stored())

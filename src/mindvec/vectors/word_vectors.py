@@ -212,7 +212,7 @@ class WordVectors:
             yield list(zip(map(self.words.__getitem__, rows), scores.tolist(), strict=True))
 
     def _known_rows(self, history: Iterable[object]) -> Ids:
-        items = map(str, history if isinstance(history, Iterable) else [history])
+        items = map(_id_text, history if isinstance(history, Iterable) else [history])
         keys = [history] if isinstance(history, str) else items
         rows = (self._rows.get(key if key in self._rows else id_key(key)) for key in keys)
         return np.array([row for row in rows if row is not None], np.int32)
@@ -282,6 +282,12 @@ class WordVectors:
 
 def _key(word: Any) -> Any:
     return str(word) if isinstance(word, int | np.integer) else word
+
+
+def _id_text(item: object) -> str:
+    """pandas turns integer ids into floats beside a missing value."""
+    is_whole = isinstance(item, float | np.floating) and float(item).is_integer()
+    return f"{item:.0f}" if is_whole else str(item)
 
 
 def _as_words(words: Iterable[Word]) -> list[str]:

@@ -54,7 +54,9 @@ class Backend(FusedBackend):
         vocabulary, subwords = self._corpus.vocabulary, blueprint.subwords
         parts = 1 if spec.shared_negatives else noise_parts_for(spec.threads, len(vocabulary))
         from_center = is_cpu_input_center(spec, spec.shared_negatives)
-        sampling = sampling_for(spec, vocabulary, noise_parts=parts, center_is_input=from_center)
+        sampling = sampling_for(
+            spec, self._corpus.sampled_vocabulary, noise_parts=parts, center_is_input=from_center
+        )
         anchors = blueprint.anchors(spec, padded_columns(spec.emb_size))
         tree = blueprint.tree(spec)
         method = Method(

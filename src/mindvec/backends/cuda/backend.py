@@ -56,7 +56,7 @@ def _open_gpu(
     """Returns the model on the GPU, and a description of its kernel."""
     device, columns = spec.device_id, padded_columns(spec.emb_size)
     corpus, subwords = blueprint.corpus, blueprint.subwords
-    facts, sampling = cuda.gpu_facts(device, columns), sampling_for(spec, corpus.vocabulary)
+    facts, sampling = cuda.gpu_facts(device, columns), sampling_for(spec, corpus.sampled_vocabulary)
     shape = cuda.Shape(
         columns=columns,
         block_length=corpus.block_tokens + 2 * corpus.halo,
