@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from mindvec.errors import InputError, MindvecError
     from mindvec.exporting import export
     from mindvec.model.skipgram import SkipGram
+    from mindvec.text_encoder import TextEncoder
     from mindvec.training.schedule import poly_decay_lr
     from mindvec.vectors.alignment import align
     from mindvec.vectors.loading import load
@@ -21,6 +22,7 @@ __all__ = [
     "InputError",
     "MindvecError",
     "SkipGram",
+    "TextEncoder",
     "WordVectors",
     "align",
     "export",
@@ -35,6 +37,7 @@ _HOMES = {
     "InputError": "errors",
     "MindvecError": "errors",
     "SkipGram": "model.skipgram",
+    "TextEncoder": "text_encoder",
     "WordVectors": "vectors.word_vectors",
     "align": "vectors.alignment",
     "export": "exporting",

@@ -12,12 +12,13 @@ from mindvec.errors import InputError
 from mindvec.evaluation.analogy import Sections, score_analogies
 from mindvec.evaluation.lexicon import Lexicon
 from mindvec.evaluation.reading import read_test_set
+from mindvec.evaluation.sentence_similarity import SentencePairs, score_sentences
 from mindvec.evaluation.similarity import Pairs, score_similarity
 from mindvec.files import files_under
 from mindvec.progress import notice
 from mindvec.vectors.word_vectors import WordVectors
 
-TestSets = dict[Path, Sections | Pairs]
+TestSets = dict[Path, Sections | Pairs | SentencePairs]
 
 
 def read_test_sets(path: Path) -> TestSets:
@@ -36,7 +37,7 @@ def read_test_sets(path: Path) -> TestSets:
 
 
 def evaluate(lexicon: Lexicon, test_sets: TestSets) -> list[dict[str, Any]]:
-    """Returns each file's `kind`, `score`, `interval`, `covered`, `total` and any `sections`."""
+    """Returns each file's `kind`, `score`, `interval`, `covered`, `total` and any details."""
     folder = os.path.commonpath([path.parent for path in test_sets] or [Path()])
     return [
         {"file": str(path), "name": os.path.relpath(path, folder or "."), **_score(lexicon, items)}
@@ -54,7 +55,10 @@ def compare(
     return list(map(list, zip(*(evaluate(each, test_sets) for each in lexicons), strict=True)))
 
 
-def _score(lexicon: Lexicon, items: Sections | Pairs) -> dict[str, Any]:
+def _score(lexicon: Lexicon, items: Sections | Pairs | SentencePairs) -> dict[str, Any]:
+    if isinstance(items, SentencePairs):
+        score, tfidf = score_sentences(lexicon.vectors, items, lexicon.rivals)
+        return {"kind": "sentences", **asdict(score), "baselines": {"TF-IDF": asdict(tfidf)}}
     if isinstance(items, list):
         return {"kind": "similarity", **asdict(score_similarity(lexicon, items))}
     overall, by_section = score_analogies(lexicon, items)

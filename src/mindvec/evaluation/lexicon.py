@@ -16,6 +16,7 @@ DEFAULT_RESTRICT_VOCAB = 300_000
 
 class Lexicon:
     def __init__(self, vectors: WordVectors, restrict_vocab: int = DEFAULT_RESTRICT_VOCAB) -> None:
+        self.vectors, self.rivals = vectors, list[WordVectors]()
         self._matrix = vectors.matrix[:restrict_vocab]
         self._rows: dict[str, int] = {}
         words = enumerate(vectors.words[:restrict_vocab])
@@ -35,4 +36,5 @@ class Lexicon:
 
     def cover_only_shared(self, others: Sequence[Lexicon]) -> None:
         """Stops covering the words that another lexicon lacks. They can still be wrong answers."""
+        self.rivals = [other.vectors for other in others if other is not self]
         self._rows = {w: row for w, row in self._rows.items() if all(w in o._rows for o in others)}

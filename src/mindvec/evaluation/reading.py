@@ -9,16 +9,16 @@ from pathlib import Path
 
 from mindvec.errors import InputError
 from mindvec.evaluation.analogy import Sections
+from mindvec.evaluation.sentence_files import NUMBER, WORD_NAME, read_sentence_pairs
+from mindvec.evaluation.sentence_similarity import SentencePairs
 from mindvec.evaluation.similarity import Pairs
 from mindvec.files import read_lines
 from mindvec.progress import notice
 
-_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _RATING_NAME = re.compile(r"score|rating|sim(ilarity|lex_?999)?|relatedness|human.*", re.IGNORECASE)
-_WORD_NAME = re.compile(r"(w|word|item|term)[ _]?[12ab]", re.IGNORECASE)
 _NO_RATING = {"na", "n/a", "nan", "null", "none", "?", "-"}
 _MAX_TITLE_ROWS = 4
-_FORMS = "four words for an analogy, or two words and a rating"
+_FORMS = "four words for an analogy, or two words or sentences and a rating"
 
 
 @dataclass(frozen=True)
@@ -28,19 +28,22 @@ class Row:
 
     @property
     def is_pair(self) -> bool:
-        return len(self.fields) >= 3 and bool(_NUMBER.fullmatch(self.fields[2]))
+        return len(self.fields) >= 3 and bool(NUMBER.fullmatch(self.fields[2]))
 
     @property
     def is_question(self) -> bool:
-        return len(self.fields) == 4 and not all(map(_WORD_NAME.fullmatch, self.fields[:2]))
+        return len(self.fields) == 4 and not all(map(WORD_NAME.fullmatch, self.fields[:2]))
 
     @property
     def starts_section(self) -> bool:
         return self.fields[0].startswith(":") and not self.is_pair
 
 
-def read_test_set(path: Path) -> Sections | Pairs:
-    lines = [(n, line.strip(" ")) for n, line in enumerate(read_lines(path), 1)]
+def read_test_set(path: Path) -> Sections | Pairs | SentencePairs:
+    text = list(read_lines(path))
+    if sentence_pairs := read_sentence_pairs(path, text):
+        return sentence_pairs
+    lines = [(n, line.strip(" ")) for n, line in enumerate(text, 1)]
     if skipped := [n for n, line in lines if re.fullmatch(r"#\w+[\t,;]\S+[\t,;][\d.]+", line)]:
         notice(f"Warning: {path}, line {skipped[0]}: pairs that start with # are comments")
     lines = [(n, line) for n, line in lines if line.strip(" \t,;") and not line.startswith("#")]
@@ -58,7 +61,7 @@ def read_test_set(path: Path) -> Sections | Pairs:
         raise InputError(f"{path} may have decimal commas. Use points, or add a header row")
     if 2 * sum(row.is_pair for row in rows) >= max(len(rows) - _MAX_TITLE_ROWS, 1):
         return _pairs(rows, path)
-    if 2 * sum(any(map(_NUMBER.fullmatch, row.fields[3:])) for row in rows) >= len(rows):
+    if 2 * sum(any(map(NUMBER.fullmatch, row.fields[3:])) for row in rows) >= len(rows):
         raise InputError(
             f"{path}: the two words must be the first columns, and the rating the third"
         )
@@ -87,7 +90,7 @@ def _by_header(rows: list[Row]) -> list[Row]:
     for at, header in enumerate(rows[: _MAX_TITLE_ROWS + 1]):
         words, ratings = (
             [k for k, field in enumerate(header.fields) if name.fullmatch(field)]
-            for name in (_WORD_NAME, _RATING_NAME)
+            for name in (WORD_NAME, _RATING_NAME)
         )
         if len(words) == 2 and ratings:
             columns = [*words, ratings[0]]

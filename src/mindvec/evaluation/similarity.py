@@ -17,10 +17,15 @@ def score_similarity(lexicon: Lexicon, pairs: Pairs) -> Score:
         if rows := lexicon.rows([first, second]):
             ratings.append(rating)
             cosines.append(float(np.dot(*lexicon.unit(rows))))
+    return rank_correlation(ratings, cosines, len(pairs))
+
+
+def rank_correlation(ratings: list[float], cosines: list[float], total: int) -> Score:
+    """Returns Spearman's correlation over the covered pairs, out of `total`."""
     if len(set(ratings)) < 2 or len(set(cosines)) < 2:
-        return Score(None, len(ratings), len(pairs))
+        return Score(None, len(ratings), total)
     spearman = float(np.corrcoef(_ranks(ratings), _ranks(cosines))[0, 1])
-    return Score.of_correlation(spearman, len(ratings), len(pairs))
+    return Score.of_correlation(spearman, len(ratings), total)
 
 
 def _ranks(values: ArrayLike) -> NDArray[np.float64]:

@@ -2,24 +2,134 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+import hashlib
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from mindvec.errors import InputError
 from mindvec.kernels.layout import Floats
 from mindvec.vectors.search import unit_rows
+from mindvec.vectors.text_tokens import TextTokens, TokenizerChoice
 
 if TYPE_CHECKING:
     from mindvec.vectors.word_vectors import WordVectors
 
+Weights = Literal["equal", "frequency"]
 
-def text_vectors(vectors: WordVectors, texts: Iterable[str | Sequence[str]]) -> Floats:
-    """Returns for each text or token list the mean of its words' unit vectors, or zeros."""
-    if isinstance(texts, str):
-        raise ValueError("text_vectors takes a list of texts. For one, give [text]")
-    means = []
-    for text in texts:
-        known = list(filter(vectors.has_vector, vectors.tokenize(text)))
-        means.append(unit_rows(vectors[known]).sum(axis=0) / max(len(known), 1))
-    return np.array(means, np.float32).reshape(-1, vectors.matrix.shape[1])
+UNKNOWN_WEIGHT = 0.6
+"""A larger weight helps the similarity of sentences, and a smaller one helps classifiers."""
+
+_HALF_WEIGHT_FREQUENCY = 1e-3
+_MIN_SHRINKAGE = 0.25
+_PRIOR_TEXTS = 10
+_TOKENS_IN_CACHE = 2048
+
+
+def text_vectors(
+    vectors: WordVectors,
+    texts: Iterable[Any],
+    *,
+    weights: Weights = "equal",
+    unknown_weight: float = 0.0,
+    whiten: bool = False,
+    tokenizer: TokenizerChoice = None,
+) -> Floats:
+    """Returns for each text or token list the mean of its words' unit vectors, or zeros.
+
+    With `weights="frequency"`, frequent words count for less. With `unknown_weight`, a word that
+    has no vector gets a random one from its spelling, so that two texts which share a rare name are
+    alike. `whiten` is fitted on these texts, so the rows of two calls cannot be compared; a
+    `TextEncoder` keeps its whitening. `tokenizer` is a name, or a function from a text to tokens.
+    """
+    if weights not in ("equal", "frequency"):
+        raise InputError(f"weights must be 'equal' or 'frequency', not {weights!r}")
+    if not 0 <= unknown_weight < math.inf:
+        raise InputError(f"unknown_weight must be a number from 0 up, not {unknown_weight!r}")
+    tokens = TextTokens.read(vectors, texts, tokenizer)
+    is_known = np.fromiter(map(vectors.has_vector, tokens.words), bool, len(tokens.words))
+    known = unit_rows(vectors[[tokens.words[at] for at in np.flatnonzero(is_known)]])
+    table = np.zeros((len(is_known), known.shape[1]), np.float32)
+    table[is_known] = known
+    if unknown_weight:
+        unknown = [tokens.words[at] for at in np.flatnonzero(~is_known)]
+        table[~is_known] = _hashed_rows(unknown, table.shape[1])
+    word_weights = np.where(is_known, 1, unknown_weight).astype(np.float32)
+    if weights == "frequency":
+        word_weights *= _frequency_weights(vectors, tokens.words)
+    table *= word_weights[:, None]
+
+    totals = _sums(np.column_stack([word_weights, is_known]), tokens)
+    means = _sums(table, tokens)
+    means /= np.where(totals[:, 1] > 0, totals[:, 0], np.inf)[:, None]
+    return Whitening.fit(means).apply(means) if whiten else means
+
+
+class Whitening(NamedTuple):
+    """Centers the directions of text vectors, and evens out their variance (Su et al., 2021)."""
+
+    mean: Floats
+    matrix: Floats
+
+    @classmethod
+    def fit(cls, rows: Floats) -> Whitening:
+        """Both estimates are shrunk, so a few texts give little change and never a singular one."""
+        unit = unit_rows(rows[rows.any(axis=1)])
+        count, size = unit.shape
+        if not count:
+            return cls(np.zeros(size, np.float32), np.eye(size, dtype=np.float32))
+        mean = (unit.sum(axis=0, dtype=np.float64) / (count + _PRIOR_TEXTS)).astype(np.float32)
+        unit -= mean
+        variances, axes = np.linalg.eigh((unit.T @ unit).astype(np.float64) / count)
+        shrinkage = _MIN_SHRINKAGE + (1 - _MIN_SHRINKAGE) * size / (size + count)
+        variances += shrinkage * (variances.mean() - variances)
+        # Rotating back (ZCA) makes the result independent of the signs that eigh chose.
+        return cls(mean, ((axes / np.sqrt(variances)) @ axes.T).astype(np.float32))
+
+    def apply(self, rows: Floats) -> Floats:
+        """A row of zeros stays zero."""
+        centered = unit_rows(rows)
+        centered -= self.mean
+        centered[~rows.any(axis=1)] = 0
+        return centered @ self.matrix
+
+
+def _frequency_weights(vectors: WordVectors, words: list[str]) -> Floats:
+    """Returns a / (a + frequency), the smooth inverse frequency of Arora et al. (2017).
+
+    Without counts, Zipf's law guesses from the row. A word with no row counts as the rarest word.
+    """
+    rows = np.array([vectors.index(word) if word in vectors else -1 for word in words], np.int64)
+    if vectors.counts is not None and vectors.counts.any():
+        counts = np.where(rows < 0, vectors.counts.min(), vectors.counts[rows])
+        frequencies = counts / vectors.counts.sum()
+    else:
+        size = max(len(vectors), 1)
+        frequencies = 1 / ((rows % size + 2.5) * math.log(1 + size / 2))  # these sum to about 1
+    return np.asarray(_HALF_WEIGHT_FREQUENCY / (_HALF_WEIGHT_FREQUENCY + frequencies), np.float32)
+
+
+def _hashed_rows(words: list[str], size: int) -> Floats:
+    """Returns unit vectors of random signs, which depend only on each word's spelling."""
+    length = math.ceil(size / 8)
+    encoded = (word.encode(errors="surrogatepass") for word in words)
+    digests = b"".join(hashlib.shake_128(word).digest(length) for word in encoded)
+    bits = np.unpackbits(np.frombuffer(digests, np.uint8).reshape(-1, length), axis=1, count=size)
+    return np.array([-1, 1], np.float32)[bits] / np.float32(math.sqrt(size))
+
+
+def _sums(table: NDArray[Any], tokens: TextTokens) -> Floats:
+    """Returns the sum of each text's rows. Texts of one length are summed as one array."""
+    sums = np.zeros((len(tokens.lengths), table.shape[1]), np.float32)
+    starts, order = np.cumsum(tokens.lengths) - tokens.lengths, np.argsort(tokens.lengths)
+    lengths, firsts = np.unique(tokens.lengths[order], return_index=True)
+    for length, texts in zip(lengths, np.split(order, firsts)[1:], strict=True):
+        at_once = 1 + _TOKENS_IN_CACHE // max(length, 1)
+        for first in range(0, len(texts), at_once):
+            some = texts[first : first + at_once]
+            places = np.arange(length)[:, None] + starts[some]
+            sums[some] = table[tokens.ids[places]].sum(axis=0)
+    return sums
