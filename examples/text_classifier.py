@@ -7,7 +7,6 @@ import csv
 import sys
 from pathlib import Path
 
-from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -17,11 +16,7 @@ import mindvec
 with Path(sys.argv[2]).open(encoding="utf-8-sig", newline="") as file:
     rows = list(csv.DictReader(file))
 texts, labels = [row["text"] for row in rows], [row["label"] for row in rows]
-classifiers = {
-    "accuracy": make_pipeline(
-        mindvec.TextEncoder(sys.argv[1]), LogisticRegression(C=0.1, max_iter=1000)
-    ),
-    "TF-IDF baseline": make_pipeline(TfidfVectorizer(), LogisticRegression(C=10, max_iter=1000)),
-}
-for name, classifier in classifiers.items():
-    print(f"{name} {cross_val_score(classifier, texts, labels).mean():.3f}")
+classifier = make_pipeline(
+    mindvec.TextEncoder(sys.argv[1]), LogisticRegression(C=0.1, max_iter=1000)
+)
+print(f"accuracy {cross_val_score(classifier, texts, labels).mean():.3f}")

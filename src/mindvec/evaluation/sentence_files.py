@@ -5,10 +5,10 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Iterator
-from itertools import islice, zip_longest
+from itertools import islice, pairwise, zip_longest
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mindvec.errors import InputError
 from mindvec.evaluation.sentence_similarity import SentencePairs
@@ -54,13 +54,15 @@ def read_sentence_pairs(path: Path, lines: list[str]) -> SentencePairs | None:
 
 
 def _rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Yields line numbers and fields. The STS files have tabs, and quotes that never close."""
-    quoting = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
+    """Yields line numbers and fields, without a title, comments and empty lines."""
+    # The STS files have tabs, and quotes that never close.
+    quoting: Any = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
     ended = (f"{line}\n" for line in lines)
     reader = csv.reader(ended, delimiter=delimiter, quoting=quoting, skipinitialspace=True)
     for fields in reader:
+        is_title = reader.line_num == 1 and not any(fields[1:])
         is_comment = len(fields) < 3 and "".join(fields).startswith("#")
-        if "".join(fields).strip() and not is_comment:
+        if "".join(fields).strip() and not is_title and not is_comment:
             yield reader.line_num, [_unquoted(field.strip()) for field in fields]
 
 
@@ -115,7 +117,7 @@ def _pairs(
         if rating:
             pairs.sentences.extend([first, second])
             pairs.ratings.append(float(rating.replace(",", ".")))
-    if len(rows) > 10 and pairs.ratings in (list(range(k, k + len(rows))) for k in (0, 1)):
+    if len(pairs.ratings) > 10 and all(b - a == 1 for a, b in pairwise(pairs.ratings)):
         raise InputError(f"{path} has sentence pairs and row numbers, but no ratings")
     if unrated := len(rows) - len(pairs.ratings):
         notice(f"{path}: skipped {unrated:,} sentence pair(s) with no rating")

@@ -24,8 +24,8 @@ UNKNOWN_WEIGHT = 0.6
 """A larger weight helps the similarity of sentences, and a smaller one helps classifiers."""
 
 _HALF_WEIGHT_FREQUENCY = 1e-3
-_MIN_SHRINKAGE = 0.25
-_PRIOR_TEXTS = 10
+_MIN_SHRINKAGE = 0.25  # of the variances toward their mean. It helps classifiers with few labels
+_PRIOR_TEXTS = 3  # imagined texts at the origin, which shrink the mean
 _TOKENS_IN_CACHE = 2048
 
 

@@ -54,10 +54,10 @@ def _rows_of(texts: Any) -> Iterator[Any]:
     """A table of one column holds texts. The rows of a wider array are lists of tokens."""
     if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
         raise InputError("expected a list of texts. For one, give [text]")
-    shape = getattr(texts, "shape", ())
+    shape: tuple[int, ...] = getattr(texts, "shape", ())
     if len(shape) == 2 and shape[1] == 1:
-        return iter(np.asarray(texts)[:, 0].tolist())
-    if len(shape) == 2 and hasattr(texts, "columns"):
+        texts = np.asarray(texts)[:, 0]
+    elif len(shape) == 2 and hasattr(texts, "columns"):
         raise InputError(f"the table has {shape[1]} columns. Give only the column of the texts")
     return iter(texts.tolist() if isinstance(texts, np.ndarray) else texts)
 
