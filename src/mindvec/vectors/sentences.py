@@ -25,7 +25,7 @@ UNKNOWN_WEIGHT = 0.6
 
 _HALF_WEIGHT_FREQUENCY = 1e-3
 _MIN_SHRINKAGE = 0.25  # of the variances toward their mean. It helps classifiers with few labels
-_PRIOR_TEXTS = 3  # imagined texts at the origin, which shrink the mean
+_PRIOR_TEXTS = 3  # imagined texts in random directions, which join every fit
 _TOKENS_IN_CACHE = 2048
 
 
@@ -76,14 +76,13 @@ class Whitening(NamedTuple):
 
     @classmethod
     def fit(cls, rows: Floats) -> Whitening:
-        """Both estimates are shrunk, so a few texts give little change and never a singular one."""
+        """The mean and the covariance are shrunk, so even one text gives a safe whitening."""
         unit = unit_rows(rows[rows.any(axis=1)])
         count, size = unit.shape
-        if not count:
-            return cls(np.zeros(size, np.float32), np.eye(size, dtype=np.float32))
         mean = (unit.sum(axis=0, dtype=np.float64) / (count + _PRIOR_TEXTS)).astype(np.float32)
         unit -= mean
-        variances, axes = np.linalg.eigh((unit.T @ unit).astype(np.float64) / count)
+        scatter = unit.T @ unit + np.eye(size) * _PRIOR_TEXTS / size
+        variances, axes = np.linalg.eigh(scatter / (count + _PRIOR_TEXTS))
         shrinkage = _MIN_SHRINKAGE + (1 - _MIN_SHRINKAGE) * size / (size + count)
         variances += shrinkage * (variances.mean() - variances)
         # Rotating back (ZCA) makes the result independent of the signs that eigh chose.

@@ -50,7 +50,7 @@ class TextTokens(NamedTuple):
         return cls(list(numbers), np.concatenate(ids), np.array(lengths, np.int64))
 
 
-def _rows_of(texts: Any) -> Iterator[Any]:
+def _rows_of(texts: Any) -> Iterable[Any]:
     """A table of one column holds texts. The rows of a wider array are lists of tokens."""
     if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
         raise InputError("expected a list of texts. For one, give [text]")
@@ -59,7 +59,7 @@ def _rows_of(texts: Any) -> Iterator[Any]:
         texts = np.asarray(texts)[:, 0]
     elif len(shape) == 2 and hasattr(texts, "columns"):
         raise InputError(f"the table has {shape[1]} columns. Give only the column of the texts")
-    return iter(texts.tolist() if isinstance(texts, np.ndarray) else texts)
+    return list(texts.tolist()) if isinstance(texts, np.ndarray) else iter(texts)
 
 
 def _checked(text: Any, at: int) -> Text:
