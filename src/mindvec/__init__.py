@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from mindvec.errors import InputError, MindvecError
     from mindvec.exporting import export
     from mindvec.model.skipgram import SkipGram
+    from mindvec.text_encoder import TextEncoder
     from mindvec.training.schedule import poly_decay_lr
     from mindvec.vectors.alignment import align
     from mindvec.vectors.loading import load
@@ -23,6 +24,7 @@ __all__ = [
     "MindvecError",
     "NeighbourIndex",
     "SkipGram",
+    "TextEncoder",
     "WordVectors",
     "align",
     "export",
@@ -38,6 +40,7 @@ _HOMES = {
     "MindvecError": "errors",
     "NeighbourIndex": "vectors.neighbour_index",
     "SkipGram": "model.skipgram",
+    "TextEncoder": "text_encoder",
     "WordVectors": "vectors.word_vectors",
     "align": "vectors.alignment",
     "export": "exporting",
