@@ -75,10 +75,11 @@ def _add_eval(parser: Parser) -> None:
     parser.flag("tokenizer", "tokenizer for held-out or probe text (the run's)", metavar="X")
     parser.flag("text_field", "field that holds the held-out or probe text (text)", metavar="X")
     parser.flag("encoding", "encoding of text, graph and log files (utf-8)", metavar="X")
-    parser.path("probe", "labelled data on which to train a linear model: CSV, JSON Lines or CoNLL")
-    kinds = "classification", "multilabel", "regression", "tagging"
+    parser.path("probe", "labelled data on which to train a linear model: CSV, JSON or CoNLL")
+    kinds = "classification", "multilabel", "regression", "tagging", "span"
     parser.flag("probe_kind", "task of the probe (inferred from the labels)", choices=kinds)
     parser.flag("label_field", "field that holds the labels (label)", default="label", metavar="X")
+    parser.flag("question_field", "field that holds a span's question (question)", metavar="X")
     parser.flag("l2sp", "let the probe tune the vectors at this L2-SP strength (off)", metavar="X")
     parser.path("node_labels", "labels of a graph's nodes to predict: a node and a label per line")
     parser.path("heldout_edges", "edges to tell from non-edges, which training did not see")

@@ -1,45 +1,32 @@
-"""The command `mindvec eval`."""
+"""The command `mindvec eval`.
+
+Each kind of test imports its own modules, so that analogies and pairs are scored without scipy,
+scikit-learn, DuckDB or MindSpore.
+"""
 
 from __future__ import annotations
 
 import json
 from argparse import Namespace
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from mindvec.cli.opening import event_log_settings, open_vectors
+from mindvec.cli.score_table import Result, print_table
 from mindvec.config import Config
-from mindvec.corpus.sources import Source, open_source
 from mindvec.errors import InputError
 from mindvec.evaluation.evaluate import compare, read_test_sets
-from mindvec.evaluation.heldout import HeldOut, score_recall
-from mindvec.evaluation.links import link_results
-from mindvec.evaluation.next_item import score_next_items
-from mindvec.evaluation.node_labels import read_node_labels
-from mindvec.evaluation.nodes import node_results
 from mindvec.files import user_path
-from mindvec.graphs.reading import read_graph
 from mindvec.objectives import LOSSES
-from mindvec.probes.examples import read_examples
-from mindvec.progress import notice, shown
+from mindvec.progress import notice
 from mindvec.run_ids import run_settings
-from mindvec.runs.run_folder import open_checkpoint
-from mindvec.training.preparing import open_event_log
 from mindvec.vectors.loading import run_folder_of
 from mindvec.vectors.word_vectors import WordVectors
 
 if TYPE_CHECKING:
+    from mindvec.evaluation.heldout import HeldOut
     from mindvec.runs.checkpoints import Checkpoint
 
-Result = dict[str, Any]
-
-_BASELINES = {
-    "recall": "most frequent words",
-    "cross_entropy": "unigram baseline",
-    "nodes": "most frequent labels",
-    "links": "common neighbours",
-}
 _TESTS = "eval_data_dir", "heldout", "events", "probe", "node_labels", "heldout_edges"
 
 
@@ -47,8 +34,10 @@ def evaluate(arguments: Namespace) -> None:
     if not any(getattr(arguments, name) for name in _TESTS):
         flags = ", --".join(_TESTS[:-1])
         raise InputError(f"give --{flags} or --{_TESTS[-1]} (see `mindvec eval --help`)")
-    if not arguments.probe and (arguments.probe_kind or arguments.l2sp):
-        raise InputError("--probe_kind and --l2sp need labelled data. Name it with --probe")
+    if not arguments.probe and (arguments.probe_kind or arguments.l2sp or arguments.question_field):
+        raise InputError(
+            "--question_field, --probe_kind and --l2sp need labelled data. Name it with --probe"
+        )
     if not arguments.heldout_edges and (arguments.edges or arguments.directed):
         raise InputError(
             "--edges and --directed need held-out edges. Name them with --heldout_edges"
@@ -56,14 +45,22 @@ def evaluate(arguments: Namespace) -> None:
     given = {name: getattr(arguments, name) for name in ("encoding", "tokenizer", "l2sp")}
     checked = Config(**{name: value for name, value in given.items() if value is not None})
     test_sets = read_test_sets(arguments.eval_data_dir) if arguments.eval_data_dir else {}
-    fields = arguments.text_field or "text", arguments.label_field, checked.encoding
-    examples = arguments.probe and read_examples(arguments.probe, arguments.probe_kind, *fields)
-    labels = arguments.node_labels and read_node_labels(
-        arguments.node_labels, checked.encoding, arguments.label_field
-    )
+    if arguments.probe:
+        from mindvec.probes.examples import read_examples
+
+        fields = arguments.text_field, arguments.label_field, checked.encoding
+        examples = read_examples(
+            arguments.probe, arguments.probe_kind, *fields, arguments.question_field
+        )
+    if arguments.node_labels:
+        from mindvec.evaluation.node_labels import read_node_labels
+
+        labels = read_node_labels(arguments.node_labels, checked.encoding, arguments.label_field)
 
     paths, top, checkpoint = arguments.vectors or [None], arguments.restrict_vocab, None
     if arguments.checkpoint_path and not arguments.vectors:
+        from mindvec.runs.run_folder import open_checkpoint
+
         compared = [(checkpoint := open_checkpoint(arguments.checkpoint_path)).vectors()]
     else:
         compared = [open_vectors(path, arguments.checkpoint_path) for path in paths]
@@ -72,6 +69,9 @@ def evaluate(arguments: Namespace) -> None:
 
     groups = compare(compared, test_sets, top)
     if arguments.heldout:
+        from mindvec.corpus.sources import open_source
+        from mindvec.evaluation.heldout import HeldOut, score_recall
+
         reading = checked.encoding, (), compared[0].tokenizer, arguments.text_field
         text = HeldOut.read(open_source(arguments.heldout, *reading), compared[0].phrases)
         groups.append(score_recall(compared, text, arguments.recall_at, top))
@@ -84,13 +84,15 @@ def evaluate(arguments: Namespace) -> None:
                 "counting, train with --recommender and give the run folder"
             )
     if arguments.events:
-        groups += _next_items(arguments, compared, HeldOut.read(_event_log(arguments, paths[0])))
-    if examples:
+        groups += _next_items(arguments, compared, _event_log(arguments, paths[0]))
+    if arguments.probe:
         from mindvec.probes.scoring import score_probe
 
         l2sp = None if arguments.l2sp is None else checked.l2sp
-        groups.append([score_probe(vectors, examples, l2sp) for vectors in compared])
-    if labels:
+        groups += map(list, zip(*(score_probe(v, examples, l2sp) for v in compared), strict=True))
+    if arguments.node_labels:
+        from mindvec.evaluation.nodes import node_results
+
         groups += node_results(compared, labels, arguments.node_labels)
     if arguments.heldout_edges:
         folders = filter(None, (run_folder_of(path or Path("output")) for path in paths))
@@ -101,17 +103,14 @@ def evaluate(arguments: Namespace) -> None:
 
     if arguments.json:
         print(json.dumps({"results": [result for group in groups for result in group]}, indent=2))
-        return
-    rows = [("file", "kind", "score", "95% interval", "covered")]
-    rows += [row for group in groups for row in _rows(group)]
-    width = max(len(shown(row[0])) for row in rows)
-    kinds = max(10, *(len(row[1]) for row in rows))
-    for name, kind, score, interval, covered in rows:
-        line = f"{shown(name):{width}}  {kind:{kinds}}  {score:>7}  {interval:>16}  {covered:>15}"
-        print(line.rstrip())
+    else:
+        print_table(groups)
 
 
-def _event_log(arguments: Namespace, source: Path | None) -> Source:
+def _event_log(arguments: Namespace, source: Path | None) -> HeldOut:
+    from mindvec.evaluation.heldout import HeldOut
+    from mindvec.training.preparing import open_event_log
+
     folder = run_folder_of(source or Path("output"))
     run = folder and run_settings(folder)
     if run and run.events and Path(run.events).resolve() == user_path(arguments.events).resolve():
@@ -119,12 +118,14 @@ def _event_log(arguments: Namespace, source: Path | None) -> Source:
             "Warning: the run was trained on this log, so these scores are too high. Its "
             "metrics.json has scores on held-out events"
         )
-    return open_event_log(event_log_settings(arguments, source))
+    return HeldOut.read(open_event_log(event_log_settings(arguments, source)))
 
 
 def _next_items(
     arguments: Namespace, compared: list[WordVectors], text: HeldOut
 ) -> list[list[Result]]:
+    from mindvec.evaluation.next_item import score_next_items
+
     how = text, arguments.recall_at, arguments.exclude_seen
     return list(map(list, zip(*(score_next_items(v, *how) for v in compared), strict=True)))
 
@@ -144,6 +145,9 @@ def _cross_entropy(checkpoint: Checkpoint, text: HeldOut) -> list[list[Result]]:
 
 def _links(arguments: Namespace, compared: list[WordVectors], runs: list[Config]) -> list[Result]:
     """The training graph is that of --edges, or else that of the first run which names one."""
+    from mindvec.evaluation.links import link_results
+    from mindvec.graphs.reading import read_graph
+
     own_encoding = arguments.encoding or "utf-8"
     run = next((run for run in runs if run.edges), None)
     directed = bool(run and run.directed) if arguments.directed is None else arguments.directed
@@ -159,30 +163,3 @@ def _links(arguments: Namespace, compared: list[WordVectors], runs: list[Config]
         notice("Without the training graph (--edges), pairs are scored by cosine, with no baseline")
     training = read_graph(edges, directed, encoding) if edges else None
     return link_results(compared, heldout, training, arguments.heldout_edges)
-
-
-def _rows(group: list[Result]) -> Iterator[tuple[str, str, str, str, str]]:
-    """Yields the table rows of one test set. Sections are left out of a comparison."""
-    first = group[0]
-    kind = f"{first['kind']}@{first['k']}" if "k" in first else first["kind"]
-    details = [first[key] for key in ("metric", "scorer") if key in first]
-    kind += f" ({', '.join(details)})" if details else ""
-    yield first["file"], kind, *(_cells(first) if len(group) == 1 else ("", "", ""))
-    for result in group:
-        if len(group) > 1:
-            yield f"  {result['vectors']}", "", *_cells(result)
-        else:
-            yield from ((f"  {s['section']}", "", *_cells(s)) for s in result.get("sections", []))
-        if result.get("perplexity"):
-            yield "  perplexity", "", f"{result['perplexity']:.5g}", "", ""
-        if "baseline" in result:
-            baseline = _BASELINES.get(result["kind"], "random vectors")
-            yield f"{'  ' * min(len(group), 2)}{baseline}", "", *_cells(result["baseline"])
-        for name, scores in result.get("baselines", {}).items():
-            yield f"{'  ' * min(len(group), 2)}{name}", "", *_cells(scores)
-
-
-def _cells(result: Result) -> tuple[str, str, str]:
-    score = "none" if result["score"] is None else f"{result['score']:.4f}"
-    interval = "{:.3f} to {:.3f}".format(*result["interval"]) if result["interval"] else ""
-    return score, interval, f"{result['covered']} of {result['total']}"

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from mindvec.corpus.records import Value, read_field
 from mindvec.errors import InputError
 from mindvec.files import lines_of, read_chunks
+from mindvec.probes.folds import MIN_EXAMPLES
 from mindvec.probes.labels import label_lists
+from mindvec.probes.span_records import SpanExamples, holds_spans, read_spans
 from mindvec.probes.tagged import read_tagged
 from mindvec.progress import notice
 
-MIN_EXAMPLES = 10
 MAX_CLASSES = 2000
 
 _RECORD_SUFFIXES = {".csv", ".tsv", ".jsonl", ".ndjson", ".json"}
@@ -33,8 +34,13 @@ class Examples:
 
 
 def read_examples(
-    path: Path, kind: str | None, text_field: str, label_field: str, encoding: str
-) -> Examples:
+    path: Path,
+    kind: str | None,
+    text_field: str | None,
+    label_field: str,
+    encoding: str,
+    question_field: str | None = None,
+) -> Examples | SpanExamples:
     """Reads a labelled file. Unless `kind` is given, it follows from the suffix and the labels."""
 
     def lines() -> Iterator[str]:
@@ -42,6 +48,13 @@ def read_examples(
 
     texts: list[Value]
     has_records = _RECORD_SUFFIXES & {suffix.lower() for suffix in path.suffixes}
+    if kind == "span" or (
+        not kind and has_records and (question_field or holds_spans(lines(), path, label_field))
+    ):
+        return read_spans(list(lines()), path, text_field, question_field, label_field)
+    if question_field:
+        raise InputError("--question_field is for spans. Give --probe_kind span, or leave it out")
+    text_field = text_field or "text"
     if kind == "tagging" or not (kind or has_records):
         tokens, names = read_tagged(lines(), path)
         kind, texts = "tagging", list(tokens)

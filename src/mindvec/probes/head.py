@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import mindspore as ms
 import numpy as np
 from mindspore import nn, ops
@@ -9,12 +11,15 @@ from mindspore import nn, ops
 from mindvec.kernels.layout import Floats, Ids
 from mindvec.model.objectives import log_sum_exp
 
+Inputs = Sequence[Ids | Floats]
+"""The arrays that a head takes, each with a row for every text."""
+
 IGNORED = -1
 """The class of a padded token."""
 
 # The L2 penalty on the weights of standardised features, added to the loss summed over all items.
 _WEIGHT_PENALTY = 30.0
-_BATCH, _EPOCHS, _MIN_STEPS, _MAX_STEPS, _RATE = 128, 10, 200, 5000, 0.02
+_EPOCHS, _MIN_STEPS, _MAX_STEPS, _RATE = 10, 200, 5000, 0.02
 
 
 class CrossEntropy(nn.Cell):
@@ -48,11 +53,18 @@ LOSSES: dict[str, type[nn.Cell]] = {
 }
 
 
+def mean_loss(loss: nn.Cell, outputs: Floats, labels: Floats) -> float:
+    total, count = loss(ms.Tensor(outputs), ms.Tensor(labels))
+    return float(total.item() / count.item())
+
+
 class Head(nn.Cell):
     """A linear model. `ids` is [texts, length], with 0 for padding and for unknown words.
 
     A text's features are its mean row. For tagging, a token's are its row and its neighbours' rows.
     """
+
+    batch = 128
 
     def __init__(self, table: Floats, classes: int, is_tagging: bool, is_tuned: bool) -> None:
         super().__init__()
@@ -62,7 +74,7 @@ class Head(nn.Cell):
         self.weights = ms.Parameter(np.zeros((width, classes), np.float32), "weights")
         self.biases = ms.Parameter(np.zeros(classes, np.float32), "biases")
 
-    def construct(self, ids: ms.Tensor, shift: ms.Tensor, scale: ms.Tensor) -> ms.Tensor:
+    def construct(self, shift: ms.Tensor, scale: ms.Tensor, ids: ms.Tensor) -> ms.Tensor:
         texts, length = ids.shape
         present = ops.cast(ids > 0, ms.float32).reshape(texts, length, 1)
         rows = (ops.gather(self.table, ids, 0) - shift) * scale * present
@@ -76,26 +88,22 @@ class Head(nn.Cell):
 
 
 class Fitter(nn.Cell):
-    """Trains the head with Adam. The cell is compiled once, and every `fit` resets it."""
+    """Trains a head with Adam. The cell is compiled once, and every `fit` resets it.
 
-    def __init__(self, table: Floats, kind: str, classes: int, l2sp: float | None) -> None:
+    A head has a `table`, `weights` and a `batch` size. It maps the shift and the scale that
+    standardise the table's rows, and then its own inputs, to outputs.
+    """
+
+    def __init__(self, head: nn.Cell, loss: nn.Cell, l2sp: float | None) -> None:
         super().__init__()
-        self.head = Head(table, classes, kind == "tagging", l2sp is not None)
-        self.loss, self.l2sp = LOSSES[kind](), l2sp or 0.0
-        self.start = ms.Parameter(table, "start", requires_grad=False)
+        self.head, self.loss, self.l2sp = head, loss, l2sp or 0.0
+        self.start = ms.Parameter(head.table.asnumpy().copy(), "start", requires_grad=False)
         self.optimizer = nn.Adam(self.head.trainable_params())
         self.gradients = ms.grad(self.objective, None, self.optimizer.parameters)
         self._blank = [(p, p.asnumpy().copy()) for p in self.get_parameters()]
 
-    def objective(
-        self,
-        ids: ms.Tensor,
-        labels: ms.Tensor,
-        shift: ms.Tensor,
-        scale: ms.Tensor,
-        items: ms.Tensor,
-    ) -> ms.Tensor:
-        total, count = self.loss(self.head(ids, shift, scale), labels)
+    def objective(self, items: ms.Tensor, labels: ms.Tensor, *inputs: ms.Tensor) -> ms.Tensor:
+        total, count = self.loss(self.head(*inputs), labels)
         penalty = _WEIGHT_PENALTY * ops.square(self.head.weights).sum()
         if self.l2sp:
             penalty += self.l2sp * ops.square(self.head.table - self.start).sum()
@@ -106,24 +114,31 @@ class Fitter(nn.Cell):
         self.optimizer(self.gradients(*batch))
         return rate
 
-    def fit(self, table: Floats, ids: Ids, labels: Floats, features: Floats) -> None:
-        """Trains a new head. Its inputs are standardised by the mean and spread of `features`."""
+    def fit(
+        self, table: Floats, inputs: Inputs, labels: Floats, features: Floats, items: int
+    ) -> None:
+        """Trains a new head on that many items. `features` give the standard mean and spread."""
         for parameter, values in self._blank:
             is_table = parameter is self.start or parameter is self.head.table
             parameter.set_data(ms.Tensor((table if is_table else values).copy()))
         spread = features.std(axis=0)
         scale = 1 / np.maximum(spread, 1e-3 * spread.max() + 1e-20)
         self._standard = ms.Tensor(features.mean(axis=0)), ms.Tensor(scale)
-        items = (labels != IGNORED).sum() if self.head.is_tagging else len(ids)
-        steps = min(max(_EPOCHS * len(ids) // _BATCH, _MIN_STEPS), _MAX_STEPS)
+        steps = min(max(_EPOCHS * len(labels) // self.head.batch, _MIN_STEPS), _MAX_STEPS)
         generator = np.random.default_rng(0)
-        constants = *self._standard, ms.Tensor(np.float32(items))
         for step in range(steps):
-            batch, rate = generator.integers(len(ids), size=_BATCH), _RATE * (1 - step / steps)
-            self(*map(ms.Tensor, (np.float32(rate), ids[batch], labels[batch])), *constants)
+            batch = generator.integers(len(labels), size=self.head.batch)
+            first = np.float32(_RATE * (1 - step / steps)), np.float32(items), labels[batch]
+            self(*map(ms.Tensor, first), *self._standard, *(ms.Tensor(x[batch]) for x in inputs))
 
-    def predict(self, ids: Ids) -> Floats:
-        """Returns the outputs: [texts, classes], or for tagging [texts * length, classes]."""
-        padded = np.pad(ids, [(0, -len(ids) % _BATCH), (0, 0)]).reshape(-1, _BATCH, ids.shape[1])
-        outputs = [self.head(ms.Tensor(batch), *self._standard).asnumpy() for batch in padded]
-        return np.concatenate(outputs)[: ids.size if self.head.is_tagging else len(ids)]
+    def predict(self, inputs: Inputs) -> Floats:
+        """Returns the head's outputs. The last batch is filled up, to keep the compiled shape."""
+        texts, size = len(inputs[0]), self.head.batch
+        batches = np.arange(texts + -texts % size).reshape(-1, size) % texts
+        outputs = np.concatenate(
+            [
+                self.head(*self._standard, *(ms.Tensor(x[batch]) for x in inputs)).asnumpy()
+                for batch in batches
+            ]
+        )
+        return outputs[: len(outputs) // batches.size * texts]

@@ -1,4 +1,4 @@
-"""Scores vectors, and random vectors as a baseline, with the same head on the same folds."""
+"""Scores vectors, and random vectors and TF-IDF as baselines, on the same folds."""
 
 from __future__ import annotations
 
@@ -8,14 +8,17 @@ from typing import Any, NamedTuple
 
 import mindspore as ms
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from mindvec.errors import InputError
 from mindvec.evaluation.result import Score
 from mindvec.kernels.layout import Floats, Ids
 from mindvec.probes.examples import Examples
-from mindvec.probes.head import IGNORED, Fitter
+from mindvec.probes.folds import Mask, held_out_folds, text_groups
+from mindvec.probes.head import IGNORED, LOSSES, Fitter, Head, mean_loss
+from mindvec.probes.span_records import SpanExamples
+from mindvec.probes.span_scoring import score_spans
+from mindvec.probes.tfidf import tag_outputs, text_outputs
+from mindvec.probes.token_rows import look_up, random_like
 from mindvec.vectors.word_vectors import WordVectors
 
 METRICS = {
@@ -25,56 +28,68 @@ METRICS = {
     "tagging": "accuracy",
 }
 
-_FOLDS = 5
-_ENOUGH_HELD_OUT = 1000  # once this many texts are scored, the remaining folds are skipped
 _LONGEST_TUNED_TEXT, _LONGEST_SENTENCE = 256, 64
 
 
 class _Data(NamedTuple):
     table: Floats  # a row of zeros, and then the vectors of the words in the data
     tokens: list[list[int]]  # rows of that table
+    words: list[list[str]]  # all tokens, with a vector or not
     labels: Floats
-    groups: NDArray[np.int64]  # equal for copies of one text, and for the parts of one sentence
+    folds: list[Mask]
     known_share: float
 
 
-def score_probe(vectors: WordVectors, examples: Examples, l2sp: float | None) -> dict[str, Any]:
-    """Scores a head on the vectors, which are tuned with strength `l2sp`, or frozen without it."""
+def score_probe(
+    vectors: WordVectors, examples: Examples | SpanExamples, l2sp: float | None
+) -> list[dict[str, Any]]:
+    """Returns a result for each metric. The vectors are tuned with strength `l2sp`, or frozen."""
     ms.set_context(mode=ms.GRAPH_MODE)
-    data = _look_up(vectors, examples)
-    random = np.random.default_rng(0).normal(0, data.table[1:].std(), data.table.shape)
-    ours, baseline = _scores(data, [data.table, random.astype(np.float32)], examples, l2sp)
+    if isinstance(examples, SpanExamples):
+        results = score_spans(vectors, examples, l2sp)
+    else:
+        results = [_score_labels(vectors, examples, l2sp)]
+    about = {"file": str(examples.path), "name": examples.path.name, "kind": examples.kind}
+    return [about | result | {"l2sp": l2sp} for result in results]
+
+
+def _score_labels(vectors: WordVectors, examples: Examples, l2sp: float | None) -> dict[str, Any]:
+    data, kind, classes = _look_up(vectors, examples), examples.kind, len(examples.classes) or 1
+    labels = np.concatenate([data.labels[is_held] for is_held in data.folds])
+    total = sum(map(len, examples.labels)) if kind == "tagging" else len(data.labels)
+    ours, random = (
+        asdict(_score(kind, outputs, labels, total))
+        | {"loss": mean_loss(LOSSES[kind](), outputs, labels)}
+        for outputs in _head_outputs(data, kind, classes, l2sp)
+    )
+    tfidf = [
+        tag_outputs(data.words, data.labels, classes, is_held)
+        if kind == "tagging"
+        else text_outputs(data.words, data.labels, kind, classes, is_held)
+        for is_held in data.folds
+    ]
     return {
-        "file": str(examples.path),
-        "name": examples.path.name,
-        "kind": examples.kind,
-        "metric": METRICS[examples.kind],
+        "metric": METRICS[kind],
         **ours,
-        "l2sp": l2sp,
         "known_tokens": data.known_share,
-        "baseline": baseline,
+        "baseline": random,
+        "baselines": {"TF-IDF": asdict(_score(kind, np.concatenate(tfidf), labels, total))},
     }
 
 
-def _scores(
-    data: _Data, tables: list[Floats], examples: Examples, l2sp: float | None
-) -> Iterator[dict[str, Any]]:
-    kind, fitter = examples.kind, None
-    places = np.random.default_rng(0).permutation(data.groups.max() + 1)[data.groups] % _FOLDS
-    folds = range(min(_FOLDS, -(-_ENOUGH_HELD_OUT * _FOLDS // len(places))))
-    for table in tables:
-        ids, table, features = _inputs(data.tokens, table, kind == "tagging", l2sp is not None)
-        fitter = fitter or Fitter(table, kind, len(examples.classes) or 1, l2sp)
-        outputs, labels = [], []
-        for is_held in (places == fold for fold in folds):
-            sample = features[~is_held] if kind != "tagging" else table[1:]
-            fitter.fit(table, ids[~is_held], data.labels[~is_held], sample)
-            outputs.append(fitter.predict(ids[is_held]))
-            labels.append(data.labels[is_held])
-        held = np.concatenate(outputs), np.concatenate(labels)
-        total, count = (value.item() for value in fitter.loss(*map(ms.Tensor, held)))
-        everything = sum(map(len, examples.labels)) if kind == "tagging" else len(places)
-        yield asdict(_score(kind, *held, everything)) | {"loss": total / count}
+def _head_outputs(data: _Data, kind: str, classes: int, l2sp: float | None) -> Iterator[Floats]:
+    """Yields the outputs for the held-out texts: on the vectors, and then on random vectors."""
+    is_tagging, is_tuned, fitter = kind == "tagging", l2sp is not None, None
+    for rows in data.table, random_like(data.table):
+        ids, table, means = _inputs(data.tokens, rows, is_tagging, is_tuned)
+        fitter = fitter or Fitter(Head(table, classes, is_tagging, is_tuned), LOSSES[kind](), l2sp)
+        outputs = []
+        for is_held in data.folds:
+            labels, features = data.labels[~is_held], table[1:] if is_tagging else means[~is_held]
+            items = (labels != IGNORED).sum() if is_tagging else len(labels)
+            fitter.fit(table, [ids[~is_held]], labels, features, items)
+            outputs.append(fitter.predict([ids[is_held]]))
+        yield np.concatenate(outputs)
 
 
 def _score(kind: str, outputs: Floats, labels: Floats, total: int) -> Score:
@@ -111,25 +126,15 @@ def _inputs(
 
 
 def _look_up(vectors: WordVectors, examples: Examples) -> _Data:
-    """Finds each token's vector. A token that has no vector is also tried in lower case."""
     is_tagging = examples.kind == "tagging"
     texts = [list(text) if is_tagging else vectors.tokenize(text) for text in examples.texts]
-    spellings = {
-        token: found
-        for token in sorted({token for text in texts for token in text})
-        if (found := next(filter(vectors.has_vector, (token, token.lower())), None))
-    }
-    if not spellings:
-        raise InputError(f"no token of {examples.path} has a vector. Check --text_field")
-    rows = {word: row for row, word in enumerate(dict.fromkeys(spellings.values()), 1)}
-    table = np.pad(vectors[list(rows)], [(1, 0), (0, 0)])
-    tokens = [[rows.get(spellings.get(token, ""), 0) for token in text] for text in texts]
-    known_share = sum(map(np.count_nonzero, tokens)) / sum(map(len, tokens))
-    firsts: dict[tuple[str, ...], int] = {}
-    groups = np.array([firsts.setdefault(tuple(text), len(firsts)) for text in examples.texts])
+    table, tokens, known_share = look_up(vectors, texts, examples.path)
+    groups = text_groups(map(tuple, examples.texts))
     if not is_tagging:
         known = [[row for row in text if row] for text in tokens]
-        return _Data(table, known, np.array(examples.labels), groups, known_share)
+        return _Data(
+            table, known, texts, np.array(examples.labels), held_out_folds(groups), known_share
+        )
 
     width = min(max(map(len, tokens)), _LONGEST_SENTENCE)
     parts = [
@@ -141,4 +146,6 @@ def _look_up(vectors: WordVectors, examples: Examples) -> _Data:
     for row, (at, part) in zip(labels, parts, strict=True):
         row[: len(tokens[at][part])] = examples.labels[at][part]
     cut = [tokens[at][part] for at, part in parts]
-    return _Data(table, cut, labels, groups[[at for at, _ in parts]], known_share)
+    words = [texts[at][part] for at, part in parts]
+    folds = held_out_folds(groups[[at for at, _ in parts]])  # a sentence's parts stay together
+    return _Data(table, cut, words, labels, folds, known_share)

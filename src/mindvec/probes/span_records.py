@@ -1,0 +1,173 @@
+"""Examples for the span probe: a text, an optional question, and where the answer stands."""
+
+from __future__ import annotations
+
+import ast
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mindvec.errors import InputError
+from mindvec.probes.record_fields import Record, field_names, read_records
+from mindvec.progress import notice
+
+_TEXTS = "context", "text"
+_ANSWERS = "answers", "answer", "answer_text", "span"
+_STARTS, _ENDS = ("answer_start", "start"), ("answer_end", "end")
+_WHOLE_NUMBER = re.compile(r"\s*(-?\d{1,18})(?:[.,]0{1,2})?\s*")  # spreadsheets write 7 as 7.0
+_PRINTED_OBJECT = re.compile(r"""\s*\[?\s*\{\s*['"]""")
+
+
+class SpanRecord(NamedTuple):
+    text: str
+    question: str
+    # Each answer is text[start:end]. The head learns the first, and a guess may match any of them.
+    spans: list[tuple[int, int]]
+
+
+@dataclass(frozen=True)
+class SpanExamples:
+    path: Path
+    records: list[SpanRecord]
+    kind: str = "span"
+
+
+class _Mark(NamedTuple):
+    """An answer as a record gives it."""
+
+    text: str
+    start: int | None
+    end: int | None
+
+
+def holds_spans(lines: Iterable[str], path: Path, label_field: str) -> bool:
+    """Tells whether the records have an answer or offsets, and no label for another probe."""
+    names = field_names(lines, path)
+    has_marks = _first_of(_ANSWERS, names) or _first_of(_STARTS, names)
+    return bool(has_marks) and label_field == "label" and label_field not in names
+
+
+def read_spans(
+    lines: list[str],
+    path: Path,
+    text_field: str | None,
+    question_field: str | None,
+    label_field: str,
+) -> SpanExamples:
+    """Reads the records. A record whose answer is not in its text gets no spans."""
+    names = field_names(lines, path)
+
+    def field(given: str | None, usual: Iterable[str], flag: str, is_needed: bool) -> str:
+        wanted = [given.lower()] if given else usual
+        if not (found := _first_of(wanted, names)) and (given or is_needed):
+            raise InputError(
+                f"{path} has no field {' or '.join(map(repr, wanted))}, but "
+                f"{', '.join(sorted(names))[:200]!r}. Check {flag}"
+            )
+        return found
+
+    start, end = _first_of(_STARTS, names), _first_of(_ENDS, names)
+    text = field(text_field, _TEXTS, "--text_field", True)
+    question = field(question_field, ["question"], "--question_field", False)
+    answer = field(
+        None if label_field == "label" else label_field,
+        _ANSWERS if start and end else (*_ANSWERS, "label"),  # beside offsets, a label is a type
+        "--label_field, or give offsets in the fields 'start' and 'end'",
+        not (start and end),
+    )
+    used = list(filter(None, (text, question, answer, start, end)))
+
+    records, moved = [], []
+    for place, record in read_records(lines, path, used):
+        try:
+            own, asked = (_text(record.get(name), name) for name in (text, question))
+            marks = list(_marks(record.get(answer), record, answer == "span"))
+            found = [(mark, span) for mark in marks if (span := _located(mark, own))]
+        except ValueError as error:
+            raise InputError(f"{place}: {error}") from None
+        if any(mark.start not in (None, span[0]) for mark, span in found):
+            moved.append(place)
+        records.append(SpanRecord(own, asked, [span for _, span in found]))
+    if moved:
+        notice(
+            f"Warning: in {len(moved):,} record(s) the answer is not at its offset, so its nearest "
+            f"occurrence is used. The first is {moved[0]}"
+        )
+    notice(f"{path}: span, from the fields {', '.join(used)}")
+    return SpanExamples(path, records)
+
+
+def _first_of(wanted: Iterable[str], names: Iterable[str]) -> str:
+    return next((name for name in wanted if name in names), "")
+
+
+def _marks(answer: Any, record: Record, may_be_offsets: bool = False) -> Iterator[_Mark]:
+    """Yields the answers of a field, whose offsets are in the field itself or in the record."""
+    if isinstance(answer, str) and _PRINTED_OBJECT.match(answer):
+        answer = _printed_object(answer)
+    listed = _listed(answer)
+    if listed and all(isinstance(item, dict) for item in listed):
+        for item in listed:
+            if not _first_of(("text", *_STARTS), item):
+                raise ValueError("an answer needs the field 'text', or 'start' and 'end'")
+            yield from _marks(item.get("text"), item)
+    elif may_be_offsets and len(listed) == 2:
+        yield _Mark("", *map(_offset, listed))
+    else:
+        starts, ends = (_listed(record.get(_first_of(own, record))) for own in (_STARTS, _ENDS))
+        for text, start, end in itertools.zip_longest(listed, starts, ends):
+            yield _Mark(_text(text, "the answer"), _offset(start), _offset(end))
+
+
+def _located(mark: _Mark, text: str) -> tuple[int, int] | None:
+    """Returns the answer's offsets. Its text counts for more than its offsets do."""
+    if answer := mark.text.strip():
+        if mark.start is not None and mark.start >= 0 and text.startswith(mark.text, mark.start):
+            return mark.start, mark.start + len(mark.text)
+        literal = r"\s+".join(map(re.escape, answer.split()))
+        whole_words = rf"(?<!\w){literal}(?!\w)"  # "art" must not be found in "start"
+        for pattern in whole_words, f"(?i){whole_words}", f"(?i){literal}":
+            if spans := [match.span() for match in re.finditer(pattern, text)]:
+                return min(spans, key=lambda span: abs(span[0] - (mark.start or 0)))
+        return None
+    if mark.start is None or mark.start < 0:
+        return None
+    if mark.end is None:
+        raise ValueError("the span has a start, but neither an end nor the answer's text")
+    if mark.end < mark.start:
+        raise ValueError(f"the span ends at {mark.end}, before its start at {mark.start}")
+    return (mark.start, mark.end) if mark.start < mark.end <= len(text) else None
+
+
+def _printed_object(cell: str) -> Any:
+    """Parses a CSV cell such as {'text': array(['a'], dtype=object)}, without running it."""
+
+    class WithoutCalls(ast.NodeTransformer):
+        def visit_Call(self, node: ast.Call) -> ast.AST:
+            return node.args[0]
+
+    try:
+        return ast.literal_eval(WithoutCalls().visit(ast.parse(cell.strip(), mode="eval")))
+    except (ValueError, SyntaxError, TypeError, IndexError, RecursionError):
+        raise ValueError(f"cannot read the answer {cell[:80]!r}. Write it as JSON") from None
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _text(value: Any, name: str) -> str:
+    if isinstance(value, list | dict):
+        raise ValueError(f"for a span probe {name} must be plain text, and not {str(value)[:80]}")
+    return "" if value is None else str(value)
+
+
+def _offset(value: Any) -> int | None:
+    if value is None or not str(value).strip():
+        return None
+    if not (match := _WHOLE_NUMBER.fullmatch(str(value))):
+        raise ValueError(f"the offset {str(value)[:80]!r} is not a plain whole number")
+    return int(match[1])
