@@ -9,6 +9,7 @@ from scipy.special import expit, log_softmax
 import mindvec
 from mindvec.probes.examples import read_examples
 from mindvec.probes.head import IGNORED, LOSSES
+from mindvec.probes.tfidf import tag_outputs, text_outputs
 
 GROUPS, WORDS = 3, 900
 
@@ -56,6 +57,28 @@ def test_the_head_finds_what_the_vectors_hold(vectors, cli, tmp_path, kind):
     assert (found["kind"], found["covered"], found["known_tokens"]) == (kind, found["total"], 1)
     assert found["score"] > 0.9 > 0.7 > found["baseline"]["score"]
     assert found["loss"] < found["baseline"]["loss"]
+    tfidf = found["baselines"]["TF-IDF"]  # it has not seen many of the held-out words
+    assert tfidf["covered"] == found["covered"] and tfidf["score"] < found["score"]
+
+
+@pytest.mark.parametrize("kind", LOSSES)
+def test_tf_idf_learns_from_the_training_part_alone(kind):
+    """Words 0 to 2 tell the label. The last text's word is only in the held-out part."""
+    texts = [[f"W{at % 3}", "the"] for at in range(59)] + [["new", "the"]]
+    is_held, groups = np.arange(60) >= 54, np.arange(60)[:, None] % 3
+    labels = {"multilabel": groups == np.arange(4), "tagging": np.c_[groups, [[3, IGNORED]] * 60]}
+    labels = labels.get(kind, groups).astype(np.float32)
+
+    def outputs():
+        if kind == "tagging":
+            return tag_outputs(texts, labels, 4, is_held)[::3]
+        return text_outputs(texts, labels, kind, 4, is_held)
+
+    found = outputs()[:-1]
+    guesses = found[:, 0].round() if kind == "regression" else found.argmax(axis=1)
+    assert guesses.tolist() == [0, 1, 2, 0, 1]
+    texts[-1], labels[is_held] = ["w0", "w1"], 0
+    np.testing.assert_array_equal(outputs()[:-1], found)
 
 
 def test_tuning_learns_what_the_vectors_lack_unless_they_are_held(cli, write):

@@ -78,9 +78,10 @@ def _flattened(value: Any, outer: Record) -> Iterator[Record]:
         raise ValueError
     own = {name.lower(): field for name, field in value.items()}
     for name in _NESTING:
-        if isinstance(inner := own.get(name), list) and all(isinstance(i, dict) for i in inner):
-            if inner or name != "data":  # an ordinary record may have an empty field `data`
-                del own[name]
-                yield from _flattened(inner, outer | own)
-                return
+        inner = own.get(name)
+        is_nested = isinstance(inner, list) and all(isinstance(item, dict) for item in inner)
+        if is_nested and (inner or name != "data"):  # any record may have an empty field `data`
+            del own[name]
+            yield from _flattened(inner, outer | own)
+            return
     yield outer | own

@@ -30,7 +30,7 @@ _WEIGHT_PENALTY, _MOST_ITERATIONS = 0.1, 100
 def span_outputs(
     training: list[Example], spans: NDArray[np.int64], held: list[Example]
 ) -> list[Floats]:
-    """Returns [2, tokens] for each held-out text. `spans` has the first and last tokens to learn."""
+    """Returns [2, tokens] for each held-out text. A row of `spans` is a first and last token."""
     asked = Counter(word for _, question in training for word in dict.fromkeys(question))
     common = {word for word, _ in asked.most_common(_QUESTION_WORDS)}
     frequencies = Counter(word for text, _ in training for word in set(text))
