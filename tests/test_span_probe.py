@@ -114,7 +114,7 @@ def read(write, content, kind=None):
         (ASKED | {"answer": "ART"}, [(6, 9)]),
         (ASKED | {"answer": "art", "answer_start": 17}, [(15, 18)]),
         (ASKED | {"answer": "craft"}, []),
-        (f'My data\nText;Question;Start;End\n"{TEXT}";Q?;15.0;18\n;;;\n', [(15, 18)]),
+        (f'My data, 2024\nText;Question;Start;End\n"{TEXT}";Q?;15.0;18\n;;;\n', [(15, 18)]),
         (f'context,question,answers\n"{TEXT}",Q?,"{PRINTED}"\n', [(15, 18)]),
     ],
 )

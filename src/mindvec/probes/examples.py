@@ -49,7 +49,9 @@ def read_examples(
     texts: list[Value]
     has_records = _RECORD_SUFFIXES & {suffix.lower() for suffix in path.suffixes}
     if kind == "span" or (
-        not kind and has_records and (question_field or holds_spans(lines(), path, label_field))
+        not kind
+        and has_records
+        and (question_field or holds_spans(lines(), path, text_field, label_field))
     ):
         return read_spans(list(lines()), path, text_field, question_field, label_field)
     if question_field:

@@ -19,7 +19,7 @@ IGNORED = -1
 
 # The L2 penalty on the weights of standardised features, added to the loss summed over all items.
 _WEIGHT_PENALTY = 30.0
-_EPOCHS, _MIN_STEPS, _MAX_STEPS, _RATE = 10, 200, 5000, 0.02
+_MIN_STEPS, _MAX_STEPS, _RATE = 200, 5000, 0.02
 
 
 class CrossEntropy(nn.Cell):
@@ -64,7 +64,7 @@ class Head(nn.Cell):
     A text's features are its mean row. For tagging, a token's are its row and its neighbours' rows.
     """
 
-    batch = 128
+    batch, epochs = 128, 10
 
     def __init__(self, table: Floats, classes: int, is_tagging: bool, is_tuned: bool) -> None:
         super().__init__()
@@ -90,8 +90,8 @@ class Head(nn.Cell):
 class Fitter(nn.Cell):
     """Trains a head with Adam. The cell is compiled once, and every `fit` resets it.
 
-    A head has a `table`, `weights` and a `batch` size. It maps the shift and the scale that
-    standardise the table's rows, and then its own inputs, to outputs.
+    A head has a `table`, `weights`, a `batch` size and `epochs`. It maps the shift and the scale
+    that standardise the table's rows, and then its own inputs, to outputs.
     """
 
     def __init__(self, head: nn.Cell, loss: nn.Cell, l2sp: float | None) -> None:
@@ -124,7 +124,7 @@ class Fitter(nn.Cell):
         spread = features.std(axis=0)
         scale = 1 / np.maximum(spread, 1e-3 * spread.max() + 1e-20)
         self._standard = ms.Tensor(features.mean(axis=0)), ms.Tensor(scale)
-        steps = min(max(_EPOCHS * len(labels) // self.head.batch, _MIN_STEPS), _MAX_STEPS)
+        steps = min(max(self.head.epochs * len(labels) // self.head.batch, _MIN_STEPS), _MAX_STEPS)
         generator = np.random.default_rng(0)
         for step in range(steps):
             batch = generator.integers(len(labels), size=self.head.batch)

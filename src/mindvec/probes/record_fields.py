@@ -20,7 +20,7 @@ _STARTS_JSON = re.compile(r"\s*(\{|\[\s*(\{|$))")
 _NESTING = "data", "paragraphs", "qas"  # SQuAD's lists of articles, texts and questions
 
 
-def field_names(lines: Iterable[str], path: Path) -> set[str]:
+def field_names(lines: Iterable[str], path: Path, text_names: Collection[str]) -> set[str]:
     """Returns the names, in lower case, of the first records' fields or of the CSV columns."""
     is_json, numbered = _numbered(lines)
     if is_json:
@@ -30,8 +30,10 @@ def field_names(lines: Iterable[str], path: Path) -> set[str]:
         [cell.strip(' "').lower() for cell in re.split(r"[,;\t|]", line)]
         for _, line in itertools.islice(numbered, _LINES_TO_FIND_FIELDS)
     )
-    # A title has one cell, and the header is the first row with several.
-    return set(next((row for row in rows if sum(map(bool, row)) > 1), [])) - {""}
+    # Titles may stand above the header, which is the first row that names the text.
+    named = [row for row in rows if sum(map(bool, row)) > 1]
+    headers = [row for row in named if not set(row).isdisjoint(text_names)]
+    return set(next(iter(headers + named), [])) - {""}
 
 
 def read_records(lines: list[str], path: Path, names: Collection[str]) -> list[tuple[str, Record]]:

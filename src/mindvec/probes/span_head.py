@@ -44,7 +44,7 @@ class SpanHead(nn.Cell):
     where `question` is the direction of the question's mean row.
     """
 
-    batch = 32
+    batch, epochs = 32, 3
 
     def __init__(self, table: Floats, is_tuned: bool) -> None:
         super().__init__()
@@ -64,7 +64,7 @@ class SpanHead(nn.Cell):
         (texts, length), width = ids.shape, self.width
         w = self.weights[: 3 * width].reshape(1, 6, width)
         big_w = self.weights[3 * width : (3 + width) * width].reshape(width, 2 * width)
-        v = self.weights[(3 + width) * width :].reshape(2, 1, 1, 2 * REACH + 1)
+        v = self.weights[(3 + width) * width :]
 
         is_asked = ops.cast(question_ids > 0, ms.float32).expand_dims(2)
         question = ((ops.gather(self.table, question_ids, 0) - shift) * scale * is_asked).sum(1)
@@ -80,9 +80,12 @@ class SpanHead(nn.Cell):
         before = ops.concat((edge, products[:, 0:2], edge), 2)[:, :, :length]
         after = ops.concat((edge, products[:, 4:6], edge), 2)[:, :, 2:]
 
-        matching = ops.conv2d(matches.reshape(texts, 1, 1, length), v, pad_mode="same")
+        margin = ops.zeros((texts, REACH), ms.float32)
+        windows = ms.Tensor(np.add.outer(np.arange(length), np.arange(2 * REACH + 1)), ms.int32)
+        around = ops.gather(ops.concat((margin, matches, margin), 1), windows, 1)
+        matching = ops.MatMul()(around.reshape(texts * length, -1), v).reshape(texts, length, 2)
         own = products[:, 2:4] + products[:, 6:8]
-        return before + own + after + _MATCH_SCALE * matching.reshape(texts, 2, length)
+        return before + own + after + _MATCH_SCALE * matching.swapaxes(1, 2)
 
 
 def question_matches(text: Floats, question: Floats) -> Floats:

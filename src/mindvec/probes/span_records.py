@@ -43,9 +43,9 @@ class _Mark(NamedTuple):
     end: int | None
 
 
-def holds_spans(lines: Iterable[str], path: Path, label_field: str) -> bool:
+def holds_spans(lines: Iterable[str], path: Path, text_field: str | None, label_field: str) -> bool:
     """Tells whether the records have an answer or offsets, and no label for another probe."""
-    names = field_names(lines, path)
+    names = field_names(lines, path, [text_field.lower()] if text_field else _TEXTS)
     has_marks = _first_of(_ANSWERS, names) or _first_of(_STARTS, names)
     return bool(has_marks) and label_field == "label" and label_field not in names
 
@@ -58,7 +58,7 @@ def read_spans(
     label_field: str,
 ) -> SpanExamples:
     """Reads the records. A record whose answer is not in its text gets no spans."""
-    names = field_names(lines, path)
+    names = field_names(lines, path, [text_field.lower()] if text_field else _TEXTS)
 
     def field(given: str | None, usual: Iterable[str], flag: str, is_needed: bool) -> str:
         wanted = [given.lower()] if given else usual

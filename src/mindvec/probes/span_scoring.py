@@ -8,6 +8,7 @@ from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mindvec.errors import InputError
 from mindvec.evaluation.result import Score
@@ -27,7 +28,8 @@ from mindvec.vectors.word_vectors import WordVectors
 _LONGEST_TEXT, _LONGEST_QUESTION = 256, 64
 _MOST_TRAINING_RECORDS = 10_000  # the baseline holds the features of all their tokens in memory
 
-_Split = tuple[Ids, Ids]  # the records to train on, and the records to score
+_Indices = NDArray[np.int64]
+_Split = tuple[_Indices, _Indices]  # the records to train on, and the records to score
 
 
 class _Tokenized(NamedTuple):
@@ -44,7 +46,7 @@ def score_spans(
     """Returns the results for exact match and for F1."""
     records, total = _tokenized(vectors, examples), len(examples.records)
     generator = np.random.default_rng(0)
-    splits = [
+    splits: list[_Split] = [
         (
             generator.permutation(np.flatnonzero(~mask))[:_MOST_TRAINING_RECORDS],
             np.flatnonzero(mask),
@@ -141,7 +143,7 @@ def _head_outputs(
 
 
 def _tfidf_outputs(records: list[_Tokenized], splits: list[_Split]) -> Iterator[Floats]:
-    def words(chosen: Ids) -> list[tuple[list[str], list[str]]]:
+    def words(chosen: _Indices) -> list[tuple[list[str], list[str]]]:
         own = (records[at] for at in chosen)
         return [([t.lower() for t in r.text], [t.lower() for t in r.question]) for r in own]
 

@@ -50,7 +50,7 @@ def span_outputs(
         return csr_matrix(sliding_window_view(np.pad(weights, REACH), 2 * REACH + 1), dtype=float)
 
     # Only the features that some training span has get a weight, which keeps the model small.
-    marked = {}
+    marked: dict[tuple[int | str, str], None] = {}
     for example, span in zip(training, spans, strict=True):
         tokens = list(words([example]))
         marked |= dict.fromkeys(sorted(tokens[span[0]] + tokens[span[1]], key=str))
