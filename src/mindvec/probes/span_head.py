@@ -26,8 +26,9 @@ class SpanLoss(nn.Cell):
     def construct(self, outputs: ms.Tensor, labels: ms.Tensor) -> tuple[ms.Tensor, ms.Tensor]:
         texts, _, length = outputs.shape
         places = ms.Tensor(np.arange(length, dtype=np.float32))
-        is_token = ops.cast(places < labels[:, 2:].reshape(texts, 1, 1), ms.float32)
-        is_label = ops.cast(ops.equal(labels[:, :2].reshape(texts, 2, 1), places), ms.float32)
+        first, last, size = ops.Split(1, 3)(labels.reshape(texts, 3, 1))
+        is_token = ops.cast(ops.less(places, size), ms.float32)
+        is_label = ops.cast(ops.equal(ops.concat((first, last), 1), places), ms.float32)
         is_inside = ops.cast(ops.equal((is_label * is_token).sum(axis=(1, 2)), 2.0), ms.float32)
         logits = outputs * is_token - 1e4 * (1 - is_token)
         totals = log_sum_exp(logits.reshape(-1, length)).reshape(texts, 2, 1)
