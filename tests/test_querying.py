@@ -139,3 +139,33 @@ def test_the_example_of_a_text_classifier(python, checkout, write):
     write("text,label\n" + "the king is a man,m\nthe queen of paris,f\n" * 5, "labelled.csv")
     result = python(checkout / "examples/text_classifier.py", "v.txt", "labelled.csv")
     assert result.stdout == "accuracy 1.000\n", result.stderr
+
+
+def test_integer_ids_stand_for_their_decimal_text():
+    vectors = WordVectors(np.array([7, 0, -3]), [[1, 0], [1, 1], [0, 1]])
+    assert (vectors.words, 7 in vectors, 1 in vectors) == (["7", "0", "-3"], True, False)
+    assert vectors[np.array([0, 7])].tolist() == [vectors[0].tolist(), vectors["7"].tolist()]
+    assert [word for word, _ in vectors.most_similar(np.int32(7))] == ["0", "-3"]
+    assert vectors.most_similar([7, 0], 0) == vectors.most_similar(["7", "0"], "0")
+    assert vectors.most_similar(np.array([7, 0]))[0] == ("7", 1)  # an array is a vector
+    assert (vectors.similarity(7, -3), vectors.doesnt_match([7, 7, -3])) == (0, "-3")
+    with pytest.raises(KeyError, match="no vector for '8'"):
+        vectors[8]
+
+
+def test_a_query_is_respelled_as_the_run_respelled_its_text():
+    vectors = WordVectors(["king", "café", "c"], [[1, 0], [1, 1], [0, 1]], "words")
+    assert vectors.most_similar("King") == vectors.most_similar("king")
+    assert vectors.similarity("CAFE\u0301", "café") == pytest.approx(1)
+    with pytest.raises(KeyError):
+        vectors.most_similar("C++")
+    vectors.tokenizer = "whitespace"
+    with pytest.raises(KeyError, match="Close spellings: 'king'"):
+        vectors.most_similar("King")
+
+
+def test_a_rare_word_is_suggested_if_it_is_one_edit_away():
+    words = [*map(str, range(100_000)), "zebra", "Quagga"]
+    vectors = WordVectors(words, np.ones((len(words), 1)))
+    found = [vectors.close_spellings(word) for word in ("zerba", "zebbra", "zbra", "quagga")]
+    assert found == [["zebra"], ["zebra"], ["zebra"], ["Quagga"]]

@@ -10,7 +10,7 @@ import math
 import os
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 INDEX_VERSION = 1
 
+_STALE = "it was built from other vectors. Build it again"
 _FEWEST_ROWS = 1000  # k-means needs examples, and exact search of fewer rows is as fast
 _EXAMPLES_PER_LIST = 40
 _ROWS_AT_ONCE = 1 << 15
@@ -40,7 +41,8 @@ _MOST_CANDIDATES = 256
 class NeighbourIndex:
     """Give it to `most_similar` or `neighbours` as `indexer`. It holds no copy of the vectors."""
 
-    table: Table
+    table: Table = field(repr=False)
+    fingerprint: list[int]  # the shape and checksum of the table that was indexed
     lists: Any  # the faiss index
     probes: int = 1  # how many lists a query scans
     candidates: int = 4  # how many rows get exact cosines, for each wanted neighbour
@@ -65,14 +67,14 @@ class NeighbourIndex:
         lists.train(_in_pairs(unit[examples]))
         for first in range(0, len(unit), _ROWS_AT_ONCE):
             lists.add(_in_pairs(unit[first : first + _ROWS_AT_ONCE]))
-        index = cls(vectors.table, lists)
+        index = cls(vectors.table, _fingerprint(vectors.table), lists)
         index._tune(unit, recall, generator)
         return index
 
     def save(self, path: str | os.PathLike[str]) -> None:
         path, content = user_path(path), _faiss().serialize_index(self.lists)
         description = {name: getattr(self, name) for name in ("probes", "candidates", "recall")}
-        description |= {"vectors": _fingerprint(self.table), "checksum": zlib.crc32(content)}
+        description |= {"vectors": self.fingerprint, "checksum": zlib.crc32(content)}
         make_folder(path.parent)
         write_tensors(path, "index", INDEX_VERSION, description, {"faiss": content})
 
@@ -82,7 +84,7 @@ class NeighbourIndex:
         faiss = _faiss()
         with reading_tensors(user_path(path), "index", INDEX_VERSION) as (description, arrays):
             if description["vectors"] != _fingerprint(vectors.table):
-                raise ValueError("it was built from other vectors. Build it again")
+                raise ValueError(_STALE)
             if description["checksum"] != zlib.crc32(arrays["faiss"].data):
                 raise ValueError("the file is damaged: its checksum is wrong")
             try:
@@ -90,7 +92,13 @@ class NeighbourIndex:
             except RuntimeError as error:
                 raise ValueError(f"faiss refuses it. Build it again ({error})") from None
             settings = (description[name] for name in ("probes", "candidates", "recall"))
-            return cls(vectors.table, lists, *settings)
+            return cls(vectors.table, description["vectors"], lists, *settings)
+
+    def require_built_from(self, table: Table) -> None:
+        if table is not self.table:
+            if _fingerprint(table) != self.fingerprint:
+                raise InputError(f"cannot use the index: {_STALE}")
+            self.table = table
 
     def nearest_rows(
         self, queries: Floats, count: int
@@ -103,6 +111,10 @@ class NeighbourIndex:
         )
         for query, candidates in zip(queries, found, strict=True):
             rows = np.sort(candidates[candidates >= 0])
+            if len(rows) < min(count, len(self.table)):  # the scanned lists are too short
+                exact_rows, exact = nearest_rows(query[None], unit_table(self.table), count)
+                yield exact_rows[0], exact[0]
+                continue
             cosines = unit_rows(self.table[rows]) @ query
             best = np.argsort(-cosines, kind="stable")[:count]
             yield rows[best], cosines[best]
@@ -123,7 +135,7 @@ class NeighbourIndex:
         self.probes = self.lists.nlist
         while recall() < 1 - (1 - wanted) / 3 and self.candidates < _MOST_CANDIDATES:
             self.candidates *= 2
-        self.probes = 1
+        self.probes = 4
         while (found := recall()) < wanted and self.probes < self.lists.nlist:
             self.probes = min(math.ceil(self.probes * 1.25), self.lists.nlist)
         self.recall = found

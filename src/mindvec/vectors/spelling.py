@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import string
 from collections.abc import Container, Iterator, Sequence
 
 from rapidfuzz import fuzz, process
@@ -22,7 +23,9 @@ def close_spellings(
         return list(dict.fromkeys(recased))[:count]
     folded = word.casefold()
     recased += [other for other in common if len(other) == len(word) and other.casefold() == folded]
-    letters = sorted(set("".join([word, lower, *words[:: len(words) // 50 + 1]])))[:_LONGEST_WORD]
+    letters = sorted(
+        set("".join([word, lower, string.ascii_lowercase, *words[:: len(words) // 50 + 1]]))
+    )[:_LONGEST_WORD]
     edited = {other for case in {word, lower} for other in _edits(case, letters) if other in known}
     close = process.extract(
         lower,

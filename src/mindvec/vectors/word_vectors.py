@@ -286,10 +286,10 @@ class WordVectors:
         if topn < 0 or (restrict_vocab is not None and restrict_vocab < 1):
             raise ValueError("topn must be at least 0, and restrict_vocab at least 1")
         count = topn + max(map(len, asked), default=0)
-        if indexer and (restrict_vocab is not None or indexer.table is not self.table):
-            raise ValueError(
-                "an indexer takes no restrict_vocab, and only the vectors that it was built or loaded with"
-            )
+        if indexer and restrict_vocab is not None:
+            raise ValueError("an indexer searches all words, so it takes no restrict_vocab")
+        if indexer:
+            indexer.require_built_from(self.table)
         found = (
             indexer.nearest_rows(queries, count)
             if indexer
