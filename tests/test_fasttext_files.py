@@ -11,6 +11,7 @@ import pytest
 from gensim.models.fasttext import load_facebook_model, load_facebook_vectors
 from gensim.test.utils import datapath
 
+import mindvec
 from mindvec.corpus.subwords import choose_subwords
 from mindvec.errors import InputError
 from mindvec.vectors.alignment import align
@@ -24,7 +25,7 @@ from mindvec.vectors.unseen_words import SubwordRows, UnseenWords
 from mindvec.vectors.word_vectors import WordVectors
 
 RUSSIAN = Path(datapath("crime-and-punishment.bin"))
-UNSEEN = ["landladies", "хозяйкой", "词向量", "a😀b", "x" * 50]
+UNSEEN = ["landladies", "хозяюшкой", "词向量", "a😀b", "x" * 50]
 
 
 def own_model(lengths=range(3, 7), most=10**6):
@@ -114,12 +115,12 @@ def test_gensim_loads_an_export_with_its_unseen_words(tmp_path, lengths, most):
 
 
 def test_vectors_without_subwords_are_exported_to_the_bit(tmp_path):
-    ours, path = WordVectors(["b", "new york", "é"], np.eye(3) / 3), tmp_path / "model.bin.gz"
+    ours, path = WordVectors(["b", "new york", "é"], np.eye(3) / 3), tmp_path / "model.bin"
     write_fasttext_vectors(ours, path)
     back = read_fasttext_vectors(path)
     assert back.words == ours.words and back.unseen is None
     np.testing.assert_array_equal(back.matrix, ours.matrix)
-    np.testing.assert_array_equal(load_facebook_vectors(str(path)).vectors, ours.matrix)
+    np.testing.assert_array_equal(load_facebook_vectors(path).vectors, ours.matrix)
 
 
 def test_an_imported_model_is_exported_with_the_same_buckets_even_over_its_own_file(tmp_path):
@@ -155,3 +156,27 @@ def test_both_schemes_are_stored_pickled_and_rotated(make):
     np.testing.assert_allclose(rotated[word], vectors[word][::-1], atol=1e-5)
     with pytest.raises(ValueError, match="newer mindvec"):
         UnseenWords.from_stored(description | {"scheme": "other"}, arrays)
+
+
+def test_an_imported_model_goes_through_an_int8_model_file_and_back(tmp_path):
+    first = mindvec.load(datapath("lee_fasttext.bin"))  # which has no signature
+    first.save(tmp_path / "model.mindvec", "int8")
+    mindvec.export(mindvec.load(tmp_path / "model.mindvec"), tmp_path / "model.bin", "fasttext")
+    words, last = first.words + UNSEEN, mindvec.load(tmp_path / "model.bin")
+    assert (unit_rows(first[words]) * unit_rows(last[words])).sum(axis=1).min() > 0.999
+
+
+def test_an_export_of_some_words_names_the_ngrams_that_it_loses(tmp_path, capsys):
+    own_model().save(tmp_path / "model.mindvec", "float16")
+    some = mindvec.load(tmp_path / "model.mindvec", limit=20)
+    mindvec.export(some, tmp_path / "model.bin", "fasttext")
+    assert "n-grams are left out" in capsys.readouterr().err
+    np.testing.assert_allclose(mindvec.load(tmp_path / "model.bin").matrix, some.matrix, atol=1e-5)
+
+
+def test_training_starts_from_a_fasttext_model_and_says_what_is_left_out(tmp_path, capsys):
+    earlier = mindvec.load(RUSSIAN)
+    lines = [earlier.words[:40]] * 50
+    trained = mindvec.train(lines, pre_trained=RUSSIAN, output_dir=tmp_path, train_epoch=1, lr=1e-9)
+    assert "buckets" in capsys.readouterr().err
+    np.testing.assert_allclose(trained[earlier.words], earlier.matrix, atol=1e-3)
