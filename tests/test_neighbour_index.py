@@ -1,3 +1,4 @@
+import faiss
 import numpy as np
 import pytest
 
@@ -16,6 +17,7 @@ def vectors(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def index(vectors):
+    faiss.omp_set_num_threads(1)  # its threads spin while other tests hold the cores
     return NeighbourIndex.build(vectors)
 
 

@@ -39,7 +39,7 @@ FORMATS: dict[str, tuple[Callable[[WordVectors, Path], None], str]] = {
     "mindir": (_write_mindir, "vectors.mindir"),
 }
 _BY_SUFFIX = {".bin": "binary", ".npy": "npy", ".mindir": "mindir", ".mindvec": "mindvec"}
-_KEPT_PARTS = {"fasttext": ["subwords"]}
+_ALSO_KEPT_BY = {"subwords": "fasttext"}
 
 # Other programs would expect their own formats under these suffixes.
 _FOREIGN_SUFFIXES = re.compile(
@@ -81,7 +81,7 @@ def export(
             f"Warning: {path} is a word2vec text file, whatever its suffix {suffix} suggests. "
             f"The formats are {', '.join(FORMATS)}"
         )
-    kept = _parts_of(vectors) if format == "mindvec" else _KEPT_PARTS.get(format, [])
+    kept = [part for part in _parts_of(vectors) if format in ("mindvec", _ALSO_KEPT_BY.get(part))]
     if lost := ", ".join(f"the {part}" for part in parts if part not in kept):
         remedy = " without a vocabulary or added rows" if format == "mindvec" else ""
         notice(f"Note: {path} leaves out {lost}. A .mindvec file{remedy} holds the whole model")
