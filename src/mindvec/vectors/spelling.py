@@ -1,9 +1,10 @@
-"""Finds the known words that are spelled like an unknown word."""
+"""The error for a word without a vector, and the known words that are spelled like it."""
 
 from __future__ import annotations
 
 import string
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
+from typing import Any
 
 from rapidfuzz import fuzz, process
 
@@ -11,6 +12,21 @@ from rapidfuzz import fuzz, process
 _COMMON_WORDS = 100_000
 _LONGEST_WORD = 100
 _LEAST_SIMILARITY = 65  # percent of the two words' characters that are in a common subsequence
+
+
+class UnknownWordError(KeyError):
+    """Looks for close spellings only when it is printed, so catching the error costs nothing."""
+
+    def __init__(self, word: str, close_spellings: Callable[[str], list[str]]) -> None:
+        super().__init__(f"{word!r} has no vector")
+        self._word, self._close_spellings = word, close_spellings
+
+    def __str__(self) -> str:
+        close = ", ".join(map(repr, self._close_spellings(str(self._word))))
+        return f"no vector for {self._word!r}{close and f'. Close spellings: {close}'}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return KeyError, self.args  # so that the pickle does not hold all the vectors
 
 
 def close_spellings(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +20,7 @@ from mindvec.vectors.neighbour_index import NeighbourIndex
 from mindvec.vectors.recommender import Method, Recommender
 from mindvec.vectors.scaled_rows import ScaledRows, Table, top_of, unit_table
 from mindvec.vectors.search import are_unit, nearest_rows, unit_rows
+from mindvec.vectors.spelling import UnknownWordError as UnknownWordError
 from mindvec.vectors.unseen_words import UnseenWords
 
 Word = str | int | np.integer[Any]
@@ -31,21 +32,6 @@ Query = Word | NDArray[Any]
 Neighbours = list[tuple[str, float]]
 
 _MADE_FROM_TABLE = "_unit", "_recommender_by_cosine"
-
-
-class UnknownWordError(KeyError):
-    """Looks for close spellings only when it is printed, so catching the error costs nothing."""
-
-    def __init__(self, word: str, close_spellings: Callable[[str], list[str]]) -> None:
-        super().__init__(f"{word!r} has no vector")
-        self._word, self._close_spellings = word, close_spellings
-
-    def __str__(self) -> str:
-        close = ", ".join(map(repr, self._close_spellings(str(self._word))))
-        return f"no vector for {self._word!r}{close and f'. Close spellings: {close}'}"
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return KeyError, self.args  # so that the pickle does not hold all the vectors
 
 
 class WordVectors:
@@ -290,11 +276,9 @@ class WordVectors:
             raise ValueError("an indexer searches all words, so it takes no restrict_vocab")
         if indexer:
             indexer.require_built_from(self.table)
-        found = (
-            indexer.nearest_rows(queries, count)
-            if indexer
-            else self._nearest_rows(queries, count, restrict_vocab)
-        )
+            found = indexer.nearest_rows(queries, count)
+        else:
+            found = self._nearest_rows(queries, count, restrict_vocab)
         answers = []
         for parts, (rows, cosines) in zip(asked, found, strict=True):
             own = {part for part in parts if isinstance(part, str)}
