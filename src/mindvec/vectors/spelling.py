@@ -1,8 +1,10 @@
-"""Finds the known words that are spelled like an unknown word."""
+"""The error for a word without a vector, and the known words that are spelled like it."""
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Sequence
+import string
+from collections.abc import Callable, Container, Iterator, Sequence
+from typing import Any
 
 from rapidfuzz import fuzz, process
 
@@ -10,6 +12,21 @@ from rapidfuzz import fuzz, process
 _COMMON_WORDS = 100_000
 _LONGEST_WORD = 100
 _LEAST_SIMILARITY = 65  # percent of the two words' characters that are in a common subsequence
+
+
+class UnknownWordError(KeyError):
+    """Looks for close spellings only when it is printed, so catching the error costs nothing."""
+
+    def __init__(self, word: str, close_spellings: Callable[[str], list[str]]) -> None:
+        super().__init__(f"{word!r} has no vector")
+        self._word, self._close_spellings = word, close_spellings
+
+    def __str__(self) -> str:
+        close = ", ".join(map(repr, self._close_spellings(str(self._word))))
+        return f"no vector for {self._word!r}{close and f'. Close spellings: {close}'}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return KeyError, self.args  # so that the pickle does not hold all the vectors
 
 
 def close_spellings(
@@ -22,7 +39,9 @@ def close_spellings(
         return list(dict.fromkeys(recased))[:count]
     folded = word.casefold()
     recased += [other for other in common if len(other) == len(word) and other.casefold() == folded]
-    letters = sorted(set("".join([word, lower, *words[:: len(words) // 50 + 1]])))[:_LONGEST_WORD]
+    letters = sorted(
+        set("".join([word, lower, string.ascii_lowercase, *words[:: len(words) // 50 + 1]]))
+    )[:_LONGEST_WORD]
     edited = {other for case in {word, lower} for other in _edits(case, letters) if other in known}
     close = process.extract(
         lower,
