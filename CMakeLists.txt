@@ -23,8 +23,17 @@ set(LIBRARY_SOURCES
   ${CSRC}/sampler/packing.cc ${CSRC}/sampler/sampler.cc
   ${CSRC}/text/counter.cc ${CSRC}/text/ngrams.cc ${CSRC}/text/print_rows.cc
   ${CSRC}/text/text_rows.cc ${CSRC}/text/words.cc)
-add_library(mindvec_cpu SHARED ${LIBRARY_SOURCES})
-target_link_libraries(mindvec_cpu PRIVATE Threads::Threads)
+
+# The text kernels are also a library of their own, for the wheel mindvec-lookup. With no threads
+# and no libm, that library loads on far older systems than the one that built it.
+set(TEXT_SOURCES ${LIBRARY_SOURCES})
+set(TRAINING_SOURCES ${LIBRARY_SOURCES})
+list(FILTER TEXT_SOURCES INCLUDE REGEX "/text/[^/]*$")
+list(REMOVE_ITEM TRAINING_SOURCES ${TEXT_SOURCES})
+add_library(text OBJECT ${TEXT_SOURCES})
+add_library(mindvec_text SHARED $<TARGET_OBJECTS:text>)
+add_library(mindvec_cpu SHARED ${TRAINING_SOURCES})
+target_link_libraries(mindvec_cpu PRIVATE text Threads::Threads)
 
 # The updates, compiled for each instruction set. instruction_sets.cc picks one at run time.
 set(UPDATE_SOURCES
@@ -56,7 +65,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   endif()
 endif()
 
-install(TARGETS mindvec_cpu LIBRARY DESTINATION mindvec/kernels)
+install(TARGETS mindvec_cpu mindvec_text LIBRARY DESTINATION mindvec/kernels)
 
 option(MINDVEC_TEST_BUILDS "Build the C++ test drivers and the sanitized library" OFF)
 if(MINDVEC_TEST_BUILDS)

@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from mindvec.installation import naming_missing_packages, require_full_package
+
 if TYPE_CHECKING:
     from mindvec.api import train
     from mindvec.config import Config
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
     from mindvec.vectors.loading import load
     from mindvec.vectors.neighbour_index import NeighbourIndex
     from mindvec.vectors.word_vectors import WordVectors
+
+__version__ = "0.1.0"  # of both wheels
 
 __all__ = [
     "Config",
@@ -53,7 +57,10 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'mindvec' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"mindvec.{_HOMES[name]}"), name)
+    if name == "train":
+        require_full_package("mindvec.train")
+    with naming_missing_packages(f"mindvec.{name}"):
+        return getattr(importlib.import_module(f"mindvec.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -19,6 +19,10 @@ class DivergedError(MindvecError):
     """Training blew up, so there are no vectors worth keeping."""
 
 
+class NotInstalledError(MindvecError, ImportError):
+    """A feature needs a package that the wheel mindvec-lookup leaves out."""
+
+
 def suggestion(name: str, known: list[str]) -> str:
     """A clause that names the nearest known name, or nothing if none is near."""
     nearest = difflib.get_close_matches(name.lower(), known, n=1)

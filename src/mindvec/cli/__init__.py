@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from mindvec.cli import mindspore_log
 from mindvec.cli.arguments import parse
 from mindvec.errors import InputError, MindvecError
+from mindvec.installation import naming_missing_packages, require_full_package
 from mindvec.progress import shown
 
 
@@ -34,7 +35,10 @@ def _run(argv: Sequence[str] | None) -> int:
     try:
         arguments = parse(sys.argv[1:] if argv is None else argv)
         module, function = arguments.command
-        getattr(importlib.import_module(f"mindvec.cli.{module}"), function)(arguments)
+        if module in ("training", "checking") or vars(arguments).get("probe"):
+            require_full_package("this command")
+        with naming_missing_packages("this command"):
+            getattr(importlib.import_module(f"mindvec.cli.{module}"), function)(arguments)
     except BrokenPipeError:  # such as `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (MindvecError, OSError, MemoryError) as error:

@@ -11,7 +11,7 @@ from typing import Literal
 
 from mindvec.errors import MindvecError
 
-Kind = Literal["cpu", "cuda"]
+Kind = Literal["cpu", "cuda", "text"]
 
 _FAILURES: dict[int, tuple[type[Exception], str]] = {
     1: (ValueError, "an argument is outside what the kernel supports"),
@@ -29,6 +29,11 @@ def find_library(kind: Kind) -> Path | None:
     return Path(str(path)).absolute() if path.is_file() else None
 
 
+def has_only_text_kernels() -> bool:
+    """The wheel mindvec-lookup has a small library with that part of the CPU library."""
+    return not find_library("cpu") and bool(find_library("text"))
+
+
 def library_path(kind: Kind = "cpu") -> str:
     if not (path := find_library(kind)):
         raise MindvecError("the kernel is not built. In the checkout, run `pip install -e .`")
@@ -41,7 +46,7 @@ def library(kind: Kind = "cpu") -> ctypes.CDLL:
 
 @functools.cache
 def _loaded(kind: Kind, folder: str | None) -> ctypes.CDLL:
-    return ctypes.CDLL(library_path(kind))
+    return ctypes.CDLL(library_path("text" if has_only_text_kernels() else kind))
 
 
 def check(status: int) -> None:

@@ -13,6 +13,7 @@ from mindvec.config import Config, Settings, digest_of
 from mindvec.config_file import PLAIN_DEFAULT, Choice, Record, settings_as_yaml
 from mindvec.corpus import phrases
 from mindvec.errors import InputError
+from mindvec.installation import require_full_package
 from mindvec.progress import notice
 from mindvec.run_ids import Kind, files_in, files_of_run, marker, owner, places_of, run_settings
 from mindvec.vectors import recommender, unseen_words
@@ -144,6 +145,7 @@ def open_checkpoint(path: Path) -> Checkpoint:
         path = newest
     elif not path.exists():
         raise InputError(f"{path} does not exist")
+    require_full_package(f"reading the checkpoint {path}")
     from mindvec.runs.checkpoints import Checkpoint  # imports MindSpore
 
     checkpoint = Checkpoint.load(path)
