@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find src/mindvec/csrc -type f)
 
-.PHONY: demo test lint install
+.PHONY: demo test lint install wheels
 
 demo: $(VENV)/.installed
 	$(BIN)/python train.py --output_dir output/demo
@@ -22,6 +22,13 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports
 
 install: $(VENV)/.installed-dev
+
+# The second wheel is made from the first, so the kernels are compiled once. See docs/installing.md.
+wheels: | $(BIN)/pip
+	$(BIN)/pip install --quiet 'auditwheel>=6.8' build wheel
+	rm -f dist/mindvec*.whl
+	$(BIN)/python -m build --wheel
+	PYTHONPATH=src $(BIN)/python scripts/make_lookup_wheel.py dist/mindvec-*.whl
 
 $(BIN)/pip:
 	$(if $(PYTHON),$(PYTHON),python=$$(scripts/find_python.sh) && "$$python") -m venv $(VENV)

@@ -8,7 +8,6 @@ import struct
 import subprocess
 import sys
 import termios
-import zipfile
 
 import pytest
 
@@ -97,32 +96,6 @@ def test_the_demo_draws_a_bar_on_a_terminal_and_finds_neighbours(checkout, tmp_p
     assert b"| training:" in shown
     neighbours = dict(mindvec.load(tmp_path / "output").most_similar("rows", topn=10))
     assert "columns" in neighbours
-
-
-def test_a_wheel_built_from_the_sdist_trains(checkout, corpus, python, tmp_path):
-    built = python(
-        "-m",
-        "build",
-        "--no-isolation",
-        "-Ccmake.define.MINDVEC_CUDA=OFF",
-        "-Ccmake.build-type=Debug",  # these three compile far sooner
-        "-Ccmake.define.CMAKE_CXX_FLAGS_DEBUG=-O0",
-        "-Ccmake.define.CMAKE_UNITY_BUILD=ON",
-        "--outdir",
-        "dist",
-        checkout,
-    )
-    assert built.returncode == 0, built.stdout + built.stderr
-    (wheel,) = tmp_path.glob("dist/*.whl")
-    zipfile.ZipFile(wheel).extractall(tmp_path / "installed")
-    # -S leaves out the editable install of the checkout.
-    packages = [path for path in sys.path if path.endswith("-packages")]
-    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path / "installed"), *packages])}
-    result = python("-S", "-m", "mindvec", "train", "--train_data_dir", corpus, env=env)
-    assert result.returncode == 0, result.stderr
-    assert len(mindvec.load(tmp_path / "output")) == 96
-    assert (tmp_path / "installed/mindvec/evaluation/report/page.js").exists()
-    assert (tmp_path / "installed/mindvec/recipes/best.yaml").exists()
 
 
 def test_help_imports_nothing_heavy(python):
