@@ -59,7 +59,7 @@ def run(wheels, corpus, tmp_path_factory):
     flags += ["--train_data_dir", folder / "text.txt", "--output_dir", folder / "run"]
     # -S leaves out the editable install of the checkout.
     paths = os.pathsep.join([str(folder), *(p for p in sys.path if p.endswith("-packages"))])
-    check(sys.executable, "-S", "-m", "mindvec", "train", *flags, "--num_epoch=1", PYTHONPATH=paths)
+    check(sys.executable, "-S", "-m", "mindvec", "train", *flags, "--train_epoch=1", PYTHONPATH=paths)
     return folder / "run"
 
 
