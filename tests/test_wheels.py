@@ -56,10 +56,14 @@ def run(wheels, corpus, tmp_path_factory):
     text = corpus.read_text() + "".join(f"t0w{i % 12} New York t1w{i % 11}\n" for i in range(200))
     (folder / "text.txt").write_text(text)
     flags = ["--subwords", "--phrases", "--recommender", "--tokenizer=words", "--emb_size=16"]
-    flags += ["--train_data_dir", folder / "text.txt", "--output_dir", folder / "run"]
+    flags += [
+        "--train_epoch=1",
+        f"--train_data_dir={folder}/text.txt",
+        f"--output_dir={folder}/run",
+    ]
     # -S leaves out the editable install of the checkout.
     paths = os.pathsep.join([str(folder), *(p for p in sys.path if p.endswith("-packages"))])
-    check(sys.executable, "-S", "-m", "mindvec", "train", *flags, "--train_epoch=1", PYTHONPATH=paths)
+    check(sys.executable, "-S", "-m", "mindvec", "train", *flags, PYTHONPATH=paths)
     return folder / "run"
 
 
@@ -108,7 +112,7 @@ def test_the_lookup_wheel_is_small_and_portable(wheels, environment):
 @pytest.mark.parametrize(
     "command",
     [
-        "query RUN t0w1 t0w1s",
+        "query --vectors RUN t0w1 t0w1s",
         "recommend RUN t0w1 t0w2",
         "recommend RUN --all_items",
         "align RUN RUN",
@@ -175,7 +179,8 @@ for name in mindvec.__all__:
         print(name)
 """
     result = lookup("python", "-c", program)
-    assert result.stdout.split() == ["DataController", "SkipGram", "train"], result.stderr
+    refused = ["DataController", "SkipGram", "train"]
+    assert result.stdout.split() == refused, result.stderr
 
 
 def test_mindspore_alone_does_not_make_the_lookup_package_train(lookup):

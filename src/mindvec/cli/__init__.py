@@ -35,9 +35,8 @@ def _run(argv: Sequence[str] | None) -> int:
     try:
         arguments = parse(sys.argv[1:] if argv is None else argv)
         module, function = arguments.command
-        if module in ("training", "checking") or vars(arguments).get("probe"):
-            require_full_package("this command")
         with naming_missing_packages("this command"):
+            _check_installation(module, vars(arguments))
             getattr(importlib.import_module(f"mindvec.cli.{module}"), function)(arguments)
     except BrokenPipeError:  # such as `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -48,3 +47,11 @@ def _run(argv: Sequence[str] | None) -> int:
         print("mindvec: interrupted", file=sys.stderr)
         return 130
     return 0
+
+
+def _check_installation(module: str, flags: dict[str, object]) -> None:
+    """Fails now for a package that the command would import only after a wait or a write."""
+    if module in ("training", "checking") or flags.get("probe"):
+        require_full_package("this command")
+    elif any(map(flags.get, ("events", "user", "all_users"))):
+        importlib.import_module("duckdb")
