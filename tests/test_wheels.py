@@ -179,7 +179,7 @@ for name in mindvec.__all__:
         print(name)
 """
     result = lookup("python", "-c", program)
-    refused = ["DataController", "SkipGram", "train"]
+    refused = ["DataController", "SkipGram", "TextEncoder", "train"]
     assert result.stdout.split() == refused, result.stderr
 
 
