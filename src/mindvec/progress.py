@@ -1,17 +1,36 @@
-"""Notices and progress, on standard error: a bar on a terminal, plain lines anywhere else."""
+"""Notices and progress, on standard error: a bar on a terminal, plain lines anywhere else.
+
+Inside `logged`, they go to the logger `mindvec` instead.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import logging
 import re
 import sys
 import time
+from collections.abc import Iterator
+from contextvars import ContextVar
 from datetime import timedelta
 from typing import Any
 
 _SECONDS_BETWEEN_LINES = 5.0
 _open_bars: list[Any] = []
 _CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_is_logged = ContextVar("is_logged", default=False)
+_logger = logging.getLogger("mindvec")
+_logger.addHandler(logging.NullHandler())  # a program that sets up no logging sees nothing
+
+
+@contextlib.contextmanager
+def logged() -> Iterator[None]:
+    """Sends this thread's notices and progress to `logging`."""
+    before = _is_logged.set(True)
+    try:
+        yield
+    finally:
+        _is_logged.reset(before)
 
 
 def shown(text: object) -> str:
@@ -20,6 +39,10 @@ def shown(text: object) -> str:
 
 
 def notice(message: str) -> None:
+    if _is_logged.get():
+        level = logging.WARNING if message.startswith("Warning: ") else logging.INFO
+        _logger.log(level, "%s", shown(message.removeprefix("Warning: ")))
+        return
     for bar in _open_bars:
         bar.clear()
     with contextlib.suppress(OSError):  # a closed terminal must not end a run
@@ -36,7 +59,7 @@ class Progress:
         self._first = self._done = done
         self._started = self._printed = time.monotonic()
         self._bar: Any = None
-        if sys.stderr.isatty():
+        if not _is_logged.get() and sys.stderr.isatty():
             from tqdm import tqdm
 
             self._bar = tqdm(

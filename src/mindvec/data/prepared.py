@@ -16,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,6 +43,19 @@ _BLOCKS, MANIFEST, _VOCABULARY = "blocks.mindrecord", "manifest.json", "vocab.ts
 
 # Reading a block from MindRecord costs a twentieth of training it, so the first ones are cached.
 _MOST_BYTES_CACHED = 1 << 26
+
+
+class IdStream(Protocol):
+    """A corpus that has been counted and encoded."""
+
+    @property
+    def vocabulary(self) -> Vocabulary: ...
+
+    @property
+    def tokens_read(self) -> int: ...
+
+    def ids(self) -> Iterator[Ids]:
+        """Yields the words' ids, with NO_WORD after each line."""
 
 
 class PreparedCorpus:
@@ -156,6 +169,12 @@ def prepare_walks(walks: Walks, records: Path) -> PreparedCorpus:
     return PreparedCorpus(folder)
 
 
+def prepare_ids(stream: IdStream, folder: Path) -> PreparedCorpus:
+    """Writes a corpus whose vocabulary the caller has chosen, in a new folder."""
+    _write(stream, folder)
+    return PreparedCorpus(folder, stream.vocabulary)
+
+
 def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
     """Writes the manifest with the finished MindRecord files' CRCs: damage can crash the reader."""
     checksums = {path.name: _crc32(path) for path in sorted(folder.glob("*.mindrecord*"))}
@@ -221,7 +240,7 @@ def _import_mindspore() -> None:
     importlib.import_module("mindvec.data.mindrecord")
 
 
-def _write(text: ScannedText | Walks, folder: Path) -> None:
+def _write(text: IdStream, folder: Path) -> None:
     from mindvec.data.mindrecord import write_rows
 
     vocabulary = text.vocabulary.tsv.encode()

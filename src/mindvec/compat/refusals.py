@@ -1,0 +1,19 @@
+"""The errors for what gensim has and this package lacks."""
+
+from __future__ import annotations
+
+from mindvec.errors import InputError
+
+
+def refuse(call: str, **is_used: object) -> None:
+    """Raises for the first of the named arguments whose value is true."""
+    for name, value in is_used.items():
+        if value:
+            raise InputError(f"mindvec.compat cannot honour the argument {name} of {call}")
+
+
+def missing_attribute(owner: object, name: str) -> AttributeError:
+    return AttributeError(
+        f"mindvec's {type(owner).__name__} has no attribute {name!r}. If gensim 4 has it, "
+        "call to_gensim() and use it there"
+    )

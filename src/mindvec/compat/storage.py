@@ -1,0 +1,7 @@
+from typing import NamedTuple, Any
+class Stored(NamedTuple):
+    keys: Any
+    vectors: Any
+    attributes: Any
+    model: Any=None
+    outputs: Any=None
