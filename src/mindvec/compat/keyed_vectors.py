@@ -12,6 +12,7 @@ from mindvec.compat import storage
 from mindvec.compat.queries import Queries
 from mindvec.compat.refusals import refuse
 from mindvec.compat.sentences import FileName
+from mindvec.errors import InputError
 from mindvec.files import publishing_bytes, user_path, write_text
 from mindvec.kernels.text_rows import print_rows
 from mindvec.progress import logged, notice
@@ -64,6 +65,8 @@ class KeyedVectors(Queries):
         words = [f"{prefix}{self.index_to_key[row]}" for row in rows.tolist()]
         if odd := [word for word in words if word.split() != [word]]:
             notice(f"Warning: other tools cannot read a key such as {odd[0]!r} from {fname}")
+        if any("\n" in word for word in odd) or not np.isfinite(self.vectors).all():
+            raise InputError(f"{fname} cannot hold a key with a line feed, or an infinity or NaN")
         with publishing_bytes(user_path(fname)) as file:
             if write_header:
                 file.write(b"%d %d\n" % self.vectors.shape)
@@ -80,7 +83,7 @@ class KeyedVectors(Queries):
             write_text(user_path(fvocab), "".join(f"{word} {count}\n" for word, count in counted))
 
     def save(self, fname: FileName) -> None:
-        """Stores the keys, vectors and attributes in one file that holds no pickle."""
+        """Stores the keys, vectors and attributes in a model file, which holds no pickle."""
         storage.write(fname, self.stored())
 
     @classmethod

@@ -1,4 +1,4 @@
-"""The queries of gensim's KeyedVectors. A row of zeros has a cosine of 0, where gensim gives NaN."""
+"""The queries of gensim's KeyedVectors. A row of zeros has a cosine of 0, and not NaN."""
 
 from __future__ import annotations
 

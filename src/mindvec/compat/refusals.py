@@ -9,7 +9,7 @@ def refuse(call: str, **is_used: object) -> None:
     """Raises for the first of the named arguments whose value is true."""
     for name, value in is_used.items():
         if value:
-            raise InputError(f"mindvec.compat cannot honour the argument {name} of {call}")
+            raise InputError(f"mindvec.compat cannot honour {name} in {call}")
 
 
 def missing_attribute(owner: object, name: str) -> AttributeError:

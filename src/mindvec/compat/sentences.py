@@ -77,6 +77,8 @@ def count_tokens(sentences: Sentences, most_distinct: int | None) -> Census:
 class EncodedSentences:
     """The sentences as ids, without their unknown tokens. They are read once, into `spool`."""
 
+    phrases = None
+
     def __init__(
         self, sentences: Sentences, ids: Mapping[Key, int], vocabulary: Vocabulary, spool: IO[bytes]
     ) -> None:

@@ -5,9 +5,13 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+import numpy as np
+
 from mindvec.compat.refusals import refuse
+from mindvec.compat.sentences import EncodedSentences
 from mindvec.config import MAX_WINDOW, Config
 from mindvec.errors import InputError
+from mindvec.kernels.sampling import keep_probabilities
 
 _GENSIM_NAMES = {
     "emb_size": "vector_size",
@@ -16,12 +20,20 @@ _GENSIM_NAMES = {
     "train_epoch": "epochs",
     "lr": "alpha",
     "end_lr": "min_alpha",
+    "threads": "workers",
 }
 
 # gensim takes a sample of 1 or more as a count. This multiple of it is where subsampling starts.
 _THRESHOLD_PER_COUNT = (3 + 5**0.5) / 2
-RATE = 1.0
-FIXED = False
+
+# gensim's alpha suits words that are seen often, as in a graph's walks, where a higher rate fits
+# noise. Text has mostly rare words, which it leaves undertrained. So the rates are raised until
+# alpha, summed over the median word's updates, reaches this much.
+_ENOUGH_SUMMED_ALPHA, _MOST_TIMES_ALPHA = 25.0, 2.0
+
+# Fixed point saves a shorter run no time, and would round away a tiny corpus's small updates.
+_FEWEST_TOKENS_IN_FIXED_POINT = 1_000_000
+
 
 @dataclass(eq=False)
 class Arguments:
@@ -50,40 +62,55 @@ class Arguments:
     shrink_windows: bool
 
 
-def config_for(given: Arguments, tokens: int = 1, longest: int = 2) -> Config:
-    """`tokens` sums the vocabulary's counts, and `longest` is the length of the longest sentence."""
+def checked_config(given: Arguments) -> Config:
+    """Returns the settings that do not depend on the corpus. An error has gensim's names."""
     refuse("Word2Vec", cbow_mean=not (given.cbow_mean or given.sg))
     if not (given.hs or given.negative):
         raise InputError("hs and negative are both 0, so there is nothing to train")
-    window, is_shrinking = given.window, given.shrink_windows
-    if window > MAX_WINDOW:  # programs for items ask for whole sentences in this way
-        if longest > MAX_WINDOW + 1:
-            raise InputError(
-                f"window may be above {MAX_WINDOW} only if no sentence has more than "
-                f"{MAX_WINDOW + 1} tokens, but one has {longest:,}"
-            )
-        window, is_shrinking = longest - 1, False
-    sample = given.sample or 0
-    if sample >= 1:
-        share = int(sample * _THRESHOLD_PER_COUNT) / tokens
-        sample = share if share < 1 else 0
-    settings = {
-        "model": "skipgram" if given.sg else "cbow",
-        **({"loss": "hierarchical_softmax"} if given.hs else {"neg_sample_num": given.negative}),
-        "emb_size": given.vector_size,
-        "window_size": window,
-        "window_mode": "shrinking" if is_shrinking else "fixed",
-        "sample": sample,
-        "ns_exponent": given.ns_exponent,
-        "train_epoch": given.epochs,
-        "lr": RATE * max(given.alpha, given.min_alpha),  # gensim never goes below min_alpha
-        "end_lr": RATE * given.min_alpha,
-        "seed": given.seed,
-        "center_vectors": False,
-        **({} if FIXED else {"fixed_point": False}),
-    }
     try:
-        return Config(**settings)
+        return Config(
+            model="skipgram" if given.sg else "cbow",
+            **{"loss": "hierarchical_softmax"} if given.hs else {"neg_sample_num": given.negative},
+            emb_size=given.vector_size,
+            window_size=min(given.window, MAX_WINDOW),
+            window_mode="shrinking" if given.shrink_windows else "fixed",
+            sample=given.sample if given.sample and given.sample < 1 else 0,
+            ns_exponent=given.ns_exponent,
+            train_epoch=given.epochs,
+            lr=max(given.alpha, given.min_alpha),  # gensim never goes below min_alpha
+            end_lr=given.min_alpha,
+            seed=given.seed,
+            threads=given.workers if given.workers > 0 else None,
+        )
     except InputError as error:
         message = re.sub(r"\w+", lambda word: _GENSIM_NAMES.get(word[0], word[0]), str(error))
         raise InputError(message) from None
+
+
+def config_for(given: Arguments, corpus: EncodedSentences, is_untrained: bool) -> Config:
+    config, counts = checked_config(given), corpus.vocabulary.counts
+    if given.window > MAX_WINDOW:  # programs for items ask for whole sentences in this way
+        if corpus.longest > MAX_WINDOW + 1:
+            raise InputError(
+                f"window may be above {MAX_WINDOW} only if no sentence has more than "
+                f"{MAX_WINDOW + 1} tokens, but one has {corpus.longest:,}"
+            )
+        config = config.replace(window_size=corpus.longest - 1, window_mode="fixed")
+    if given.sample and 1 <= given.sample < counts.max():
+        threshold = int(given.sample * _THRESHOLD_PER_COUNT)
+        config = config.replace(sample=threshold / counts.sum() if threshold < counts.max() else 0)
+    if not is_untrained:  # the loss may start anywhere, and values may be too large for an int16
+        config = config.replace(pre_trained="the model's own tables")
+    if corpus.tokens_kept * config.passes < _FEWEST_TOKENS_IN_FIXED_POINT:
+        config = config.replace(fixed_point=False)
+    alpha = max(given.alpha, given.min_alpha)
+    wanted = _ENOUGH_SUMMED_ALPHA / (alpha * _median_updates(config, corpus))
+    factor = min(max(wanted, 1), _MOST_TIMES_ALPHA)
+    return config.replace(lr=factor * alpha, end_lr=factor * given.min_alpha)
+
+
+def _median_updates(config: Config, corpus: EncodedSentences) -> float:
+    counts = corpus.vocabulary.counts
+    windows = float(np.median(counts * keep_probabilities(counts, config.sample))) * config.passes
+    contexts = 2 * config.window_size if config.window_mode == "fixed" else config.window_size + 1
+    return windows * (1 if config.model == "cbow" else min(contexts, corpus.longest - 1))

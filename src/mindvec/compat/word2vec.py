@@ -22,8 +22,9 @@ from mindvec.compat.sentences import (
     count_tokens,
     sentences_of,
 )
-from mindvec.compat.settings import Arguments, config_for
+from mindvec.compat.settings import Arguments, checked_config, config_for
 from mindvec.corpus.vocabulary import Vocabulary
+from mindvec.errors import InputError
 from mindvec.kernels.layout import Floats
 from mindvec.progress import logged, notice
 
@@ -77,7 +78,7 @@ class Word2Vec(Arguments):
         seed = secrets.randbits(32) if seed is None else seed
         given = locals()
         super().__init__(**{name: given[name] for name in _ARGUMENTS})
-        self.wv = KeyedVectors(config_for(self).emb_size)  # bad arguments raise before any work
+        self.wv = KeyedVectors(checked_config(self).emb_size)
         self._outputs: Floats = self.wv.vectors.copy()
         self.corpus_count = self.corpus_total_words = self.train_count = 0
         self.total_train_time = self.running_training_loss = 0.0
@@ -130,24 +131,24 @@ class Word2Vec(Arguments):
         if update and not len(self.wv):
             raise RuntimeError("update=True needs a vocabulary. Call build_vocab without it first")
         self.corpus_count, self.raw_vocab = corpus_count or 0, word_freq if keep_raw_vocab else {}
-        kept = self._kept_words(word_freq, min_count or self.min_count, trim_rule)
+        self.min_count = self.min_count if min_count is None else min_count
+        kept = self._kept_words(word_freq, trim_rule)
         if not update:
             self.wv.clear()
             self._outputs = self.wv.vectors.copy()
         new = [key for key in kept if key not in self.wv.key_to_index]
-        if self.sorted_vocab and not update:  # this breaks ties as gensim does
-            new = [new[at] for at in np.argsort([kept[key] for key in new])[::-1]]
+        if self.sorted_vocab and not update:  # as in gensim, the later word wins a tie
+            new = sorted(new, key=kept.__getitem__)[::-1]
         random = np.random.default_rng([self.seed, len(self.wv)])
         rows = random.random((len(new), self.wv.vector_size), np.float32)
         self.wv.add_vectors(new, (2 * rows - 1) / self.wv.vector_size)
         counts = self.wv.expandos.setdefault("count", np.zeros(len(self.wv), np.int64))
-        counts[[self.wv.key_to_index[key] for key in kept]] += np.fromiter(kept.values(), np.int64)
+        counts += np.fromiter((word_freq.get(key, 0) for key in self.wv.index_to_key), np.int64)
         self._fit_outputs()
         notice(f"Kept {len(kept):,} of {len(word_freq):,} distinct words, {len(new):,} of them new")
 
-    def _kept_words(
-        self, counts: Mapping[Key, int], least: int, rule: TrimRule | None
-    ) -> dict[Key, int]:
+    def _kept_words(self, counts: Mapping[Key, int], rule: TrimRule | None) -> dict[Key, int]:
+        least = self.min_count
         if self.max_final_vocab is not None and len(counts) > self.max_final_vocab:
             least = max(least, sorted(counts.values(), reverse=True)[self.max_final_vocab] + 1)
         self.effective_min_count = least
@@ -160,7 +161,10 @@ class Word2Vec(Arguments):
 
     def _fit_outputs(self) -> None:
         """Gives each new word an output row of zeros. A program may also add words through `wv`."""
-        if missing := len(self.wv) - len(self._outputs):
+        missing = len(self.wv) - len(self._outputs)
+        if missing < 0 or self.wv.vectors.shape != (len(self.wv), self.vector_size):
+            raise InputError("model.wv has lost words, or its vectors no longer suit vector_size")
+        if missing:
             self._outputs = np.pad(self._outputs, [(0, missing), (0, 0)])
 
     @logged()
@@ -183,7 +187,8 @@ class Word2Vec(Arguments):
 
         The corpus is read once and counted, so the totals are not needed.
         """
-        refuse("train", word_count=word_count)
+        is_locked = np.any(getattr(self.wv, "vectors_lockf", 1) != 1)
+        refuse("train", word_count=word_count, vectors_lockf=is_locked)
         if not len(self.wv):
             raise RuntimeError(
                 "you must first build vocabulary before training the model. Call build_vocab, "
@@ -192,7 +197,7 @@ class Word2Vec(Arguments):
         self.alpha, self.min_alpha = start_alpha or self.alpha, end_alpha or self.min_alpha
         self.epochs, self.compute_loss = self.epochs if epochs is None else epochs, compute_loss
         self.running_training_loss, started = 0.0, time.perf_counter()
-        epochs = config_for(self).passes
+        epochs = checked_config(self).passes
 
         def tell(event: str) -> None:
             for callback in callbacks or ():
@@ -221,7 +226,7 @@ class Word2Vec(Arguments):
         self, sentences: Sentences, end_epoch: Callable[[int, float], None], is_watched: bool
     ) -> EncodedSentences:
         self._fit_outputs()
-        counts = np.maximum(self.wv.expandos["count"], 1)
+        counts = np.maximum(self.wv.expandos.get("count", np.ones(len(self.wv), np.int64)), 1)
         rows = np.argsort(-counts, kind="stable")  # the kernels number words by their frequency
         ids = {self.wv.index_to_key[row]: number for number, row in enumerate(rows.tolist())}
         vocabulary = Vocabulary(list(map(str, range(len(rows)))), counts[rows])
@@ -241,10 +246,10 @@ class Word2Vec(Arguments):
             def on_epoch(history: History) -> None:
                 end_epoch(len(history.epochs), sum(epoch.loss for epoch in history.epochs))
 
-            config = config_for(self, int(counts.sum()), corpus.longest).replace(
+            is_random = abs(self.wv.vectors).max() <= 1.001 / self.wv.vector_size
+            config = config_for(self, corpus, is_random and not self._outputs.any()).replace(
                 seed=self.seed + self.train_count,  # or each call would draw the same windows
                 threads=min(self.workers, usable_cores()) if self.workers > 0 else None,
-                pre_trained="the model's own tables" if self._outputs.any() else None,
             )
             tables = {
                 "input_table": (self.wv.vectors, rows),
@@ -263,7 +268,7 @@ class Word2Vec(Arguments):
         self.wv.init_sims(replace)
 
     def save(self, fname: FileName) -> None:
-        """Stores all that is needed to train on, in one file that holds no pickle."""
+        """Stores all that is needed to train on, in a model file that holds no pickle."""
         state = {name: getattr(self, name) for name in (*_ARGUMENTS, *_RESULTS)}
         self._fit_outputs()
         storage.write(fname, self.wv.stored()._replace(model=state, outputs=self._outputs))
@@ -289,13 +294,14 @@ class Word2Vec(Arguments):
         model = GensimWord2Vec(**arguments)
         model.wv = self.wv.to_gensim()
         if len(self.wv):
-            # An update without any word builds gensim's tables, and keeps the vectors.
             self._fit_outputs()
-            model.syn1, model.syn1neg = np.zeros((2, *self._outputs.shape), np.float32)
-            if not self.hs:  # gensim numbers the nodes of its tree in another way
-                model.syn1neg = self._outputs.copy()
-            model.raw_vocab = dict.fromkeys(self.wv.index_to_key, 0)
-            model.prepare_vocab(update=True, trim_rule=lambda *_: _RULE_KEEP)
+            if self.hs:  # gensim numbers the nodes of its tree in another way
+                model.syn1 = np.zeros_like(self._outputs)
+            model.syn1neg = np.zeros_like(self._outputs) if self.hs else self._outputs.copy()
             model.wv.vectors_lockf = np.ones(1, np.float32)
+            # Counting the words anew, as an update, builds gensim's tables and keeps the rows.
+            counts = np.maximum(model.wv.expandos.pop("count"), 1).tolist()
+            model.raw_vocab = dict(zip(self.wv.index_to_key, counts, strict=True))
+            model.prepare_vocab(update=True, trim_rule=lambda *_: _RULE_KEEP)
         vars(model).update({name: getattr(self, name) for name in _RESULTS})
         return model

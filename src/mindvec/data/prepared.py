@@ -54,6 +54,9 @@ class IdStream(Protocol):
     @property
     def tokens_read(self) -> int: ...
 
+    @property
+    def phrases(self) -> Phrases | None: ...
+
     def ids(self) -> Iterator[Ids]:
         """Yields the words' ids, with NO_WORD after each line."""
 

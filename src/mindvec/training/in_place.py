@@ -22,6 +22,7 @@ from mindvec.errors import DivergedError
 from mindvec.interruption import StopRequest, handling_signals
 from mindvec.kernels.layout import Floats, release_table
 from mindvec.model.table_layout import row_chunks
+from mindvec.progress import notice
 from mindvec.runs.history import History
 from mindvec.spec.resolve import resolve
 from mindvec.training.callbacks import Accounting, Reporting
@@ -43,6 +44,7 @@ def train_in_place(
         corpus = prepare_ids(stream, Path(folder, "blocks"))
         facts = with_corpus(with_devices(first_facts(config), config), config, corpus)
         spec = resolve(config, facts, BACKENDS)
+        notice(f"Training on {spec.device_target} in {spec.number_format}, from lr {spec.lr:.3g}")
         start_device(spec)
         blueprint, ranks, stop = Blueprint(corpus, corpus.vocabulary), Ranks(), StopRequest()
         opened = backend_module(spec.backend, "backend").Backend(spec, blueprint, ranks)

@@ -17,7 +17,7 @@ from mindvec.errors import InputError
 from mindvec.files import make_folder, user_path
 from mindvec.vectors.recommender import Recommender
 from mindvec.vectors.scaled_rows import ScaledRows, Table, quantized, row_chunks, top_of
-from mindvec.vectors.tensor_file import reading_tensors, write_tensors
+from mindvec.vectors.tensor_file import Arrays, reading_tensors, write_tensors
 from mindvec.vectors.unseen_words import UnseenWords
 
 if TYPE_CHECKING:
@@ -37,12 +37,18 @@ def save(vectors: WordVectors, path: str | os.PathLike[str], dtype: str = "float
 
     With `dtype` float16 or int8, the tables take a half or a quarter of the space, in memory too.
     """
-    path = user_path(path)
+    write_model(vectors, user_path(path), dtype)
+
+
+def write_model(
+    vectors: WordVectors, path: Path, dtype: str = "float32", further: Arrays | None = None
+) -> None:
+    """`further` arrays are stored beside the model's own, and `read_model` only checks them."""
     if dtype not in DTYPES:
         raise InputError(f"dtype must be one of {', '.join(DTYPES)}, not {dtype!r}")
     if path.is_dir() or path.suffix.lower() in (".ckpt", *compression.WRITERS):
         raise InputError(f"name an uncompressed file to write, such as model.mindvec, not {path}")
-    arrays = _stored(vectors)
+    arrays = _stored(vectors) | (further or {})
     try:
         _check_sizes(vectors.words, arrays)
     except ValueError as error:
@@ -68,7 +74,7 @@ def read_model(path: Path, limit: int | None = None) -> dict[str, Any]:
         for name in _TABLES:
             if name in stored and stored[name].dtype != np.float32:
                 arrays[name] = ScaledRows(stored[name], arrays.pop(f"{name}.scales"))
-        words, description = _from_json(arrays["words"]), _from_json(arrays["description"])
+        words, description = from_json(arrays["words"]), from_json(arrays["description"])
         _check_sizes(words, arrays)
         model = {
             "words": words[:limit],
@@ -91,7 +97,7 @@ def read_model(path: Path, limit: int | None = None) -> dict[str, Any]:
 def _stored(vectors: WordVectors) -> dict[str, Any]:
     """Returns the arrays by name. The names of a part's arrays start with the part's own name."""
     description: dict[str, Any] = {"tokenizer": vectors.tokenizer}
-    arrays: dict[str, Any] = {"words": _as_json(vectors.words), "vectors": vectors.table}
+    arrays: dict[str, Any] = {"words": as_json(vectors.words), "vectors": vectors.table}
     if vectors.counts is not None:
         arrays["counts"] = np.asarray(vectors.counts, np.int64)
     if phrases := vectors.phrases:
@@ -104,7 +110,7 @@ def _stored(vectors: WordVectors) -> dict[str, Any]:
         if part:
             description[name] = part[0]
             arrays |= {f"{name}.{key}": array for key, array in part[1].items()}
-    return arrays | {"description": _as_json(description)}
+    return arrays | {"description": as_json(description)}
 
 
 def _part(name: str, description: dict[str, Any], arrays: dict[str, Any]) -> tuple[Any, Any]:
@@ -136,10 +142,10 @@ def _require_finite(table: Table, name: str) -> None:
             raise InputError(f"cannot save the model: row {row} of {name!r} is not all finite")
 
 
-def _as_json(value: Any) -> NDArray[np.uint8]:
+def as_json(value: Any) -> NDArray[np.uint8]:
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     return np.frombuffer(text.encode(errors="surrogatepass"), np.uint8)
 
 
-def _from_json(array: NDArray[np.uint8]) -> Any:
+def from_json(array: NDArray[np.uint8]) -> Any:
     return json.loads(str(array.data, "utf-8", "surrogatepass"))
