@@ -74,17 +74,19 @@ def evaluate(arguments: Namespace) -> None:
 
         reading = checked.encoding, (), compared[0].tokenizer, arguments.text_field
         text = HeldOut.read(open_source(arguments.heldout, *reading), compared[0].phrases)
-        groups.append(score_recall(compared, text, arguments.recall_at, top))
+        groups.append(recalls := score_recall(compared, text, arguments.recall_at, top))
         groups += _cross_entropy(checkpoint, text) if checkpoint else []
         if any(vectors.recommender for vectors in compared):
             groups += _next_items(arguments, compared, text)
-        else:
+        elif (recalls[0]["score"] or 0) > (recalls[0]["baseline"]["score"] or 0):  # unlike in prose
             notice(
                 "Hint: counting adjacent items often beats these guesses. To compare with "
                 "counting, train with --recommender and give the run folder"
             )
     if arguments.events:
-        groups += _next_items(arguments, compared, _event_log(arguments, paths[0]))
+        groups += _next_items(
+            arguments, compared, _event_log(arguments, paths[0] or arguments.checkpoint_path)
+        )
     if arguments.probe:
         from mindvec.probes.scoring import score_probe
 
@@ -118,7 +120,9 @@ def _event_log(arguments: Namespace, source: Path | None) -> HeldOut:
             "Warning: the run was trained on this log, so these scores are too high. Its "
             "metrics.json has scores on held-out events"
         )
-    return HeldOut.read(open_event_log(event_log_settings(arguments, source)))
+    return HeldOut.read(
+        open_event_log(event_log_settings(arguments, source), results=[folder] if folder else [])
+    )
 
 
 def _next_items(

@@ -11,6 +11,7 @@ from mindvec.runs.checkpoints import Checkpoint
 from mindvec.runs.run_folder import RunFolder
 from mindvec.spec.run_spec import RunSpec
 from mindvec.vectors.text_format import write_text_vectors
+from mindvec.vectors.unseen_words import SubwordRows
 from mindvec.vectors.word_vectors import WordVectors
 
 
@@ -46,8 +47,8 @@ def write_results(
         "curve": history.curve_reports(),
         **further_metrics,
     }
-    if vectors.unseen:
-        vectors.unseen.stored.write(folder.subwords)
+    if vectors.unseen and isinstance(subwords := vectors.unseen.stored, SubwordRows):
+        subwords.write(folder.subwords)
     if vectors.recommender:
         vectors.recommender.write(folder.recommender)
     write_text_vectors(vectors, folder.vectors)
