@@ -59,7 +59,7 @@ def write_model(
             rounded = quantized(arrays[name], dtype)
             arrays[name], arrays[f"{name}.scales"] = rounded.values, rounded.scales
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    checksums = {name: zlib.crc32(array) for name, array in sorted(arrays.items())}
+    checksums = {name: zlib.crc32(array.data) for name, array in sorted(arrays.items())}
     make_folder(path.parent)
     write_tensors(path, "model", MODEL_VERSION, {"checksums": checksums}, arrays)
 
