@@ -10,9 +10,11 @@ if TYPE_CHECKING:
     from mindvec.errors import InputError, MindvecError
     from mindvec.exporting import export
     from mindvec.model.skipgram import SkipGram
+    from mindvec.text_encoder import TextEncoder
     from mindvec.training.schedule import poly_decay_lr
     from mindvec.vectors.alignment import align
     from mindvec.vectors.loading import load
+    from mindvec.vectors.neighbour_index import NeighbourIndex
     from mindvec.vectors.word_vectors import WordVectors
 
 __all__ = [
@@ -20,7 +22,9 @@ __all__ = [
     "DataController",
     "InputError",
     "MindvecError",
+    "NeighbourIndex",
     "SkipGram",
+    "TextEncoder",
     "WordVectors",
     "align",
     "export",
@@ -34,7 +38,9 @@ _HOMES = {
     "DataController": "data.controller",
     "InputError": "errors",
     "MindvecError": "errors",
+    "NeighbourIndex": "vectors.neighbour_index",
     "SkipGram": "model.skipgram",
+    "TextEncoder": "text_encoder",
     "WordVectors": "vectors.word_vectors",
     "align": "vectors.alignment",
     "export": "exporting",

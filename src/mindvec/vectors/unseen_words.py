@@ -41,7 +41,7 @@ class SubwordRows(NamedTuple):
         if self.lengths != LENGTHS:
             entries = {"version": 2, "min_ngram": self.lengths[0], "max_ngram": self.lengths[-1]}
         with publishing_bytes(path) as file:
-            np.savez(file, **entries, hashes=self.hashes, rows=self.rows[:], offset=self.offset)
+            np.savez(file, **entries, hashes=self.hashes, rows=self.rows, offset=self.offset)
 
     @classmethod
     def read(cls, path: Path, file: Any = None) -> SubwordRows:
