@@ -126,6 +126,9 @@ class Settings(pydantic.BaseModel):
 
     train_data_dir: PathText = _setting("data/train_data", "the text: a file, folder or glob, or -")
     encoding: str = _setting("utf-8", "the encoding of the text")
+    encoding_errors: Literal["strict", "replace"] = _setting(
+        "strict", "what to do with bytes that are not in that encoding: strict or replace"
+    )
     text_field: str | None = _setting(None, "the text's field in JSON Lines or CSV", min_length=1)
     tokenizer: TokenizerName = _setting(
         "whitespace", "how text is split: whitespace, words or jieba"

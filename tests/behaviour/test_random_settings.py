@@ -78,7 +78,14 @@ DRAWN = {
     "recommender": (0.1, [True]),
 }
 ABOUT_FILES = {"train_data_dir", "encoding", "text_field", "eval_data_dir", "keep_words"}
-ABOUT_FILES |= {"output_dir", "ms_dir", "ckpt_dir", "w2v_emb_save_dir", "run_distribute"}
+ABOUT_FILES |= {
+    "encoding_errors",
+    "output_dir",
+    "ms_dir",
+    "ckpt_dir",
+    "w2v_emb_save_dir",
+    "run_distribute",
+}
 ABOUT_FILES |= {"edges", *WALK_SETTINGS}  # test_graphs.py has these
 ABOUT_FILES |= {"events", *EVENT_SETTINGS}  # test_event_logs.py has these
 SAYS_WHY = "learned next to nothing|expect poor vectors|discards (9[5-9]|100)%"

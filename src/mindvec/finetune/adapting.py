@@ -65,6 +65,7 @@ def begin_from(earlier: Earlier, spec: RunSpec, blueprint: Blueprint) -> Beginni
     trained, ngrams = slice(len(words)), None
     if blueprint.hashes is not None and blueprint.subwords:
         carried = earlier.vectors.unseen.stored if earlier.vectors.unseen else None
+        assert carried is None or isinstance(carried, SubwordRows), "reading leaves out buckets"
         origin = _with_untrained_subwords(origin, carried, blueprint.hashes)
         ngrams = SubwordStart(blueprint.hashes, blueprint.subwords, carried, spec.emb_size)
         inputs[is_new] += ngrams.guess_vectors(vectors[trained], ~is_new[trained])
