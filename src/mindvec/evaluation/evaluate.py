@@ -21,14 +21,14 @@ from mindvec.vectors.word_vectors import WordVectors
 TestSets = dict[Path, Sections | Pairs | SentencePairs]
 
 
-def read_test_sets(path: Path) -> TestSets:
+def read_test_sets(path: Path, errors: str = "strict") -> TestSets:
     """Reads a file or a folder. A folder's other files, such as a README, only get a warning."""
     if not path.is_dir():
-        return {path: read_test_set(path)}
+        return {path: read_test_set(path, errors)}
     found: TestSets = {}
     for file in files_under(path):
         try:
-            found[file] = read_test_set(file)
+            found[file] = read_test_set(file, errors)
         except InputError as error:
             notice(f"Warning: skipped a file. {error}")
     if not found:

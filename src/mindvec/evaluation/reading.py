@@ -39,8 +39,8 @@ class Row:
         return self.fields[0].startswith(":") and not self.is_pair
 
 
-def read_test_set(path: Path) -> Sections | Pairs | SentencePairs:
-    text = list(read_lines(path))
+def read_test_set(path: Path, errors: str = "strict") -> Sections | Pairs | SentencePairs:
+    text = list(read_lines(path, errors=errors))
     if sentence_pairs := read_sentence_pairs(path, text):
         return sentence_pairs
     lines = [(n, line.strip(" ")) for n, line in enumerate(text, 1)]

@@ -65,7 +65,7 @@ class Earlier:
 
 def read_earlier(spec: Settings, wants_pre_trained: bool) -> dict[str, Earlier]:
     """Returns the vectors that the settings name, by the setting's name."""
-    earlier = {"teacher": _read_teacher(Path(spec.teacher))} if spec.teacher else {}
+    earlier = {"teacher": _read_teacher(Path(spec.teacher), spec)} if spec.teacher else {}
     if spec.pre_trained and wants_pre_trained:
         earlier["pre_trained"] = _read_pre_trained(Path(spec.pre_trained), spec)
     return earlier
@@ -98,7 +98,7 @@ def _read_pre_trained(path: Path, spec: Settings) -> Earlier:
 
 
 def _read_vector_file(path: Path, spec: Settings) -> Earlier:
-    vectors, file = _without_spaced_words(_finite_vectors(path), path), vector_file_of(path)
+    vectors, file = _without_spaced_words(_finite_vectors(path, spec), path), vector_file_of(path)
     beside = file.with_name(unseen_words.FILE_NAME)
     if not vectors.unseen and file.name == "vectors.txt" and beside.exists():  # with no config.yaml
         vectors.unseen = UnseenWords.open(beside)
@@ -117,21 +117,21 @@ def _read_vector_file(path: Path, spec: Settings) -> Earlier:
     return Earlier(path, vectors, offset if spec.center_vectors and offset.any() else None)
 
 
-def _read_teacher(path: Path) -> Earlier:
+def _read_teacher(path: Path, spec: Settings) -> Earlier:
     if path.suffix == ".ckpt":
         checkpoint = open_checkpoint(path)
         # The stored rows, since the last bits of centered ones may depend on the processor.
         vectors, stored = checkpoint.vectors(), checkpoint.arrays["input_table"]
     else:
-        vectors = _finite_vectors(path)
+        vectors = _finite_vectors(path, spec)
         stored = vectors.matrix
     digest = hashlib.sha256("\n".join(vectors.words).encode(errors="surrogatepass"))
     digest.update(np.ascontiguousarray(stored).data)
     return Earlier(path, vectors, identity=digest.hexdigest()[:16])
 
 
-def _finite_vectors(path: Path) -> WordVectors:
-    vectors = load(path)
+def _finite_vectors(path: Path, spec: Settings) -> WordVectors:
+    vectors = load(path, encoding_errors=spec.encoding_errors)
     require_finite(vectors, path)
     return vectors
 

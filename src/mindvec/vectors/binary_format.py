@@ -39,7 +39,9 @@ def is_binary(start: bytes, path: Path) -> bool:
     return ".bin" in path.suffixes or not is_text
 
 
-def read_binary_vectors(path: Path, limit: int | None = None) -> WordVectors:
+def read_binary_vectors(
+    path: Path, limit: int | None = None, errors: str = "strict"
+) -> WordVectors:
     """Reads a binary vector file, with or without line feeds between its rows."""
     with opened(path) as (file, _):
         data = file.read(CHUNK_BYTES)
@@ -52,7 +54,9 @@ def read_binary_vectors(path: Path, limit: int | None = None) -> WordVectors:
             )
         expected, row_bytes, at = int(header[1]), 4 * int(header[2]), header.end()
         # The C tool cuts long words in mid-character, and no editor can repair such a file.
-        rows = RowCollector(path, int(header[2]), escapes_bytes=True)
+        rows = RowCollector(
+            path, int(header[2]), "backslashreplace" if errors == "strict" else errors
+        )
         wanted = min(expected, limit or expected)
         read_size = max(CHUNK_BYTES, row_bytes)  # so that a long row is not copied again and again
         while len(rows) < wanted:

@@ -30,7 +30,9 @@ _OTHER_KINDS = {
 }
 
 
-def load(path: str | os.PathLike[str], limit: int | None = None) -> WordVectors:
+def load(
+    path: str | os.PathLike[str], limit: int | None = None, *, encoding_errors: str = "strict"
+) -> WordVectors:
     """Reads a run folder or a vector file, or only its first `limit` rows.
 
     The file is a whole model, word2vec text or binary, GloVe, or fastText .vec or .bin; or .npy
@@ -44,7 +46,7 @@ def load(path: str | os.PathLike[str], limit: int | None = None) -> WordVectors:
     file, folder = vector_file_of(path), run_folder_of(path)
     config = folder and run_settings(folder)
     if not (folder and config and file in _own_vectors(folder, config)):
-        return _read(file, limit)
+        return _read(file, limit, encoding_errors)
     # The small files come first, since another run may take the folder while the vectors are read.
     listed, subwords = folder / phrases.FILE_NAME, file.with_name(unseen_words.FILE_NAME)
     has_phrases = config.phrases or (config.pre_trained and listed.exists())
@@ -52,7 +54,7 @@ def load(path: str | os.PathLike[str], limit: int | None = None) -> WordVectors:
     has_subwords = config.subwords or (config.pre_trained and subwords.exists())
     unseen = _unseen_words(subwords) if has_subwords else None
     ranking, vocabulary = recommender_of(folder), _read_vocabulary(folder / "vocab.tsv")
-    vectors = _read(file, limit)
+    vectors = _read(file, limit, encoding_errors)
     vectors.tokenizer, vectors.phrases, vectors.unseen = config.tokenizer, joined, unseen
     vectors.counts = _counts_of(vectors.words, vocabulary) if vocabulary else None
     if ranking and not ranking.suits(vectors.words, vectors.dimensions, is_whole=limit is None):
@@ -138,9 +140,9 @@ def _unseen_words(path: Path) -> UnseenWords | None:
     return None
 
 
-def _read(path: Path, limit: int | None) -> WordVectors:
+def _read(path: Path, limit: int | None, errors: str) -> WordVectors:
     if not path.is_file():  # a pipe can be opened only once
-        return read_text_vectors(path, limit)
+        return read_text_vectors(path, limit, errors)
     with opened(path) as (file, raw):
         start, is_compressed = file.read(CHUNK_BYTES), file is not raw
     if is_tensor_file(start):  # first, because it may start with any byte
@@ -157,5 +159,7 @@ def _read(path: Path, limit: int | None) -> WordVectors:
         if start.startswith(magic):
             raise InputError(f"{path} is {kind}")
     if start.startswith(npy_format.MAGIC):
-        return npy_format.read_npy_vectors(path, limit)
-    return (read_binary_vectors if is_binary(start, path) else read_text_vectors)(path, limit)
+        return npy_format.read_npy_vectors(path, limit, errors)
+    return (read_binary_vectors if is_binary(start, path) else read_text_vectors)(
+        path, limit, errors
+    )

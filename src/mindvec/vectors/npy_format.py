@@ -11,7 +11,7 @@ import numpy as np
 
 from mindvec.errors import InputError
 from mindvec.files import CHUNK_BYTES, MOST_LINE_CHARACTERS, opened, publishing_together
-from mindvec.vectors.rows import require_finite, require_keys, without_repeats
+from mindvec.vectors.rows import BAD_BYTES, require_finite, require_keys, without_repeats
 from mindvec.vectors.word_vectors import WordVectors
 
 MAGIC = b"\x93NUMPY"
@@ -37,7 +37,7 @@ def publishing_with_words(path: Path, words: list[str], format_name: str) -> Ite
         yield draft
 
 
-def read_npy_vectors(path: Path, limit: int | None = None) -> WordVectors:
+def read_npy_vectors(path: Path, limit: int | None = None, errors: str = "strict") -> WordVectors:
     inode = path.stat().st_ino
     try:
         matrix = np.load(path, mmap_mode="c", allow_pickle=False)
@@ -55,10 +55,10 @@ def read_npy_vectors(path: Path, limit: int | None = None) -> WordVectors:
     if not path.exists() or path.stat().st_ino != inode:
         raise InputError(f"{path} was replaced while it was read. Load it again")
     try:
-        words = re.split(r"\r\n?|\n", data.decode("utf-8-sig").rstrip("\r\n"))
+        words = re.split(r"\r\n?|\n", data.decode("utf-8-sig", errors).rstrip("\r\n"))
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{listed}, line {line}, is not utf-8 text. Save it as UTF-8") from None
+        raise InputError(f"{listed}, line {line}, is not utf-8 text. {BAD_BYTES}") from None
     if len(words) != len(matrix):
         raise InputError(f"{path} has {len(matrix)} rows, but {listed} has {len(words)} words")
     vectors = WordVectors(words[:limit], matrix[:limit])

@@ -17,14 +17,14 @@ from mindvec.vectors.word_vectors import WordVectors
 Vocabulary = Sequence[str] | Mapping[str, int]
 
 
-def read_vocabulary(path: Path) -> Vocabulary:
+def read_vocabulary(path: Path, errors: str = "strict") -> Vocabulary:
     """Reads a JSON list or object, or a word per line, perhaps with a tab and its count or id."""
     if ".json" in map(str.lower, path.suffixes):
         found = read_json(path)
         if not isinstance(found, list | dict):
             raise InputError(f"{path} must hold a list of words, or an object of words and ids")
         return found
-    return _from_lines(read_text(path).rstrip("\n \t").split("\n"), path)
+    return _from_lines(read_text(path, errors=errors).rstrip("\n \t").split("\n"), path)
 
 
 def _from_lines(lines: list[str], path: Path) -> list[str]:

@@ -16,15 +16,17 @@ from mindvec.vectors.word_vectors import WordVectors
 HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s*([0-9]{1,18})[ \t]+([0-9]{1,40})[ \t\r]*(?:\n|$)")
 """The line `rows dimensions` that starts both word2vec formats."""
 
+BAD_BYTES = "Save the file as UTF-8, or give --encoding_errors replace to read it as it is"
+
 _VALUES_AT_ONCE = 1 << 18
 
 
 class RowCollector:
     """Collects a file's rows in one growing buffer, whatever size the file's header claims."""
 
-    def __init__(self, path: Path, dimensions: int, escapes_bytes: bool = False) -> None:
-        self._path, self._dimensions, self._escapes_bytes = path, dimensions, escapes_bytes
-        self._escaped: list[str] = []
+    def __init__(self, path: Path, dimensions: int, errors: str) -> None:
+        self._path, self._dimensions, self._errors = path, dimensions, errors
+        self._damaged: list[str] = []
         self._words: list[str] = []
         self._values = bytearray()
 
@@ -38,19 +40,19 @@ class RowCollector:
             try:
                 self._words.append(key.decode())
             except UnicodeDecodeError:
-                if not self._escapes_bytes:
+                if self._errors == "strict":
                     raise InputError(
                         f"{self._path}, row {len(self) + 1}: the word {key[:50]!r} is not UTF-8. "
-                        "Save the file as UTF-8"
+                        f"{BAD_BYTES}"
                     ) from None
-                self._words.append(key.decode(errors="backslashreplace"))
-                self._escaped.append(self._words[-1])
+                self._words.append(key.decode(errors=self._errors))
+                self._damaged.append(self._words[-1])
 
     def vectors(self) -> WordVectors:
-        if self._escaped:
+        if self._damaged:
             notice(
-                f"Warning: {len(self._escaped)} word(s) of {self._path} are not UTF-8, and are "
-                f"spelled with escapes, such as {self._escaped[0]!r}"
+                f"Warning: {len(self._damaged)} word(s) of {self._path} are not UTF-8. Their bad "
+                f"bytes were replaced, as in {self._damaged[0]!r}"
             )
         matrix = np.frombuffer(self._values, "<f4").reshape(len(self), self._dimensions)
         return without_repeats(WordVectors(self._words, matrix), self._path)

@@ -30,13 +30,13 @@ def write_text_vectors(vectors: WordVectors, path: Path, header: bool = True) ->
             file.write(lines)
 
 
-def read_text_vectors(path: Path, limit: int | None = None) -> WordVectors:
+def read_text_vectors(path: Path, limit: int | None = None, errors: str = "strict") -> WordVectors:
     """Reads a text vector file, with or without a header. A repeated word keeps its first row."""
     most_rows = limit or sys.maxsize
     with opened(path) as (file, _):
         chunks = _whole_lines(file, path)
         first, line, expected, dimensions = _split_header(next(chunks, b""), path)
-        rows = RowCollector(path, dimensions)
+        rows = RowCollector(path, dimensions, errors)
         columns = min(dimensions, _LONGEST_LINE)  # no line holds more, and C could overflow
         for text in itertools.chain([first], chunks):
             keys, matrix, lines_taken = parse_rows(text, columns, most_rows - len(rows))
