@@ -58,7 +58,9 @@ def distillation(corpus: Path, folder: Path, seeds: int) -> None:
     for epochs in 1, 5:
         small = {"emb_size": SMALL, "train_epoch": epochs}
         found[f"Plain training, {epochs} epochs"] = mindvec.train(corpus, **small)
-        found[f"Distilled, {epochs} epochs"] = mindvec.train(corpus, teacher=folder, **small)
+    found["Distilled, 1 epoch"] = mindvec.train(
+        corpus, teacher=folder, emb_size=SMALL, train_epoch=1
+    )
     print_table(["", *SCORE_HEADINGS], [[n, *score_cells([score(v)])] for n, v in found.items()])
 
 
@@ -71,11 +73,14 @@ def probes(corpus: Path, folder: Path, seeds: int) -> None:
     for data in folder / "polarity.csv", make_foldoc(folder).subjects:
         for tuning in [], ["--l2sp=1"]:
             (found,) = evaluate("--vectors", folder / "run", "--probe", data, *tuning)
-            scores = (f"{result['score']:.3f}" for result in (found, found["baseline"]))
+            scores = (
+                f"{result['score']:.3f}"
+                for result in (found, found["baseline"], *found["baselines"].values())
+            )
             rows.append(
                 [data.stem, *(tuning or ["frozen"]), found["covered"], found["metric"], *scores]
             )
-    print_table(["", "Vectors", "Held out", "Metric", "Score", "Random vectors"], rows)
+    print_table(["", "Vectors", "Held out", "Metric", "Score", "Random vectors", "TF-IDF"], rows)
 
 
 if __name__ == "__main__":

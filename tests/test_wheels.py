@@ -183,6 +183,17 @@ for name in mindvec.__all__:
     assert result.stdout.split() == refused, result.stderr
 
 
+def test_the_gensim_layer_looks_up_and_refuses_to_train(lookup, run):
+    program = """
+import sys
+from mindvec.compat import KeyedVectors, Word2Vec
+print(KeyedVectors.load_word2vec_format(sys.argv[1]).vector_size)
+Word2Vec([["a", "b"]], min_count=1)
+"""
+    result = lookup("python", "-c", program, run / "vectors.txt")
+    assert (result.stdout, "Install the full package" in result.stderr) == ("16\n", True)
+
+
 def test_mindspore_alone_does_not_make_the_lookup_package_train(lookup):
     result = lookup(
         "python", "-c", "import sys; sys.modules['mindspore'] = sys; from mindvec import train"

@@ -11,6 +11,7 @@ from pathlib import Path
 from mindvec import compression
 from mindvec.errors import InputError
 from mindvec.files import make_folder, user_path
+from mindvec.installation import require_full_package
 from mindvec.progress import notice
 from mindvec.vectors.binary_format import write_binary_vectors
 from mindvec.vectors.fasttext_format import write_fasttext_vectors
@@ -111,6 +112,8 @@ def format_for(path: Path, format: str | None, dtype: str | None = None) -> str:
         raise InputError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
     if (path.is_dir() and format != "projector") or suffix == ".ckpt":
         raise InputError(f"--output must name the {format} file to write, not {path}")
+    if format == "mindir":
+        require_full_package("the mindir format")
     if is_compressed and format not in ("text", "binary", "glove"):
         raise InputError(f"the {format} format cannot be compressed, as the name {path} asks")
     if dtype and format != "mindvec":

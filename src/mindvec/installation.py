@@ -26,10 +26,14 @@ NOT_IN_LOOKUP = {
 _FULL_PACKAGE = "the full package mindvec, from its wheel or with `pip install .` in its source"
 
 
+def has_full_package() -> bool:
+    has_mindspore = "mindspore" in sys.modules or importlib.util.find_spec("mindspore")
+    return bool(has_mindspore) and not has_only_text_kernels()
+
+
 def require_full_package(feature: str) -> None:
     """Refuses a feature that would import MindSpore only after a wait or a write."""
-    has_mindspore = "mindspore" in sys.modules or importlib.util.find_spec("mindspore")
-    if not has_mindspore or has_only_text_kernels():
+    if not has_full_package():
         raise _not_installed(feature, "mindspore")
 
 

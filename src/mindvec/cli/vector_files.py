@@ -8,6 +8,7 @@ from pathlib import Path
 from mindvec import exporting, files
 from mindvec.cli.opening import first_rows
 from mindvec.errors import InputError
+from mindvec.installation import has_full_package
 from mindvec.progress import shown
 from mindvec.runs.run_folder import newest_checkpoint, open_checkpoint
 from mindvec.vectors import alignment
@@ -71,8 +72,9 @@ def _is_from_checkpoint(source: Path, format: str, arguments: Namespace) -> bool
     needs_ckpt = arguments.table not in (None, "input") or arguments.center_vectors is not None
     if needs_ckpt and not (has_ckpt or arguments.checkpoint_path):
         raise InputError(f"--table and --center_vectors need a checkpoint, and {source} has none")
-    # A model file of a finished run holds just what `load` gives, and so needs no MindSpore.
-    is_loaded = arguments.vectors or (format == "mindvec" and has_finished_vectors(source))
+    # Reading a checkpoint needs MindSpore, and a model file holds just what `load` gives.
+    avoids_ckpt = format == "mindvec" or not has_full_package()
+    is_loaded = arguments.vectors or (avoids_ckpt and has_finished_vectors(source))
     return bool(needs_ckpt or arguments.checkpoint_path or (has_ckpt and not is_loaded))
 
 

@@ -25,6 +25,7 @@ from mindvec.compat.sentences import (
 from mindvec.compat.settings import Arguments, checked_config, config_for
 from mindvec.corpus.vocabulary import Vocabulary
 from mindvec.errors import InputError
+from mindvec.installation import require_full_package
 from mindvec.kernels.layout import Floats
 from mindvec.progress import logged, notice
 
@@ -84,6 +85,7 @@ class Word2Vec(Arguments):
         self.total_train_time = self.running_training_loss = 0.0
         self.effective_min_count = min_count
         if sentences is not None or corpus_file is not None:
+            require_full_package("training a Word2Vec")
             corpus = sentences_of(sentences, corpus_file)
             corpus = list(corpus) if isinstance(corpus, Iterator) else corpus  # it is read twice
             self.build_vocab(corpus, trim_rule=trim_rule)
@@ -188,6 +190,7 @@ class Word2Vec(Arguments):
         The corpus is read once and counted, so the totals are not needed.
         """
         is_locked = np.any(getattr(self.wv, "vectors_lockf", 1) != 1)
+        require_full_package("Word2Vec.train")
         refuse("train", word_count=word_count, vectors_lockf=is_locked)
         if not len(self.wv):
             raise RuntimeError(
