@@ -84,7 +84,7 @@ def write_fasttext_vectors(vectors: WordVectors, path: Path) -> None:
     require_keys(vectors.words, "\\0", "fasttext")
     if not vectors.matrix.size or len(set(vectors.words)) < len(vectors):
         raise InputError("the fasttext format needs at least one word, and no word twice")
-    words, dimensions = vectors.matrix.shape
+    words, dimensions = vectors.table.shape
     buckets = _buckets_of(vectors)
     # gensim drops a word whose count is 0. Unknown counts fall along the rows.
     counts = np.arange(words, 0, -1) if vectors.counts is None else np.maximum(vectors.counts, 1)
