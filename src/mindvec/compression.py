@@ -1,4 +1,4 @@
-"""gzip, bzip2 and xz. The format is detected from the first bytes, since a pipe has no name."""
+"""gzip, bzip2, xz and zstd. The first bytes tell the format, since a pipe has no name."""
 
 from __future__ import annotations
 
@@ -7,17 +7,31 @@ import gzip
 import io
 import lzma
 import re
+import sys
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-ERRORS = OSError, EOFError, lzma.LZMAError, zlib.error
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
-WRITERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+ERRORS = OSError, EOFError, lzma.LZMAError, zlib.error, zstd.ZstdError
+
+WRITERS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": zstd.open,
+}
+
+# Large dumps, such as Reddit's, are written with `zstd --long=31`.
+_ZSTD_OPTIONS: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}
 
 
-def decompressed(file: io.BufferedReader) -> Any:
+def decompressed(file: Any) -> Any:
     start = file.peek(10)
     if start.startswith(b"\x1f\x8b"):
         return gzip.open(file)
@@ -25,6 +39,8 @@ def decompressed(file: io.BufferedReader) -> Any:
         return io.BufferedReader(_Streams(file, bz2.BZ2Decompressor))
     if start.startswith(b"\xfd7zXZ"):
         return io.BufferedReader(_Streams(file, lzma.LZMADecompressor))
+    if re.match(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18", start):  # or a skippable frame
+        return io.BufferedReader(_Streams(file, lambda: zstd.ZstdDecompressor(None, _ZSTD_OPTIONS)))
     return file
 
 

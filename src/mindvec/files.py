@@ -8,6 +8,7 @@ import contextlib
 import fcntl
 import glob
 import io
+import itertools
 import json
 import os
 import shutil
@@ -17,12 +18,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from mindvec import compression
+from mindvec import archives, compression
 from mindvec.errors import InputError, WriteError
 
 STANDARD_INPUT = Path("/dev/stdin")
 _PARTIAL, _WRITER_LOCK, _REPLACED = ".partial-", ".mindvec-writer", ".before-export-"
 CHUNK_BYTES = 1 << 20
+
+ENCODING_REMEDY = (
+    "Name its encoding with --encoding, such as utf-16, gbk or latin-1. If only a few bytes are "
+    "damaged, use --encoding_errors replace"
+)
+_MOST_MEMBERS_NAMED = 5
 
 # Limits on what must be in memory at once: one line or record, and a file that is read whole.
 MOST_LINE_CHARACTERS, MOST_FILE_CHARACTERS = 1 << 27, 1 << 28
@@ -36,15 +43,45 @@ def user_path(path: str | os.PathLike[str]) -> Path:
 
 
 @contextlib.contextmanager
-def opened(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-    """Gives a file's decompressed content, and the raw file. A read error names the path."""
+def opened_members(path: Path) -> Iterator[tuple[Iterator[tuple[str, Any]], IO[bytes]]]:
+    """Gives the name and the decompressed content of each file of an archive, and the raw file.
+
+    A file that is no archive is its own only member. A read error names the path.
+    """
     try:
         # Opening standard input by name would fail on a socket, and would rewind a file.
         is_input = path == STANDARD_INPUT
         with open(0 if is_input else path, "rb", closefd=not is_input) as raw:
-            yield compression.decompressed(raw), raw
-    except compression.ERRORS as error:
+            content = compression.decompressed(raw)
+            if members := archives.members(content, content is raw and raw.seekable()):
+                yield ((f"{path}/{n}", compression.decompressed(f)) for n, f in members), raw
+            else:
+                yield iter([(str(path), content)]), raw
+    except (*compression.ERRORS, *archives.ERRORS) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', '') or error}") from None
+
+
+@contextlib.contextmanager
+def opened(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    """Gives the decompressed content of a file or of an archive's only file, and the raw file."""
+    with opened_members(path) as (members, raw):
+        if not (first := next(members, None)):
+            raise InputError(f"{path} is an archive that holds no files")
+
+        def refuse_others() -> None:  # a tar archive shows its second file only after its first
+            if others := list(itertools.islice(members, _MOST_MEMBERS_NAMED - 1)):
+                names = ", ".join(name.removeprefix(f"{path}/") for name, _ in [first, *others])
+                raise InputError(
+                    f"{path} is an archive of several files, such as {names}. Unpack the archive, "
+                    "and name one of its files"
+                ) from None
+
+        try:
+            yield first[1], raw
+        except InputError:
+            refuse_others()
+            raise
+        refuse_others()
 
 
 def read_chunks(
@@ -53,48 +90,74 @@ def read_chunks(
     remedy: str = "Save it as UTF-8",
     on_bytes: Callable[[int], object] = lambda count: None,
     limits_lines: bool = True,
+    errors: str = "strict",
 ) -> Iterator[str]:
     """Yields a plain or compressed text file in chunks, with LF line ends and no byte-order mark.
 
     `on_bytes` is told how many more bytes of the file on disk have been read.
     """
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
-    line, line_length, position = 1, 0, 0
+    with opened(path) as (file, raw):
+        on_read = disk_progress(raw, on_bytes)
+        yield from decoded(file, str(path), encoding, remedy, on_read, limits_lines, errors)
+
+
+def disk_progress(raw: IO[bytes], on_bytes: Callable[[int], object]) -> Callable[[int], object]:
+    """Returns a callback that is told of decompressed bytes, and reports bytes on disk."""
+    position = 0
+
+    def report(_: int) -> None:
+        nonlocal position
+        on_bytes(count := max(raw.tell() - position, 0))
+        position += count
+
+    return report if raw.seekable() else on_bytes
+
+
+def decoded(
+    file: IO[bytes],
+    name: str,
+    encoding: str,
+    remedy: str,
+    on_read: Callable[[int], object],
+    limits_lines: bool,
+    errors: str,
+) -> Iterator[str]:
+    """Does the work of `read_chunks` on an open file. `errors` goes to Python's decoder."""
+    text_decoder = codecs.getincrementaldecoder(encoding)(errors)
+    decoder = io.IncrementalNewlineDecoder(text_decoder, translate=True)
+    line, line_length = 1, 0
     try:
-        with opened(path) as (file, raw):
-            while True:
-                data = file.read(CHUNK_BYTES)
-                if data.startswith(b"PK\x03\x04") and not position:
-                    raise InputError(f"{path} is a zip archive. Unpack it first")
-                text = decoder.decode(data, final=not data)
-                if "\0" in text:  # a binary file, or UTF-16 read as a narrower encoding
-                    line += text.count("\n", 0, text.index("\0"))
-                    remedy += ", or remove its NUL characters"
-                    raise UnicodeError
-                first_end, last_end = text.find("\n"), text.rfind("\n")
-                line_length += len(text) if first_end < 0 else first_end
-                if limits_lines and line_length > MOST_LINE_CHARACTERS:
-                    raise InputError(
-                        f"{path}, line {line}, is longer than the limit of "
-                        f"{MOST_LINE_CHARACTERS:,} characters"
-                    )
-                line_length = line_length if last_end < 0 else len(text) - last_end - 1
-                count = raw.tell() - position if raw.seekable() else len(data)
-                on_bytes(count)
-                position += count
-                line += text.count("\n")
-                yield text.replace("\ufeff", "")
-                if not data:
-                    return
+        while True:
+            data = file.read(CHUNK_BYTES)
+            text = decoder.decode(data, final=not data)
+            if "\0" in text:  # a binary file, or UTF-16 read as a narrower encoding
+                line += text.count("\n", 0, text.index("\0"))
+                remedy = remedy.partition(". ")[0] + ", or remove its NUL characters"
+                raise UnicodeError
+            first_end, last_end = text.find("\n"), text.rfind("\n")
+            line_length += len(text) if first_end < 0 else first_end
+            if limits_lines and line_length > MOST_LINE_CHARACTERS:
+                raise InputError(
+                    f"{name}, line {line}, is longer than the limit of "
+                    f"{MOST_LINE_CHARACTERS:,} characters"
+                )
+            line_length = line_length if last_end < 0 else len(text) - last_end - 1
+            on_read(len(data))
+            line += text.count("\n")
+            yield text.replace("\ufeff", "")
+            if not data:
+                return
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
             line += error.object.count(b"\n", 0, error.start)
-        raise InputError(f"{path}, line {line}, is not {encoding} text. {remedy}") from None
+        raise InputError(f"{name}, line {line}, is not {encoding} text. {remedy}") from None
 
 
-def read_text(path: Path, most_characters: int = MOST_FILE_CHARACTERS) -> str:
+def read_text(
+    path: Path, most_characters: int = MOST_FILE_CHARACTERS, errors: str = "strict"
+) -> str:
     chunks, length = [], 0
-    for chunk in read_chunks(path, limits_lines=False):
+    for chunk in read_chunks(path, limits_lines=False, errors=errors):
         if (length := length + len(chunk)) > most_characters:
             raise InputError(f"{path} is longer than the limit of {most_characters:,} characters")
         chunks.append(chunk)
@@ -116,8 +179,8 @@ def nested_too_deeply(place: str) -> InputError:
     return InputError(f"{place} is nested too deeply: the limit is about {levels:,} levels")
 
 
-def read_lines(path: Path) -> Iterator[str]:
-    return lines_of(read_chunks(path))
+def read_lines(path: Path, errors: str = "strict") -> Iterator[str]:
+    return lines_of(read_chunks(path, errors=errors))
 
 
 def lines_of(chunks: Iterable[str]) -> Iterator[str]:
