@@ -31,7 +31,7 @@ def evaluate(cli, tmp_path):
 
 
 def noisy_answers(gensim_data):
-    """Vectors that answer some of the questions, with gaps and with words in two cases."""
+    """Vectors that answer some of the questions, with gaps and with words in another case."""
     generator, rows = np.random.default_rng(0), {}
     for section in (gensim_data / "questions-words.txt").read_text().split(":")[1:]:
         words, offset = section.split()[1:], generator.normal(size=24)
@@ -42,8 +42,8 @@ def noisy_answers(gensim_data):
         for word in (gensim_data / name).read_text().split():
             rows.setdefault(word, generator.normal(size=24))
     for word in list(rows)[::7]:
-        rows[word.swapcase()] = rows[word] + 0.1 * generator.normal(size=24)
-    words = generator.permutation(list(rows)).tolist()
+        rows[word.swapcase()] = rows.pop(word)
+    words = generator.permutation(list({word.lower(): word for word in rows}.values())).tolist()
     return WordVectors(words, [rows[word] for word in words])
 
 

@@ -151,7 +151,7 @@ def test_the_tables_of_a_checkpoint(cli, corpus, tmp_path):
         (["--vocabulary=w.txt"], "x\ny", "no word of the vocabulary"),
         (["--vocabulary=w.txt"], "the\nnew york", "cannot hold the word 'new york'"),
         (["--vocabulary=w.txt", "--format=projector", "--padding= "], "the", "cannot hold"),
-        (["--vocabulary=w.json"], '{"the": 1, "007": 2}', "0 to 1, each once"),
+        (["--vocabulary=w.json"], '{"the": 1, "007": 3}', "0 to 1 or 1 to 2, each once"),
         (["--vocabulary=w.json"], '{"the": "1", "007": 0.0}', "must be the integers"),
     ],
 )

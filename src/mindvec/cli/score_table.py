@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from mindvec.progress import shown
+from mindvec.progress import notice, shown
 
 Result = dict[str, Any]
 
@@ -14,6 +14,10 @@ _BASELINES = {
     "cross_entropy": "unigram baseline",
     "nodes": "most frequent labels",
     "links": "common neighbours",
+}
+_GAPS = {
+    "unknown_words": "have no vector",
+    "restricted_words": "are left out by --restrict_vocab, although they have a vector",
 }
 
 
@@ -25,7 +29,15 @@ def print_table(groups: list[list[Result]]) -> None:
     kinds = max(10, *(len(row[1]) for row in rows))
     for name, kind, score, interval, covered in rows:
         line = f"{shown(name):{width}}  {kind:{kinds}}  {score:>7}  {interval:>16}  {covered:>15}"
-        print(line.rstrip())
+        print(line.rstrip(), flush=True)
+    for result in (result for group in groups for result in group):
+        for key, reason in _GAPS.items():
+            if gap := result.get(key):
+                vectors = f" in {result['vectors']}" if "vectors" in result else ""
+                notice(
+                    f"{result['file']}: {gap['count']:,} word(s) {reason}{vectors}, such as "
+                    f"{', '.join(map(repr, gap['examples']))}"
+                )
 
 
 def _rows(group: list[Result]) -> Iterator[tuple[str, str, str, str, str]]:

@@ -34,13 +34,13 @@ def score_analogies(lexicon: Lexicon, sections: Sections) -> tuple[Score, dict[s
 
 
 def are_correct(lexicon: Lexicon, questions: Rows) -> NDArray[np.bool_]:
-    asked, expected = questions[:, :3], questions[:, 3]
+    asked, words = questions[:, :3], lexicon.first_row[questions]  # in any letter case
     answers = np.zeros(len(questions), np.int64)
     for first in range(0, len(questions), _QUESTIONS_AT_ONCE):
         chunk = slice(first, first + _QUESTIONS_AT_ONCE)
         answers[chunk] = _answers(lexicon, asked[chunk])
     return np.asarray(
-        (lexicon.first_row[answers] == expected) & (asked != expected[:, None]).all(axis=1)
+        (lexicon.first_row[answers] == words[:, 3]) & (words[:, :3] != words[:, 3:]).all(axis=1)
     )
 
 
@@ -59,7 +59,7 @@ def _answers(lexicon: Lexicon, asked: Rows) -> Rows:
         added = own @ lexicon.unit(slice(first, first + width)).T
         subtracted = -added
         # A question's own words cannot be its answer, in any letter case.
-        is_own = words[:, None] == lexicon.first_row[first : first + width]
+        is_own = lexicon.first_row[words, None] == lexicon.first_row[first : first + width]
         added[is_own] = subtracted[is_own] = -np.inf
         for top in range(0, len(asked), height):
             chunk = slice(top, top + height)

@@ -60,7 +60,9 @@ def _score(lexicon: Lexicon, items: Sections | Pairs | SentencePairs) -> dict[st
         score, tfidf = score_sentences(lexicon.vectors, items, lexicon.rivals)
         return {"kind": "sentences", **asdict(score), "baselines": {"TF-IDF": asdict(tfidf)}}
     if isinstance(items, list):
-        return {"kind": "similarity", **asdict(score_similarity(lexicon, items))}
+        gaps = lexicon.gaps(word for pair in items for word in pair[:2])
+        return {"kind": "similarity", **asdict(score_similarity(lexicon, items)), **gaps}
     overall, by_section = score_analogies(lexicon, items)
     sections = [{"section": name, **asdict(score)} for name, score in by_section.items()]
-    return {"kind": "analogy", **asdict(overall), "sections": sections}
+    gaps = lexicon.gaps(word for part in items.values() for words in part for word in words)
+    return {"kind": "analogy", **asdict(overall), "sections": sections, **gaps}

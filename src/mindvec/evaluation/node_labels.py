@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mindvec.corpus.id_keys import id_key
 from mindvec.errors import InputError
-from mindvec.files import lines_of, read_chunks
+from mindvec.files import ENCODING_REMEDY, lines_of, read_chunks
 from mindvec.graphs.file_layout import COMMENT_MARKS, SPACES, NumberedLine, cells_of
 from mindvec.graphs.weights import BadEdge
 from mindvec.progress import notice
@@ -22,11 +22,12 @@ _MOST_TITLES = 5
 
 
 def read_node_labels(
-    path: Path, encoding: str = "utf-8", label_field: str = "label"
+    path: Path, encoding: str = "utf-8", label_field: str = "label", errors: str = "strict"
 ) -> dict[str, list[str]]:
     """Returns each node's labels, by the node's key. A node may have several lines or columns."""
-    remedy = "Name its encoding with --encoding, such as utf-16, gbk or latin-1"
-    lines = list(enumerate(lines_of(read_chunks(path, encoding, remedy)), 1))
+    lines = list(
+        enumerate(lines_of(read_chunks(path, encoding, ENCODING_REMEDY, errors=errors)), 1)
+    )
     rows = _without_header(_rows(lines, path), label_field, path)
     separator = _label_separator({cell for _, cells in rows for cell in cells[1:]})
     if separator:
@@ -95,7 +96,7 @@ def _without_header(rows: list[Row], label_field: str, path: Path) -> list[Row]:
     picked = []
     for number, cells in rows[(at or 0) + 1 :]:
         if len(cells) > len(names) and columns[-1] != len(names) - 1:
-            raise InputError(f"{path}, line {number}: it has more fields than the header")
+            raise InputError(f"{path}, line {number}: the line has more fields than the header")
         if cells != names:
             padded = cells + [""] * len(names)
             picked.append((number, [*(padded[c] for c in columns), *cells[len(names) :]]))

@@ -33,12 +33,12 @@ class _Layout(NamedTuple):
     has_header: bool
 
 
-def read_sentence_pairs(path: Path, lines: list[str]) -> SentencePairs | None:
+def read_sentence_pairs(path: Path, lines: list[str], errors: str) -> SentencePairs | None:
     """Returns the pairs in the file's lines, or None if it does not hold sentence pairs."""
     if path.name.count(".input.") == 1:  # SemEval keeps the ratings in a file of their own
         gold = path.with_name(path.name.replace(".input.", ".gs."))
         if gold.is_file():
-            rated = zip_longest(read_lines(gold), lines, fillvalue="")
+            rated = zip_longest(read_lines(gold, errors=errors), lines, fillvalue="")
             lines = [f"{rating}\t{line}" for rating, line in rated]
     for delimiter in "\t,;":
         try:
@@ -102,7 +102,7 @@ def _pairs(
     pairs, width = SentencePairs([], []), len(rows[0][1])
     if layout.has_header:
         line, header = rows.pop(0)
-        notice(f"{path}, line {line}: a header. The ratings are its {header[layout.rating]!r}")
+        notice(f"{path}, line {line}: a header. The rating is {header[layout.rating]!r}")
     for line, fields in rows:
         if delimiter != "\t" and any(fields[width:]):
             raise InputError(f"{path}, line {line}: a sentence with {delimiter!r} needs quotes")

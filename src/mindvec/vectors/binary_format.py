@@ -5,13 +5,23 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+import numpy as np
+
 from mindvec.errors import InputError
 from mindvec.files import CHUNK_BYTES, opened, publishing_bytes
-from mindvec.vectors.rows import HEADER, RowCollector, finite_chunks, require_finite, require_keys
+from mindvec.vectors.rows import (
+    HEADER,
+    NUMBER,
+    RowCollector,
+    finite_chunks,
+    require_finite,
+    require_keys,
+)
 from mindvec.vectors.word_vectors import WordVectors
 
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x1f]")
-_NUMBER = re.compile(rb"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_MOST_BYTES_AFTER_SPACE = 255  # of a key that holds spaces
+_MORE_OF_KEY = re.compile(rb"[^\0-\x1f]{0,%d} " % (_MOST_BYTES_AFTER_SPACE - 1))
 _LONGEST_KEY = 1 << 22
 _MOST_DIMENSIONS = 1 << 20
 
@@ -33,7 +43,7 @@ def is_binary(start: bytes, path: Path) -> bool:
     body, dimensions = start[header.end() :], int(header[2])
     first_line, feed, _ = body.lstrip(b"\r\n").partition(b"\n")
     fields = first_line.split()[1 : None if feed else -1][-dimensions:]
-    if len(fields) >= min(dimensions, 8) and all(map(_NUMBER.fullmatch, fields)):
+    if len(fields) >= min(dimensions, 8) and all(map(NUMBER.fullmatch, fields)):
         return False
     is_text = "\ufffd" not in body.decode(errors="replace")[:-1] and not _CONTROL.search(body)
     return ".bin" in path.suffixes or not is_text
@@ -59,13 +69,17 @@ def read_binary_vectors(
         )
         wanted = min(expected, limit or expected)
         read_size = max(CHUNK_BYTES, row_bytes)  # so that a long row is not copied again and again
+        ahead = _MOST_BYTES_AFTER_SPACE + 1  # bytes to have read beyond a row, until the file ends
         while len(rows) < wanted:
             space = data.find(b" ", at, at + _LONGEST_KEY)
-            if 0 <= space < len(data) - row_bytes:
+            if 0 <= space < len(data) - row_bytes - ahead:
+                if more_of_key := _MORE_OF_KEY.match(data, space + 1):
+                    space = _end_of_key(data, space, more_of_key.end(), row_bytes)
                 key, at = data[at:space].removeprefix(b"\n"), space + 1 + row_bytes
                 rows.add([key], data[space + 1 : at])
-            elif (space >= 0 or len(data) - at < _LONGEST_KEY) and (more := file.read(read_size)):
-                data, at = data[at:] + more, 0
+            elif ahead and (space >= 0 or len(data) - at < _LONGEST_KEY):
+                more = file.read(read_size)
+                data, at, ahead = data[at:] + more, 0, ahead if more else 0
             else:
                 raise InputError(
                     f"{path} should have {expected} rows, but has {len(rows)}: row "
@@ -76,3 +90,24 @@ def read_binary_vectors(
     vectors = rows.vectors()
     require_finite(vectors, path)
     return vectors
+
+
+def _end_of_key(data: bytes, first_space: int, text_end: int, row_bytes: int) -> int:
+    """Returns which space ends a key, where the bytes after its first space could be more text.
+
+    Text, or floats read from a wrong offset, give absurd values: a float whose last byte is a space
+    is about 1e-19. A line feed after the row decides between spaces that are equally likely.
+    """
+
+    def likelihood(space: int) -> tuple[bool, bool]:
+        sizes = np.abs(np.frombuffer(data, "<f4", row_bytes // 4, space + 1))
+        is_usual = bool(((sizes == 0) | ((sizes > 1e-15) & (sizes < 1e9))).all())
+        return is_usual, is_usual and data.startswith(b"\n", space + 1 + row_bytes)
+
+    text = data[first_space : min(text_end, len(data) - row_bytes)]
+    try:
+        text.decode()
+    except UnicodeDecodeError as error:
+        text = text[: error.start]
+    spaces = [first_space + found.start() for found in re.finditer(b" ", text)]
+    return max(spaces, key=likelihood) if spaces[1:] else first_space

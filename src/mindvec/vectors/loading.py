@@ -1,4 +1,4 @@
-"""Opens vectors, wherever and however they are kept."""
+"""Loads vectors from a run folder, or from a file of any supported format."""
 
 from __future__ import annotations
 
@@ -19,15 +19,11 @@ from mindvec.run_ids import files_of_run, places_of, run_settings
 from mindvec.vectors import model_file, npy_format, recommender, unseen_words
 from mindvec.vectors.binary_format import is_binary, read_binary_vectors
 from mindvec.vectors.fasttext_format import is_fasttext, read_fasttext_vectors
+from mindvec.vectors.other_files import refuse_archives_of_arrays
 from mindvec.vectors.tensor_file import is_tensor_file
 from mindvec.vectors.text_format import read_text_vectors
 from mindvec.vectors.unseen_words import UnseenWords
 from mindvec.vectors.word_vectors import WordVectors
-
-_OTHER_KINDS = {
-    b"\x80": "a pickle, which can run code and is never opened. Use gensim's save_word2vec_format",
-    b"PK\x03\x04": "a zip archive. Unpack it, and give the vector file inside",
-}
 
 
 def load(
@@ -36,7 +32,8 @@ def load(
     """Reads a run folder or a vector file, or only its first `limit` rows.
 
     The file is a whole model, word2vec text or binary, GloVe, or fastText .vec or .bin; or .npy
-    with its word list. Its content says which.
+    with its word list. The content decides the format. With `encoding_errors="replace"`, a byte
+    of a word that is not UTF-8 becomes U+FFFD.
     """
     path = user_path(path)
     if limit is not None and limit < 1:
@@ -143,6 +140,7 @@ def _unseen_words(path: Path) -> UnseenWords | None:
 def _read(path: Path, limit: int | None, errors: str) -> WordVectors:
     if not path.is_file():  # a pipe can be opened only once
         return read_text_vectors(path, limit, errors)
+    refuse_archives_of_arrays(path)
     with opened(path) as (file, raw):
         start, is_compressed = file.read(CHUNK_BYTES), file is not raw
     if is_tensor_file(start):  # first, because it may start with any byte
@@ -155,9 +153,11 @@ def _read(path: Path, limit: int | None, errors: str) -> WordVectors:
         raise InputError(f"cannot read the model in {path}: the start of the file is damaged")
     if is_fasttext(start):
         return read_fasttext_vectors(path, limit)
-    for magic, kind in _OTHER_KINDS.items():
-        if start.startswith(magic):
-            raise InputError(f"{path} is {kind}")
+    if start.startswith(b"\x80"):
+        raise InputError(
+            f"{path} is a pickle, which can run code and is never opened. Save the vectors with "
+            "gensim's save_word2vec_format"
+        )
     if start.startswith(npy_format.MAGIC):
         return npy_format.read_npy_vectors(path, limit, errors)
     return (read_binary_vectors if is_binary(start, path) else read_text_vectors)(

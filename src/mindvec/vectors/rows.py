@@ -16,7 +16,9 @@ from mindvec.vectors.word_vectors import WordVectors
 HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s*([0-9]{1,18})[ \t]+([0-9]{1,40})[ \t\r]*(?:\n|$)")
 """The line `rows dimensions` that starts both word2vec formats."""
 
-BAD_BYTES = "Save the file as UTF-8, or give --encoding_errors replace to read it as it is"
+NUMBER = re.compile(rb"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
+
+BAD_BYTES = "Save the file as UTF-8. If only a few bytes are bad, use --encoding_errors replace"
 
 _VALUES_AT_ONCE = 1 << 18
 

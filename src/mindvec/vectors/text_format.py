@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import io
 import itertools
 import re
+import statistics
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,10 +15,14 @@ from mindvec.errors import InputError
 from mindvec.files import CHUNK_BYTES, opened, publishing_bytes
 from mindvec.kernels.text_rows import parse_rows, print_rows
 from mindvec.parallel import parallel_map
-from mindvec.vectors.rows import HEADER, RowCollector, finite_chunks, require_keys
+from mindvec.progress import notice
+from mindvec.vectors.other_files import quoted, seeming_kind
+from mindvec.vectors.rows import HEADER, NUMBER, RowCollector, finite_chunks, require_keys
 from mindvec.vectors.word_vectors import WordVectors
 
 _LONGEST_LINE = 1 << 26
+_ROWS_EXAMINED = 16
+_VALUE = re.compile(NUMBER.pattern + rb"|[+-]?(nan|inf)", re.IGNORECASE)
 
 
 def write_text_vectors(vectors: WordVectors, path: Path, header: bool = True) -> None:
@@ -45,15 +51,19 @@ def read_text_vectors(path: Path, limit: int | None = None, errors: str = "stric
             if len(rows) == most_rows:
                 break
             if lines_taken < text.count(b"\n"):
+                bad = text.split(b"\n")[lines_taken]
                 promised = expected and f" (its header promises {expected} rows; {len(rows)} found)"
                 raise InputError(
                     f"{path}, line {line}: row {len(rows) + 1} should be a word and {dimensions} "
-                    f"finite numbers, separated by single spaces{promised or ''}"
+                    f"finite number(s), but is {quoted(bad)}{promised or ''}"
+                    f"{'' if rows else seeming_kind(bad)}"
                 )
     is_cut_by_limit = len(rows) == most_rows <= (expected or 0)
     if not rows or not (expected in (None, len(rows)) or is_cut_by_limit):
         raise InputError(f"{path} should have {expected or 'some'} rows, but has {len(rows)}")
-    return rows.vectors()
+    vectors = rows.vectors()
+    _warn_of_numbers_in_words(vectors, path)
+    return vectors
 
 
 def _split_header(text: bytes, path: Path) -> tuple[bytes, int, int | None, int]:
@@ -61,18 +71,63 @@ def _split_header(text: bytes, path: Path) -> tuple[bytes, int, int | None, int]
     text = text.removeprefix(b"\xef\xbb\xbf")
     if not text.strip():
         raise InputError(f"{path} is empty")
-    if b"\0 \0" in text[:4096].partition(b"\n")[0]:  # a space in UTF-16
+    if re.search(rb"\0[ \t]\0", text[:4096].partition(b"\n")[0]):  # a space or tab in UTF-16
         raise InputError(f"{path}, line 1, is not utf-8 text. Save it as UTF-8")
-    if header := HEADER.match(text):
-        top = text[header.end() :], 1 + header[0].count(b"\n"), int(header[1]), int(header[2])
-    else:
-        first_row = next(line for line in text.split(b"\n") if line.strip())
-        if re.match(rb"[^ ]+\t[-+]?\.?\d", first_row):
-            raise InputError(f"{path}, line 1, has a tab after its word. Use spaces instead")
-        top = text, 1, None, first_row.rstrip(b" \t\r").count(b" ")  # type: ignore[assignment]
-    if not top[3]:
-        raise InputError(f"{path} is not a vector file: line 1 has no space-separated values")
-    return top
+    if not (header := HEADER.match(text)):
+        dimensions = _dimensions(top := _first_rows(text), path)
+        if top[0] == [b"", *(b"%d" % column for column in range(max(dimensions, 2)))]:
+            return text.partition(b"\n")[2], 2, None, dimensions  # pandas numbers the columns
+        return text, 1, None, dimensions
+    text, line, dimensions = text[header.end() :], 1 + header[0].count(b"\n"), int(header[2])
+    fewest = min(map(_count_values, _first_rows(text)), default=0)
+    if not dimensions or fewest > dimensions:
+        raise InputError(
+            f"{path}, line {line}: the rows have {fewest} numbers after their word, but the header "
+            f"says {dimensions} dimensions"
+        )
+    return text, line, int(header[1]), dimensions
+
+
+def _first_rows(text: bytes) -> list[list[bytes]]:
+    """Returns the fields of the first lines. The first field is the word, or the start of it."""
+    lines = filter(None, (line.rstrip(b" \t\r\n") for line in io.BytesIO(text)))
+    top = itertools.islice(lines, _ROWS_EXAMINED)
+    # A word may hold a tab, but a tab before a number is a separator.
+    return [re.split(rb"\t* [ \t]*|\t+(?=[-+]?\.?\d)", line) for line in top]
+
+
+def _count_values(fields: list[bytes]) -> int:
+    return len(list(itertools.takewhile(_VALUE.fullmatch, reversed(fields[1:]))))
+
+
+def _dimensions(top: list[list[bytes]], path: Path) -> int:
+    """Returns how many values most of the first rows have, since a word may end in a number."""
+    dimensions = statistics.mode(map(_count_values, top))
+    line = b" ".join(top[0])
+    if not dimensions or (dimensions == 1 and all(len(fields) > 2 for fields in top)):
+        raise InputError(
+            f"{path} is not a vector file: line 1 should be a word and its values, but is "
+            f"{quoted(line)}{seeming_kind(line)}"
+        )
+    words = [fields[0] for fields in top]
+    if all(map(NUMBER.fullmatch, words)) and any(re.match(rb"-\d*\.\d*[1-9]", w) for w in words):
+        raise InputError(
+            f"{path} seems to be a matrix with no words: line 1 is {quoted(line)}. Start each line "
+            "with its word"
+        )
+    return dimensions
+
+
+def _warn_of_numbers_in_words(vectors: WordVectors, path: Path) -> None:
+    """Such a word, like `apollo 11`, cannot be told from a row that has a value too many."""
+    if " " not in "".join(vectors.words):
+        return
+    ends = ((word, word.rpartition(" ")[2]) for word in vectors.words if " " in word)
+    if words := [word for word, end in ends if _VALUE.fullmatch(end.encode())]:
+        notice(
+            f"Warning: {len(words):,} word(s) of {path} end in a number, such as "
+            f"{words[0][:60]!r}. The last {vectors.dimensions} numbers of a row are its vector"
+        )
 
 
 def _whole_lines(file: IO[bytes], path: Path) -> Iterator[bytes]:

@@ -57,22 +57,36 @@ bool parse_floats(const char* at, const char* end, int64_t count, float* values)
   return at == end;
 }
 
-// Returns the end of the key, or null. A key may hold spaces, but one that ends in a space or a
-// number is more likely a doubled space or a row that is too long.
-const char* parse_row(const char* begin, const char* end, int64_t dimensions, float* values) {
-  const char* key_end = std::find(begin, end, ' ');
-  if (parse_floats(key_end, end, dimensions, values)) return key_end;
-  const int64_t spaces_in_key = std::count(begin, end, ' ') - dimensions;
-  if (spaces_in_key < 1) return nullptr;
-  const char* last_space = nullptr;
-  for (int64_t k = 0; k < spaces_in_key; ++k) {
-    last_space = key_end;
-    key_end = std::find(key_end + 1, end, ' ');
+bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
+
+struct Key {
+  const char *begin, *end;  // `end` is null if the line is not a row
+};
+
+// The general form of a row: its last `count` fields are the values, after any spaces and tabs,
+// and all that comes before them is the key, which may hold spaces or be one.
+Key parse_last_fields(const char* begin, const char* end, int64_t count, float* values) {
+  const char *at = end, *first_value = end;
+  for (int64_t k = 0; k < count; ++k) {
+    while (at > begin && !is_blank(at[-1])) --at;
+    if (at == begin) return {};
+    first_value = at;
+    while (at > begin && is_blank(at[-1])) --at;
   }
-  char* number_end;
-  std::strtod(last_space + 1, &number_end);  // this also takes nan and inf
-  if (last_space + 1 == key_end || number_end == key_end) return nullptr;
-  return parse_floats(key_end, end, dimensions, values) ? key_end : nullptr;
+  const Key key =
+      at == begin ? Key{begin, first_value - 1} : Key{std::find_if_not(begin, at, is_blank), at};
+  for (int64_t k = 0; k < count; ++k) {
+    at = parse_float(std::find_if_not(at, end, is_blank), values + k);
+    if (!at || (at != end && !is_blank(*at))) return {};
+  }
+  return key;
+}
+
+// Nearly every file has single spaces and no space in a key, which takes only one pass.
+Key parse_row(const char* begin, const char* end, int64_t dimensions, float* values) {
+  const char* key_end = std::find(begin, end, ' ');
+  if (parse_floats(key_end, end, dimensions, values)) return {begin, key_end};
+  return parse_last_fields(begin, end, dimensions, values);
 }
 
 }  // namespace
@@ -92,10 +106,10 @@ MINDVEC_API int64_t mindvec_parse_rows(const char* text, int64_t size, int64_t d
     const char* end = feed;
     while (end > begin && (end[-1] == ' ' || end[-1] == '\t' || end[-1] == '\r')) --end;
     if (end > begin) {
-      const char* const key_end = parse_row(begin, end, dimensions, values + rows * dimensions);
-      if (!key_end) break;
-      keys[2 * rows] = begin - text;
-      keys[2 * rows++ + 1] = key_end - text;
+      const Key key = parse_row(begin, end, dimensions, values + rows * dimensions);
+      if (!key.end) break;
+      keys[2 * rows] = key.begin - text;
+      keys[2 * rows++ + 1] = key.end - text;
     }
     begin = feed + 1;
   }
