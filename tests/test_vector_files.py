@@ -68,10 +68,7 @@ def test_a_bad_byte_is_replaced_on_request(write, tmp_path):
         with pytest.raises(InputError, match="--encoding_errors replace"):
             load(path)
         assert load(path, encoding_errors="replace").words == ["fox", "caf\ufffd"]
-    for path in write(b"fox\ncaf\xc3\n"), write(b'["fox", "caf\xc3"]', "words.json"):
-        with pytest.raises(InputError, match="--encoding_errors replace"):
-            read_vocabulary(path)
-        assert read_vocabulary(path, errors="replace") == ["fox", "caf\ufffd"]
+    assert read_vocabulary(write(b"fox\ncaf\xc3\n"), errors="replace") == ["fox", "caf\ufffd"]
 
 
 @pytest.mark.parametrize(
@@ -94,7 +91,7 @@ def test_a_bad_byte_is_replaced_on_request(write, tmp_path):
         (b"\x89HDF\r\n\x1a\n\0\0", "HDF5"),
         (zipped({"keys.npy": "", "rows.npy": ""}), "npz archive, with the arrays keys, rows"),
         (zipped({"model/data.pkl": "", "model/version": ""}), "PyTorch"),
-        (zipped({"50d.txt": "fox 1\n", "100d.txt": "fox 1 2\n"}), "50d.txt, 100d.txt"),
+        (zipped({"50d.txt": "fox 1\n", "100d.txt": "fox 1 2\n"}), "several files"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",
 )

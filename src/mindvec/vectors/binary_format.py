@@ -42,7 +42,7 @@ def is_binary(start: bytes, path: Path) -> bool:
         return False
     body, dimensions = start[header.end() :], int(header[2])
     first_line, feed, _ = body.lstrip(b"\r\n").partition(b"\n")
-    fields = first_line.split()[1 : None if feed else -1][-dimensions:]
+    fields = first_line.replace(b",", b" ").split()[1 : None if feed else -1][-dimensions:]
     if len(fields) >= min(dimensions, 8) and all(map(NUMBER.fullmatch, fields)):
         return False
     is_text = "\ufffd" not in body.decode(errors="replace")[:-1] and not _CONTROL.search(body)
@@ -96,13 +96,17 @@ def _end_of_key(data: bytes, first_space: int, text_end: int, row_bytes: int) ->
     """Returns which space ends a key, where the bytes after its first space could be more text.
 
     Text, or floats read from a wrong offset, give absurd values: a float whose last byte is a space
-    is about 1e-19. A line feed after the row decides between spaces that are equally likely.
+    is about 1e-19. Between spaces that give usual values, a line feed or a word after the row
+    decides.
     """
 
-    def likelihood(space: int) -> tuple[bool, bool]:
+    def likelihood(space: int) -> tuple[bool, ...]:
         sizes = np.abs(np.frombuffer(data, "<f4", row_bytes // 4, space + 1))
-        is_usual = bool(((sizes == 0) | ((sizes > 1e-15) & (sizes < 1e9))).all())
-        return is_usual, is_usual and data.startswith(b"\n", space + 1 + row_bytes)
+        if not ((sizes == 0) | ((sizes > 1e-15) & (sizes < 1e9))).all():
+            return (False,)
+        after = data[space + 1 + row_bytes : space + 65 + row_bytes].partition(b" ")[0]
+        next_key = after.decode(errors="replace")[: 16 if len(after) == 64 else None]
+        return True, next_key.startswith("\n"), next_key.isprintable() and "\ufffd" not in next_key
 
     text = data[first_space : min(text_end, len(data) - row_bytes)]
     try:

@@ -92,10 +92,12 @@ def require_finite(vectors: WordVectors, path: Path) -> None:
 
 def require_keys(words: list[str], forbidden: str, format_name: str) -> None:
     """Refuses a word that is empty or has a line break, a surrogate or a `forbidden` character."""
-    is_bad = re.compile(f"[{forbidden}\\n\\r\\ud800-\\udfff]").search
+    # With no header to give the dimensions, a number after a tab would be read as a value.
+    numbered = r"|\t[-+.\d]" if format_name == "glove" else ""
+    is_bad = re.compile(f"[{forbidden}\\n\\r\\ud800-\\udfff]{numbered}").search
     if words and words[0].startswith("\ufeff") and format_name == "glove":
         bad: str | None = words[0]  # it would be read as a byte-order mark
-    elif all(words) and not is_bad("".join(words)):
+    elif all(words) and not is_bad("_".join(words)):
         return
     else:
         bad = next(word for word in words if not word or is_bad(word))

@@ -71,16 +71,18 @@ def _split_header(text: bytes, path: Path) -> tuple[bytes, int, int | None, int]
     text = text.removeprefix(b"\xef\xbb\xbf")
     if not text.strip():
         raise InputError(f"{path} is empty")
-    if re.search(rb"\0[ \t]\0", text[:4096].partition(b"\n")[0]):  # a space or tab in UTF-16
+    first_line = text[: text.find(b"\n") + 1]
+    if text.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0 \0" in first_line[:4096]:  # UTF-16
         raise InputError(f"{path}, line 1, is not utf-8 text. Save it as UTF-8")
+    names = first_line.split() if text.startswith((b" 0 1", b"\t0\t1")) else []
+    if names and names == [b"%d" % column for column in range(len(names))]:
+        return text[len(first_line) :], 2, None, len(names)  # pandas numbers its columns
     if not (header := HEADER.match(text)):
-        dimensions = _dimensions(top := _first_rows(text), path)
-        if top[0] == [b"", *(b"%d" % column for column in range(max(dimensions, 2)))]:
-            return text.partition(b"\n")[2], 2, None, dimensions  # pandas numbers the columns
-        return text, 1, None, dimensions
+        return text, 1, None, _dimensions(_first_lines(text), path)
     text, line, dimensions = text[header.end() :], 1 + header[0].count(b"\n"), int(header[2])
-    fewest = min(map(_count_values, _first_rows(text)), default=0)
-    if not dimensions or fewest > dimensions:
+    top = _first_lines(text)
+    fewest = min(map(_count_values, top), default=0)
+    if not dimensions or (fewest > dimensions and top[0].count(b" ") != dimensions):
         raise InputError(
             f"{path}, line {line}: the rows have {fewest} numbers after their word, but the header "
             f"says {dimensions} dimensions"
@@ -88,28 +90,27 @@ def _split_header(text: bytes, path: Path) -> tuple[bytes, int, int | None, int]
     return text, line, int(header[1]), dimensions
 
 
-def _first_rows(text: bytes) -> list[list[bytes]]:
-    """Returns the fields of the first lines. The first field is the word, or the start of it."""
-    lines = filter(None, (line.rstrip(b" \t\r\n") for line in io.BytesIO(text)))
-    top = itertools.islice(lines, _ROWS_EXAMINED)
-    # A word may hold a tab, but a tab before a number is a separator.
-    return [re.split(rb"\t* [ \t]*|\t+(?=[-+]?\.?\d)", line) for line in top]
+def _first_lines(text: bytes) -> list[bytes]:
+    lines = (line.rstrip(b" \t\r\n").lstrip(b" ") for line in io.BytesIO(text))
+    return list(itertools.islice(filter(None, lines), _ROWS_EXAMINED))
 
 
-def _count_values(fields: list[bytes]) -> int:
+def _count_values(line: bytes) -> int:
+    """Counts the numbers that end a line. The first field is the word, even if it is a number."""
+    fields = re.split(rb"[ \t]+", line)
     return len(list(itertools.takewhile(_VALUE.fullmatch, reversed(fields[1:]))))
 
 
-def _dimensions(top: list[list[bytes]], path: Path) -> int:
+def _dimensions(top: list[bytes], path: Path) -> int:
     """Returns how many values most of the first rows have, since a word may end in a number."""
-    dimensions = statistics.mode(map(_count_values, top))
-    line = b" ".join(top[0])
-    if not dimensions or (dimensions == 1 and all(len(fields) > 2 for fields in top)):
+    dimensions, line = statistics.mode(map(_count_values, top)), top[0]
+    are_rated_pairs = all(row.count(b" ") != 1 and len(row.split()) > 2 for row in top)
+    if not dimensions or (dimensions == 1 and are_rated_pairs):
         raise InputError(
             f"{path} is not a vector file: line 1 should be a word and its values, but is "
             f"{quoted(line)}{seeming_kind(line)}"
         )
-    words = [fields[0] for fields in top]
+    words = [re.split(rb"[ \t]", row, maxsplit=1)[0] for row in top]
     if all(map(NUMBER.fullmatch, words)) and any(re.match(rb"-\d*\.\d*[1-9]", w) for w in words):
         raise InputError(
             f"{path} seems to be a matrix with no words: line 1 is {quoted(line)}. Start each line "
