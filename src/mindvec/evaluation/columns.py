@@ -12,6 +12,7 @@ from mindvec.evaluation.sentence_files import NUMBER, WORD_NAME
 from mindvec.progress import notice
 
 MAX_TITLE_ROWS = 4
+_MOST_COLUMNS = 1000  # a longer line is text
 NO_RATING = {"na", "n/a", "nan", "null", "none", "?", "-"}
 
 # These patterns match a column's name in lower case, with only its letters and digits.
@@ -45,7 +46,7 @@ def by_header(rows: list[Row], delimiter: str | None, path: Path) -> Table | Non
     """Returns the columns that a header names, or None if the rows have no header."""
     for at, (line, names) in enumerate(rows[: MAX_TITLE_ROWS + 1]):
         body = [row for row in rows[at + 1 :] if row.fields != names]
-        if len(names) < 3 or not body:
+        if not 3 <= len(names) <= _MOST_COLUMNS or not body:
             continue
         is_wider = all(len(row.fields) == len(names) + 1 for row in body)
         if is_wider and _are_row_numbers(body):  # R writes no name above its row names
@@ -92,21 +93,22 @@ def _analogies(
 def _pairs(names: list[str], body: list[Row], place: str) -> list[Row] | None:
     words = [at for at, name in enumerate(names) if WORD_NAME.fullmatch(name)]
     rated = [at for pattern in _RATINGS for at in _named(pattern, names)]
+    numbered = _named(_RATER, names)
     if len(words) != 2:
         is_data = any(NUMBER.fullmatch(name) or name.lower() in NO_RATING for name in names[:3])
         is_as_wide = any(len(row.fields) == len(names) for row in body)
         if (names[0] and is_data) or not (is_as_wide or rated):
             return None
-        free = [at for at in _unlabelled(names) if at not in rated[:1] + _named(_RATER, names)]
-        words = free[_has_index(body) and 0 in free and len(free) > 2 + (not rated) :][:2]
+        free = [at for at in _unlabelled(names) if at not in rated[:1] + numbered]
+        if 0 in free and len(free) > (2 if rated else 3) and _has_index(body):
+            free.remove(0)
+        words = free[:2]
         if len(names) == 3 and len(words) < 2:
             words = [0, 1]
     numeric = [at for at in range(len(names)) if at not in words and _is_numeric(body, at)]
-    if len(words) != 2 or not (later := [at for at in rated if at in numeric] + numeric):
-        return None
-    known = rated + _named(_RATER, names)
-    rating = next((at for at in later if at in known or at > words[1]), None)
-    if rating is None:
+    candidates = [*rated, *range(max(words, default=0), len(names)), *numbered]
+    rating = next((at for at in candidates if at in numeric), None)
+    if len(words) != 2 or rating is None:
         return None
     raters = [
         at for at in numeric if _rater(names[at]) and _rater(names[at]) == _rater(names[rating])
