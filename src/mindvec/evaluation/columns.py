@@ -95,7 +95,8 @@ def _pairs(names: list[str], body: list[Row], place: str) -> list[Row] | None:
     rated = [at for pattern in _RATINGS for at in _named(pattern, names)]
     numbered = _named(_RATER, names)
     if len(words) != 2:
-        is_data = any(NUMBER.fullmatch(name) or name.lower() in NO_RATING for name in names[:3])
+        checked = names[:3] if rated else names  # raters may be named by their numbers
+        is_data = any(NUMBER.fullmatch(name) or name.lower() in NO_RATING for name in checked)
         is_as_wide = any(len(row.fields) == len(names) for row in body)
         if (names[0] and is_data) or not (is_as_wide or rated):
             return None

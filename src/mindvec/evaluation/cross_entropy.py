@@ -135,7 +135,7 @@ def _summed_nats(model: Predictor, priors: Floats, bags: Ids, asked: Any, target
 
 
 def _summed_path_nats(model: Predictor, bags: Ids, asked: Any, targets: Ids) -> float:
-    """The same for hierarchical softmax, where p is the product of the branches' probabilities."""
+    """Returns the summed -log p under hierarchical softmax, where p multiplies along a path."""
     nodes, signs = HuffmanTree.from_counts(model.vocabulary.seen_counts).paths()
     rows_per_target = max(nodes.shape[1], bags.shape[1])
     height, nats = max(1, _LOGITS_AT_ONCE // (rows_per_target * model.outputs.shape[1])), 0.0

@@ -48,8 +48,9 @@ class Earlier:
         rows = np.array([vectors.index(w) if w in vectors else -1 for w in vocabulary.words])
         if (rows < 0).all():
             raise InputError(
-                f"{self.path} has no word of the text. It starts with {vectors.words[:3]}, and the "
-                f"text's commonest are {vocabulary.words[:3]}. Check their case and the tokenizer"
+                f"{self.path} has no word of the text. Its first words are {vectors.words[:3]}, and "
+                f"the text's most frequent words are {vocabulary.words[:3]}. Check the letter case "
+                "and the tokenizer"
             )
         share = vocabulary.counts[rows >= 0].sum() / vocabulary.counts.sum()
         notice(
@@ -74,7 +75,7 @@ def read_earlier(spec: Settings, wants_pre_trained: bool) -> dict[str, Earlier]:
 def inherited_phrases(
     pre_trained: Earlier | None, folder: RunFolder, ranks: Ranks
 ) -> Phrases | None:
-    """Rank 0 has them from the pre-trained vectors, or on resuming from the run folder."""
+    """Returns the phrases of the pre-trained vectors, or on resuming those of the run folder."""
     listed = None
     if pre_trained:
         listed = pre_trained.vectors.phrases and pre_trained.vectors.phrases.tsv
@@ -137,7 +138,7 @@ def _finite_vectors(path: Path, spec: Settings) -> WordVectors:
 
 
 def _without_spaced_words(vectors: WordVectors, path: Path) -> WordVectors:
-    """No text has such a token, and vectors.txt could not hold it."""
+    """Drops the words that hold whitespace, which no text has and vectors.txt cannot hold."""
     kept = [row for row, word in enumerate(vectors.words) if word.split() == [word]]
     if len(kept) == len(vectors):
         return vectors

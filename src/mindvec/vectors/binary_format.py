@@ -21,7 +21,9 @@ from mindvec.vectors.word_vectors import WordVectors
 
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x1f]")
 _MOST_BYTES_AFTER_SPACE = 255  # of a key that holds spaces
-_MORE_OF_KEY = re.compile(rb"[^\0-\x1f]{0,%d} " % (_MOST_BYTES_AFTER_SPACE - 1))
+_MORE_OF_KEY = re.compile(
+    rb"(?![\x80-\xc1])[^\0-\x1f\xc0\xc1\xf5-\xff]{0,%d} " % _MOST_BYTES_AFTER_SPACE
+)
 _LONGEST_KEY = 1 << 22
 _MOST_DIMENSIONS = 1 << 20
 
@@ -69,15 +71,14 @@ def read_binary_vectors(
         )
         wanted = min(expected, limit or expected)
         read_size = max(CHUNK_BYTES, row_bytes)  # so that a long row is not copied again and again
-        ahead = _MOST_BYTES_AFTER_SPACE + 1  # bytes to have read beyond a row, until the file ends
+        ahead = _MOST_BYTES_AFTER_SPACE + 2  # bytes to have read beyond a row, until the file ends
         while len(rows) < wanted:
-            space = data.find(b" ", at, at + _LONGEST_KEY)
-            if 0 <= space < len(data) - row_bytes - ahead:
-                if more_of_key := _MORE_OF_KEY.match(data, space + 1):
-                    space = _end_of_key(data, space, more_of_key.end(), row_bytes)
-                key, at = data[at:space].removeprefix(b"\n"), space + 1 + row_bytes
-                rows.add([key], data[space + 1 : at])
-            elif ahead and (space >= 0 or len(data) - at < _LONGEST_KEY):
+            keys, values, at = _whole_rows(
+                data, at, len(data) - ahead, row_bytes, wanted - len(rows)
+            )
+            if keys:
+                rows.add(keys, values)
+            elif ahead and len(data) - at < _LONGEST_KEY + row_bytes + ahead:
                 more = file.read(read_size)
                 data, at, ahead = data[at:] + more, 0, ahead if more else 0
             else:
@@ -92,6 +93,23 @@ def read_binary_vectors(
     return vectors
 
 
+def _whole_rows(
+    data: bytes, at: int, end: int, row_bytes: int, most_rows: int
+) -> tuple[list[bytes], bytes, int]:
+    """Returns the keys and values of the rows that lie in data[at:end], and where they end."""
+    keys, values = [], []
+    for _ in range(most_rows):
+        space = data.find(b" ", at, at + _LONGEST_KEY)
+        if not 0 <= space < end - row_bytes:
+            break
+        if more_of_key := _MORE_OF_KEY.match(data, space + 1):
+            space = _end_of_key(data, space, more_of_key.end(), row_bytes)
+        keys.append(data[at:space].removeprefix(b"\n"))
+        at = space + 1 + row_bytes
+        values.append(data[space + 1 : at])
+    return keys, b"".join(values), at
+
+
 def _end_of_key(data: bytes, first_space: int, text_end: int, row_bytes: int) -> int:
     """Returns which space ends a key, where the bytes after its first space could be more text.
 
@@ -99,6 +117,11 @@ def _end_of_key(data: bytes, first_space: int, text_end: int, row_bytes: int) ->
     is about 1e-19. Between spaces that give usual values, a line feed or a word after the row
     decides.
     """
+
+    text = data[first_space : min(text_end, len(data) - row_bytes)]
+    text = text.decode(errors="replace").partition("\ufffd")[0].encode()
+    if text.count(b" ") < 2:
+        return first_space
 
     def likelihood(space: int) -> tuple[bool, ...]:
         sizes = np.abs(np.frombuffer(data, "<f4", row_bytes // 4, space + 1))
@@ -108,10 +131,5 @@ def _end_of_key(data: bytes, first_space: int, text_end: int, row_bytes: int) ->
         next_key = after.decode(errors="replace")[: 16 if len(after) == 64 else None]
         return True, next_key.startswith("\n"), next_key.isprintable() and "\ufffd" not in next_key
 
-    text = data[first_space : min(text_end, len(data) - row_bytes)]
-    try:
-        text.decode()
-    except UnicodeDecodeError as error:
-        text = text[: error.start]
     spaces = [first_space + found.start() for found in re.finditer(b" ", text)]
-    return max(spaces, key=likelihood) if spaces[1:] else first_space
+    return max(spaces, key=likelihood)

@@ -99,7 +99,7 @@ def reordered(
     rows = [row for row, word in enumerate(words) if word in known and word != padding]
     missing = [word for word in words if word not in known and word not in special]
     if not rows:
-        raise InputError(f"no word of the vocabulary has a vector. It starts {listed[:3]}")
+        raise InputError(f"no word of the vocabulary has a vector. It starts with {listed[:3]}")
 
     has_unknown = unknown is not None and unknown in vectors
     fill = vectors[str(unknown)] if has_unknown else vectors.matrix.mean(axis=0, dtype=np.float64)

@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
+import numpy as np
+
 from mindvec.errors import InputError
 from mindvec.files import CHUNK_BYTES, opened, publishing_bytes
 from mindvec.kernels.text_rows import parse_rows, print_rows
@@ -22,6 +24,7 @@ from mindvec.vectors.word_vectors import WordVectors
 
 _LONGEST_LINE = 1 << 26
 _ROWS_EXAMINED = 16
+_UNLIKE_AN_ID = re.compile(rb"(-\d*|0?)\.\d*[1-9]")  # negative or below 1, and not whole
 _VALUE = re.compile(NUMBER.pattern + rb"|[+-]?(nan|inf)", re.IGNORECASE)
 
 
@@ -50,12 +53,12 @@ def read_text_vectors(path: Path, limit: int | None = None, errors: str = "stric
             line += lines_taken
             if len(rows) == most_rows:
                 break
-            if lines_taken < text.count(b"\n"):
+            if lines_taken < np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")):
                 bad = text.split(b"\n")[lines_taken]
                 promised = expected and f" (its header promises {expected} rows; {len(rows)} found)"
                 raise InputError(
                     f"{path}, line {line}: row {len(rows) + 1} should be a word and {dimensions} "
-                    f"finite number(s), but is {quoted(bad)}{promised or ''}"
+                    f"finite numbers, but is {quoted(bad)}{promised or ''}"
                     f"{'' if rows else seeming_kind(bad)}"
                 )
     is_cut_by_limit = len(rows) == most_rows <= (expected or 0)
@@ -111,7 +114,7 @@ def _dimensions(top: list[bytes], path: Path) -> int:
             f"{quoted(line)}{seeming_kind(line)}"
         )
     words = [re.split(rb"[ \t]", row, maxsplit=1)[0] for row in top]
-    if all(map(NUMBER.fullmatch, words)) and any(re.match(rb"-\d*\.\d*[1-9]", w) for w in words):
+    if all(map(NUMBER.fullmatch, words)) and any(map(_UNLIKE_AN_ID.match, words)):
         raise InputError(
             f"{path} seems to be a matrix with no words: line 1 is {quoted(line)}. Start each line "
             "with its word"

@@ -15,7 +15,7 @@ bool is_digit(char letter) { return unsigned(letter - '0') < 10; }
 // Reads a decimal number, and returns where it ends, or null if it is not a finite float32. The
 // text must not end with the number. std::from_chars takes floats only from GCC 11 on, and strtof
 // follows the locale. Digits past the 18th cannot change a float32.
-const char* parse_float(const char* at, float* value) {
+[[gnu::always_inline]] inline const char* parse_float(const char* at, float* value) {
   const bool is_negative = *at == '-';
   at += is_negative | (*at == '+');
   uint64_t digits = 0;
@@ -65,7 +65,8 @@ struct Key {
 
 // The general form of a row: its last `count` fields are the values, after any spaces and tabs,
 // and all that comes before them is the key, which may hold spaces or be one.
-Key parse_last_fields(const char* begin, const char* end, int64_t count, float* values) {
+[[gnu::noinline]] Key parse_last_fields(const char* begin, const char* end, int64_t count,
+                                        float* values) {
   const char *at = end, *first_value = end;
   for (int64_t k = 0; k < count; ++k) {
     while (at > begin && !is_blank(at[-1])) --at;
