@@ -55,7 +55,7 @@ def distillation(corpus: Path, folder: Path, seeds: int) -> None:
         f"The teacher, {LARGE} dimensions": teacher,
         "Its principal components": mindvec.WordVectors(teacher.words, centered @ axes),
     }
-    for epochs in 5, 1:
+    for epochs in 1, 5:
         small = {"emb_size": SMALL, "train_epoch": epochs}
         found[f"Plain training, {epochs} epochs"] = mindvec.train(corpus, **small)
     found["Distilled, 1 epoch"] = mindvec.train(
