@@ -21,14 +21,14 @@ from mindvec.vectors.word_vectors import WordVectors
 TestSets = dict[Path, Sections | Pairs | SentencePairs]
 
 
-def read_test_sets(path: Path) -> TestSets:
+def read_test_sets(path: Path, errors: str = "strict") -> TestSets:
     """Reads a file or a folder. A folder's other files, such as a README, only get a warning."""
     if not path.is_dir():
-        return {path: read_test_set(path)}
+        return {path: read_test_set(path, errors)}
     found: TestSets = {}
     for file in files_under(path):
         try:
-            found[file] = read_test_set(file)
+            found[file] = read_test_set(file, errors)
         except InputError as error:
             notice(f"Warning: skipped a file. {error}")
     if not found:
@@ -60,7 +60,9 @@ def _score(lexicon: Lexicon, items: Sections | Pairs | SentencePairs) -> dict[st
         score, tfidf = score_sentences(lexicon.vectors, items, lexicon.rivals)
         return {"kind": "sentences", **asdict(score), "baselines": {"TF-IDF": asdict(tfidf)}}
     if isinstance(items, list):
-        return {"kind": "similarity", **asdict(score_similarity(lexicon, items))}
+        gaps = lexicon.gaps(word for pair in items for word in pair[:2])
+        return {"kind": "similarity", **asdict(score_similarity(lexicon, items)), **gaps}
     overall, by_section = score_analogies(lexicon, items)
     sections = [{"section": name, **asdict(score)} for name, score in by_section.items()]
-    return {"kind": "analogy", **asdict(overall), "sections": sections}
+    gaps = lexicon.gaps(word for part in items.values() for words in part for word in words)
+    return {"kind": "analogy", **asdict(overall), "sections": sections, **gaps}
