@@ -266,3 +266,50 @@ def test_a_stored_model_opens_without_heavy_imports(python):
     """
     done = python("-c", program, Path(__file__).parent / "fixtures" / "compat" / "word2vec.model")
     assert done.stdout == "[7, 'new york', ('a', 1)] 2 (3, 4)\nnew york 3\nset()\n", done.stderr
+
+
+SENTENCES = [["a", "b", "c", "d"], ["d", "c", "a"]] * 50
+
+
+def test_a_generator_that_build_vocab_used_up_is_refused():
+    model, sentences = Word2Vec(min_count=1), iter(SENTENCES)
+    model.build_vocab(sentences)
+    with pytest.raises(TypeError, match="used it up"):
+        model.train(sentences, epochs=1)
+
+
+def test_an_assigned_output_table_is_trained_and_a_callback_may_reset_the_loss():
+    losses = []
+
+    class Resetting:
+        def on_epoch_end(self, model):
+            losses.append(model.get_latest_training_loss())
+            model.running_training_loss = 0.0
+
+    model = Word2Vec(min_count=1, sample=0, vector_size=4)
+    model.build_vocab(SENTENCES)
+    model.syn1neg = assigned = np.full((4, 4), 0.5, np.float32)
+    model.train(SENTENCES, epochs=3, compute_loss=True, callbacks=[Resetting()])
+    assert assigned.std() > 0
+    assert 0 < losses[2] < 1.2 * losses[0]
+
+
+def test_loading_a_whole_model_names_the_parts_that_are_left_out(tmp_path):
+    mindvec.WordVectors(["a"], [[1]], "words").save(tmp_path / "m.mindvec")
+    with pytest.warns(UserWarning, match="leaves out these parts .*tokenizer"):
+        assert KeyedVectors.load(tmp_path / "m.mindvec").to_mindvec().words == ["a"]
+
+
+def test_unicode_errors_reach_the_decoder(write):
+    path = write(b"1 1\ncaf\xe9 1\n", "v.txt")
+    assert KeyedVectors.load_word2vec_format(path, unicode_errors="ignore").index_to_key == ["caf"]
+    with pytest.raises(FileNotFoundError):
+        KeyedVectors.load_word2vec_format(path.with_name("none"))
+
+
+def test_stand_in_counts_do_not_become_frequency_weights(tmp_path):
+    plain = mindvec.WordVectors(map(str, range(50)), np.eye(50))
+    mindvec.export(plain, tmp_path / "v.txt")
+    counted = KeyedVectors.load_word2vec_format(tmp_path / "v.txt").to_mindvec()
+    rows = [vectors.text_vectors(["0 49"], weights="frequency") for vectors in (plain, counted)]
+    np.testing.assert_array_equal(*rows)

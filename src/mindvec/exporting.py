@@ -66,7 +66,7 @@ def export(
     """
     path = user_path(path)
     is_guessed, format = format is None, format_for(path, format, dtype)
-    parts = _parts_of(vectors)
+    parts = parts_of(vectors)
     if any(option is not None for option in (vocabulary, padding, unknown)):
         words = vectors.words if vocabulary is None else vocabulary
         vectors = reordered(vectors, words, padding, unknown)
@@ -82,13 +82,15 @@ def export(
             f"Warning: {path} is a word2vec text file, whatever its suffix {suffix} suggests. "
             f"The formats are {', '.join(FORMATS)}"
         )
-    kept = [part for part in _parts_of(vectors) if format in ("mindvec", _ALSO_KEPT_BY.get(part))]
+    if format == "fasttext" and _suffix_of(path) == ".ftz":
+        notice(f"Warning: {path} is a fastText .bin file, and is not quantised")
+    kept = [part for part in parts_of(vectors) if format in ("mindvec", _ALSO_KEPT_BY.get(part))]
     if lost := ", ".join(f"the {part}" for part in parts if part not in kept):
         remedy = " without a vocabulary or added rows" if format == "mindvec" else ""
         notice(f"Note: {path} leaves out {lost}. A .mindvec file{remedy} holds the whole model")
 
 
-def _parts_of(vectors: WordVectors) -> list[str]:
+def parts_of(vectors: WordVectors) -> list[str]:
     """Names what the model has besides its words and vectors."""
     has = {
         "subwords": vectors.unseen,

@@ -97,6 +97,8 @@ class TextEncoder(TransformerMixin, BaseEstimator):
 def _opened(vectors: object) -> WordVectors:
     if isinstance(vectors, WordVectors):
         return vectors
+    if hasattr(vectors, "to_mindvec"):  # mindvec.compat's KeyedVectors
+        return _opened(vectors.to_mindvec())
     if not isinstance(vectors, str | os.PathLike):
         raise InputError(f"vectors must be WordVectors or a path, not {type(vectors).__name__}")
     path = user_path(vectors).absolute()

@@ -96,6 +96,8 @@ class KeyedTable:
     def set_vecattr(self, key: Key, attr: str, val: Any) -> None:
         if attr not in self.expandos:
             self.expandos[attr] = np.zeros(len(self), object if isinstance(val, str) else type(val))
+        if self.expandos[attr].dtype.kind in "biu" and isinstance(val, float | np.floating):
+            self.expandos[attr] = self.expandos[attr].astype(float)
         self.expandos[attr][self.get_index(key)] = val
 
     def add_vector(self, key: Key, vector: ArrayLike) -> int:

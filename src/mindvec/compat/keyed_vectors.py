@@ -18,6 +18,7 @@ from mindvec.kernels.text_rows import print_rows
 from mindvec.progress import logged, notice
 from mindvec.vectors.binary_format import read_binary_vectors
 from mindvec.vectors.loading import load
+from mindvec.vectors.word_vectors import WordVectors
 
 _ROWS_AT_ONCE = 4096
 
@@ -41,7 +42,12 @@ class KeyedVectors(Queries):
         """Reads what `mindvec.load` reads. The content says whether there is a header."""
         is_utf8 = codecs.lookup(encoding).name == "utf-8"
         refuse("load_word2vec_format", fvocab=fvocab, encoding=not is_utf8)
-        found = (read_binary_vectors if binary else load)(user_path(fname), limit or None)
+        (path := user_path(fname)).stat()  # programs catch FileNotFoundError
+        found = (
+            read_binary_vectors(path, limit or None, unicode_errors)
+            if binary
+            else load(path, limit or None, encoding_errors=unicode_errors)
+        )
         ranks = np.arange(len(found), 0, -1)  # gensim's stand-in for counts, which keeps the order
         vectors = found.matrix.astype(datatype, copy=False)
         return cls.from_stored(storage.Stored(found.words, vectors, {"count": ranks}))
@@ -60,7 +66,9 @@ class KeyedVectors(Queries):
     ) -> None:
         """Like gensim, and unlike `mindvec.export`, also writes keys that hold spaces."""
         refuse("save_word2vec_format", total_vec=total_vec not in (None, len(self)), append=append)
-        ranks = self.expandos.get(sort_attr, np.zeros(len(self)))
+        ranks = self.expandos.get(sort_attr, np.zeros(len(self)))[: len(self)]
+        if fvocab is not None and sort_attr not in self.expandos:
+            raise InputError(f"fvocab needs the attribute {sort_attr!r}, which these vectors lack")
         rows = np.argsort(-ranks, kind="stable")
         words = [f"{prefix}{self.index_to_key[row]}" for row in rows.tolist()]
         if odd := [word for word in words if word.split() != [word]]:
@@ -82,7 +90,7 @@ class KeyedVectors(Queries):
             counted = zip(words, self.expandos[sort_attr][rows].tolist(), strict=True)
             write_text(user_path(fvocab), "".join(f"{word} {count}\n" for word, count in counted))
 
-    def save(self, fname: FileName) -> None:
+    def save(self, fname: FileName, separately: object = None) -> None:
         """Stores the keys, vectors and attributes in a model file, which holds no pickle."""
         storage.write(fname, self.stored())
 
@@ -103,6 +111,10 @@ class KeyedVectors(Queries):
         own.index_to_key, own.vectors, own.expandos = stored.keys, stored.vectors, stored.attributes
         own.key_to_index = {key: row for row, key in enumerate(stored.keys) if key is not None}
         return own
+
+    def to_mindvec(self) -> WordVectors:
+        """Returns the same rows as mindvec's own class, with the keys as text."""
+        return storage.as_word_vectors(self.stored())
 
     def to_gensim(self) -> Any:
         """Returns a copy as gensim's own KeyedVectors. gensim must be installed."""

@@ -15,5 +15,5 @@ def refuse(call: str, **is_used: object) -> None:
 def missing_attribute(owner: object, name: str) -> AttributeError:
     return AttributeError(
         f"mindvec's {type(owner).__name__} has no attribute {name!r}. If gensim 4 has it, "
-        "call to_gensim() and use it there"
+        "call to_gensim() and use it there. mindvec's own functions need to_mindvec()"
     )

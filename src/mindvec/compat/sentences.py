@@ -14,6 +14,7 @@ from mindvec.corpus.vocabulary import Vocabulary
 from mindvec.errors import InputError
 from mindvec.files import CHUNK_BYTES, opened, user_path
 from mindvec.kernels.layout import NO_WORD, Ids
+from mindvec.progress import notice
 
 Key = Hashable
 FileName = str | os.PathLike[str]
@@ -119,6 +120,8 @@ def _token_lists(sentences: Sentences) -> Iterator[Sequence[Any]]:
         elif isinstance(sentence, np.ndarray):
             yield sentence.tolist()
         elif isinstance(sentence, Iterable):
+            if number == 1 and isinstance(sentence, str):
+                notice("Warning: the first sentence is a string, so its characters are the tokens")
             yield list(sentence)
         else:
             raise TypeError(f"sentence {number} is {sentence!r}, and not a list of tokens")

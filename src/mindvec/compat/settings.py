@@ -65,6 +65,8 @@ class Arguments:
 def checked_config(given: Arguments) -> Config:
     """Returns the settings that do not depend on the corpus. An error has gensim's names."""
     refuse("Word2Vec", cbow_mean=not (given.cbow_mean or given.sg))
+    if given.workers is None:
+        raise InputError("workers must be a number of threads, or -1 for all cores")
     if not (given.hs or given.negative):
         raise InputError("hs and negative are both 0, so there is nothing to train")
     try:

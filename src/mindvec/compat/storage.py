@@ -6,6 +6,7 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,9 +14,10 @@ from numpy.typing import NDArray
 
 from mindvec.compat.sentences import FileName
 from mindvec.errors import InputError
+from mindvec.exporting import parts_of
 from mindvec.files import user_path
 from mindvec.kernels.layout import Floats
-from mindvec.vectors.loading import load
+from mindvec.vectors.loading import load, vector_file_of
 from mindvec.vectors.model_file import MODEL_VERSION, as_json, from_json, write_model
 from mindvec.vectors.tensor_file import is_tensor_file, reading_tensors
 from mindvec.vectors.word_vectors import WordVectors
@@ -31,11 +33,15 @@ class Stored(NamedTuple):
     outputs: Floats | None = None
 
 
+def as_word_vectors(stored: Stored) -> WordVectors:
+    return WordVectors(map(str, stored.keys), stored.vectors, counts=stored.attributes.get("count"))
+
+
 def write(name: FileName, stored: Stored) -> None:
-    words, attributes = list(map(str, stored.keys)), dict(stored.attributes)
-    vectors = WordVectors(words, stored.vectors, counts=attributes.pop("count", None))
+    vectors = as_word_vectors(stored)
+    attributes = {name: values for name, values in stored.attributes.items() if name != "count"}
     description = {
-        "keys": None if words == stored.keys else list(map(_plain, stored.keys)),
+        "keys": None if vectors.words == stored.keys else list(map(_plain, stored.keys)),
         "attributes": {name: values.tolist() for name, values in attributes.items()},
         "model": stored.model and {name: _plain(value) for name, value in stored.model.items()},
     }
@@ -47,9 +53,14 @@ def write(name: FileName, stored: Stored) -> None:
 def read(name: FileName, needs_model: bool = False) -> Stored:
     """Also reads any other file that `mindvec.load` does, and refuses a pickle as it does."""
     path = user_path(name)
-    with path.open("rb") as file:
+    with vector_file_of(path).open("rb") as file:
         has_tensors = is_tensor_file(file.read(16))
     vectors = load(path)
+    if parts := ", ".join(parts_of(vectors)):
+        warnings.warn(
+            f"KeyedVectors leaves out these parts of {path}: {parts}. mindvec.load keeps them",
+            stacklevel=3,
+        )
     counts = {} if vectors.counts is None else {"count": vectors.counts}
     stored = Stored(vectors.words, vectors.matrix, counts)
     if has_tensors:
@@ -64,7 +75,7 @@ def read(name: FileName, needs_model: bool = False) -> Stored:
 def _described(plain: Stored, description: dict[str, Any], outputs: Floats | None) -> Stored:
     keys = list(map(_hashable, description["keys"] or plain.keys))
     attributes = {
-        name: np.array(values, object if isinstance(values[0], str) else None)
+        name: np.array(values, object if str in map(type, values) else None)
         for name, values in description["attributes"].items()
     }
     sizes = len(keys), *map(len, attributes.values())

@@ -103,6 +103,11 @@ class Word2Vec(Arguments):
                 return self._outputs
             raise missing_attribute(self, name)
 
+        def __setattr__(self, name, value):
+            if name in ("syn1", "syn1neg"):
+                name, value = "_outputs", np.asarray(value, np.float32)
+            super().__setattr__(name, value)
+
     def build_vocab(
         self,
         corpus_iterable: Sentences | None = None,
@@ -207,7 +212,7 @@ class Word2Vec(Arguments):
                 getattr(callback, event, lambda model: None)(self)
 
         def end_epoch(number: int, loss: float) -> None:
-            self.running_training_loss = loss if compute_loss else 0.0
+            self.running_training_loss += loss if compute_loss else 0.0  # a callback may reset it
             self.wv.norms = None
             tell("on_epoch_end")
             if number < epochs:
@@ -235,6 +240,10 @@ class Word2Vec(Arguments):
         vocabulary = Vocabulary(list(map(str, range(len(rows)))), counts[rows])
         with tempfile.TemporaryFile() as spool:
             corpus = EncodedSentences(sentences, ids, vocabulary, spool)
+            if not corpus.tokens_read and isinstance(sentences, Iterator):
+                raise TypeError(
+                    "the iterator of sentences is empty. If build_vocab has used it up, give a list"
+                )
             if corpus.longest < 2 or len(rows) < 2:
                 notice("Warning: no sentence has two known words, so nothing is trained")
                 for number in range(1, self.epochs + 1):
@@ -247,7 +256,8 @@ class Word2Vec(Arguments):
             from mindvec.training.in_place import train_in_place
 
             def on_epoch(history: History) -> None:
-                end_epoch(len(history.epochs), sum(epoch.loss for epoch in history.epochs))
+                unreported = history.epochs[-1:] if is_watched else history.epochs
+                end_epoch(len(history.epochs), sum(epoch.loss for epoch in unreported))
 
             is_random = abs(self.wv.vectors).max() <= 1.001 / self.wv.vector_size
             config = config_for(self, corpus, is_random and not self._outputs.any()).replace(
@@ -270,7 +280,7 @@ class Word2Vec(Arguments):
     def init_sims(self, replace: bool = False) -> None:
         self.wv.init_sims(replace)
 
-    def save(self, fname: FileName) -> None:
+    def save(self, fname: FileName, separately: object = None) -> None:
         """Stores all that is needed to train on, in a model file that holds no pickle."""
         state = {name: getattr(self, name) for name in (*_ARGUMENTS, *_RESULTS)}
         self._fit_outputs()

@@ -82,7 +82,7 @@ def is_fasttext(start: bytes) -> bool:
 def write_fasttext_vectors(vectors: WordVectors, path: Path) -> None:
     """Each word's own row is solved so that fastText's mean gives the word's vector."""
     require_keys(vectors.words, "\\0", "fasttext")
-    if not vectors.matrix.size or len(set(vectors.words)) < len(vectors):
+    if not len(vectors) * vectors.dimensions or len(set(vectors.words)) < len(vectors):
         raise InputError("the fasttext format needs at least one word, and no word twice")
     words, dimensions = vectors.table.shape
     buckets = _buckets_of(vectors)

@@ -15,6 +15,7 @@ from mindvec import compression
 from mindvec.corpus.phrases import Phrases
 from mindvec.errors import InputError
 from mindvec.files import make_folder, user_path
+from mindvec.progress import notice
 from mindvec.vectors.recommender import Recommender
 from mindvec.vectors.scaled_rows import ScaledRows, Table, quantized, row_chunks, top_of
 from mindvec.vectors.tensor_file import Arrays, reading_tensors, write_tensors
@@ -38,12 +39,25 @@ def save(vectors: WordVectors, path: str | os.PathLike[str], dtype: str = "float
     With `dtype` float16 or int8, the tables take a half or a quarter of the space, in memory too.
     """
     write_model(vectors, user_path(path), dtype)
+    if (suffix := user_path(path).suffix.lower()) in (
+        ".txt",
+        ".vec",
+        ".bin",
+        ".npy",
+        ".kv",
+        ".ftz",
+    ):
+        notice(
+            f"Warning: {path} is a mindvec model, whatever its suffix {suffix} suggests. "
+            "`mindvec.export` writes the formats of other tools"
+        )
 
 
 def write_model(
     vectors: WordVectors, path: Path, dtype: str = "float32", further: Arrays | None = None
 ) -> None:
     """`further` arrays are stored beside the model's own, and `read_model` only checks them."""
+    dtype = getattr(dtype, "__name__", dtype)  # such as np.float16
     if dtype not in DTYPES:
         raise InputError(f"dtype must be one of {', '.join(DTYPES)}, not {dtype!r}")
     if path.is_dir() or path.suffix.lower() in (".ckpt", *compression.WRITERS):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -125,6 +125,7 @@ class Recommender:
         """
         remaining, items = iter(histories), len(matrix)
         outputs, log_counts = top_of(self.outputs, items), self.log_counts[:items]
+        popularity = cache(log_counts.__mul__)
         while chunk := list(islice(remaining, min(SCORES_AT_ONCE // items + 1, 1024))):
             blends = np.array([self._blend(method, len(history)) for history in chunk], np.float32)
             found = [self.evidence(matrix, history) if len(history) else None for history in chunk]
@@ -139,7 +140,7 @@ class Recommender:
             for scores, blend, evidence, history in zip(
                 all_scores, blends, found, chunk, strict=True
             ):
-                scores += blend[3] * log_counts
+                scores += popularity(blend[3])
                 if evidence:
                     scores[evidence.neighbours] += blend[4] * evidence.adjacent
                     scores[evidence.seen] += blend[5:] @ evidence.seen_scores

@@ -39,14 +39,25 @@ def nearest_rows(queries: Floats, unit: Table, count: int) -> tuple[NDArray[np.i
 
 def highest(scores: Floats, count: int) -> NDArray[np.int64]:
     """Returns the places of the highest scores, best first. Ties go by place."""
-    candidates = np.flatnonzero(~(scores < _lower_bound(scores, count)))
-    return candidates[np.argsort(-scores[candidates], kind="stable")[:count]]
+    places = (
+        np.arange(len(scores)) if len(scores) < count * _ROWS_PER_GROUP else _likely(scores, count)
+    )
+    places = places[_among_highest(scores[places], count)]
+    return places[np.argsort(-scores[places], kind="stable")[:count]]
 
 
-def _lower_bound(scores: Floats, count: int) -> float:
-    """Returns a quick lower bound of the count-th highest score, from the maxima of groups."""
+def _likely(scores: Floats, count: int) -> NDArray[np.int64]:
+    """Returns the places in the groups that have the highest maxima, and those left in no group."""
+    groups = len(scores) // _ROWS_PER_GROUP
+    grouped = groups * _ROWS_PER_GROUP
+    maxima = scores[:grouped].reshape(_ROWS_PER_GROUP, groups).max(axis=0)
+    places = np.arange(_ROWS_PER_GROUP)[:, None] * groups + _among_highest(maxima, count)
+    return np.append(places, np.arange(grouped, len(scores)))
+
+
+def _among_highest(scores: Floats, count: int) -> NDArray[np.int64]:
+    """Returns the places of the `count` highest scores and of any that tie with them or are NaN."""
     if not 0 < count < len(scores):
-        return -np.inf
-    if (groups := len(scores) // _ROWS_PER_GROUP) >= count:
-        scores = scores[: groups * _ROWS_PER_GROUP].reshape(_ROWS_PER_GROUP, groups).max(axis=0)
-    return float(np.partition(np.nan_to_num(scores, nan=-np.inf), -count)[-count])
+        return np.arange(min(count, len(scores)))
+    lowest = -np.partition(-scores, count - 1)[count - 1]  # NaN sorts last
+    return np.flatnonzero(~(scores < lowest))

@@ -102,13 +102,18 @@ def _frequency_weights(vectors: WordVectors, words: list[str]) -> Floats:
     Without counts, Zipf's law guesses from the row. A word with no row counts as the rarest word.
     """
     rows = np.array([vectors.index(word) if word in vectors else -1 for word in words], np.int64)
-    if vectors.counts is not None and vectors.counts.any():
+    if vectors.counts is not None and vectors.counts.any() and not _are_ranks(vectors.counts):
         counts = np.where(rows < 0, vectors.counts.min(), vectors.counts[rows])
         frequencies = counts / vectors.counts.sum()
     else:
         size = max(len(vectors), 1)
         frequencies = 1 / ((rows % size + 2.5) * math.log(1 + size / 2))  # these sum to about 1
     return np.asarray(_HALF_WEIGHT_FREQUENCY / (_HALF_WEIGHT_FREQUENCY + frequencies), np.float32)
+
+
+def _are_ranks(counts: NDArray[np.int64]) -> bool:
+    """gensim, and exports for fastText, fill in unknown counts with numbers that fall by 1."""
+    return len(counts) > 10 and bool((np.diff(counts) == -1).all())
 
 
 def _hashed_rows(words: list[str], size: int) -> Floats:
