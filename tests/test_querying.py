@@ -50,7 +50,7 @@ def test_the_other_verbs_agree_with_gensim(both):
     np.testing.assert_array_equal(ours[["w5", "w2"]], theirs[["w5", "w2"]])
 
 
-@given(st.integers(1, 500), st.integers(0, 12), st.integers(1, 2000), st.integers(0, 99))
+@given(st.integers(1, 1500), st.integers(0, 12), st.integers(1, 2000), st.integers(0, 99))
 def test_batched_search_gives_the_order_of_a_full_sort(words, count, at_once, seed):
     matrix = np.random.default_rng(seed).integers(-2, 3, (words, 3)).astype(np.float32)  # with ties
     queries, unit = np.eye(3, dtype=np.float32), search.unit_rows(matrix)

@@ -290,7 +290,7 @@ class WordVectors:
         self, queries: Floats, count: int, among: int | None
     ) -> Iterator[tuple[NDArray[np.int64], Floats]]:
         rows, cosines = nearest_rows(queries, top_of(self._unit, among), count)
-        if not are_unit(self._unit[rows[:1].ravel()]):  # `matrix` was edited in place
+        if not are_unit(self._unit[np.unique(rows)]):  # `matrix` was edited in place
             self._unit = unit_table(self.table)
             rows, cosines = nearest_rows(queries, top_of(self._unit, among), count)
         return zip(rows, cosines, strict=True)
