@@ -1,4 +1,4 @@
-"""Gathers the page's data, and puts it into page.html with the style and the script."""
+"""Gathers the page's data, and puts it into page.html with the style and the scripts."""
 
 from __future__ import annotations
 
@@ -7,43 +7,72 @@ import importlib.resources
 import json
 from pathlib import Path
 from string import Template
-from typing import Any
 
 import numpy as np
 from sklearn.manifold import TSNE
 
-from mindvec.errors import InputError
-from mindvec.files import read_json
+from mindvec.evaluation.report.labels import short_labels
+from mindvec.evaluation.report.run import describe_run, noun_of
+from mindvec.files import CHUNK_BYTES, opened
 from mindvec.kernels.layout import Floats
-from mindvec.vectors.loading import load, run_folder_of
+from mindvec.run_ids import run_settings
+from mindvec.vectors.loading import load, run_folder_of, vector_file_of
 from mindvec.vectors.search import unit_rows
+from mindvec.vectors.tensor_file import is_tensor_file
+from mindvec.vectors.text_format import HEADER
 
 _MAPPED_WORDS = 700
-_SUMMARY = "{raw_words:,} words in {train_seconds:.1f} s, with the {engine} engine on {device}."
+_SCRIPTS = "data", "run", "vectors", "spelling", "labels", "map", "gestures", "search"
 
 
-def report_page(source: Path, searched_words: int) -> str:
-    vectors = load(source, searched_words)
-    unit = unit_rows(vectors.matrix)
-    # Rounding each value to a byte moves a cosine by about 0.001.
-    largest = np.abs(unit).max(axis=1, keepdims=True)
-    rounded = np.rint(127 * unit / np.where(largest > 0, largest, 1)).astype(np.int8)
+def report_page(source: Path, limit: int) -> str:
+    """Returns the HTML page for a run or a vector file. The page searches `limit` words."""
+    # One more row shows whether the file goes on. `load` refuses a limit below 1.
+    vectors = load(source, limit + 1 if limit > 0 else limit)
+    words, unit = vectors.words[:limit], unit_rows(vectors.matrix[:limit])
+    total = len(words) if len(vectors) <= limit else _vocabulary_size(vector_file_of(source))
+    folder = run_folder_of(source)
+    config = run_settings(folder) if folder else None
+    noun = noun_of(config) if config else "item" if vectors.recommender else "word"
+    size = f"{total:,}" if total else f"Over {limit:,}"
     data = {
         "title": source.resolve().name,
-        "words": vectors.words,
+        "noun": noun,
+        "words": words,
+        "total": total,
+        "shortLabels": short_labels(words),
         "dimensions": unit.shape[1],
-        "vectors": base64.b64encode(rounded.tobytes()).decode(),
+        "vectors": _as_base64(unit),
         "map": _map_coordinates(unit[:_MAPPED_WORDS]).tolist(),
-        "run": _run(source),
+        "vocabulary": ["Vocabulary", f"{size} {noun}s", f"{unit.shape[1]:,} dimensions"],
+        "run": describe_run(folder, config),
     }
     parts = importlib.resources.files("mindvec.evaluation.report")
-    html, style, script = (
-        (parts / f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
+    return Template((parts / "page.html").read_text("utf-8")).substitute(
+        style=(parts / "page.css").read_text("utf-8"),
+        script="\n".join((parts / f"{name}.js").read_text("utf-8") for name in _SCRIPTS),
+        # With "<" escaped in the data, no word can end its script element or open another.
+        data=json.dumps(data).replace("<", "\\u003c"),
+        noun=noun,
     )
-    # With "<" escaped in the data, no word can end its script element or open another.
-    return Template(html).substitute(
-        style=style, script=script, data=json.dumps(data).replace("<", "\\u003c")
-    )
+
+
+def _vocabulary_size(file: Path) -> int | None:
+    """Returns the number of words in a vector file, if that is known without reading them all."""
+    if not file.is_file():  # a pipe can be read only once
+        return None
+    with opened(file) as (stream, _):
+        start = stream.read(CHUNK_BYTES)
+    if is_tensor_file(start):  # its tables are mapped, not read
+        return len(load(file))
+    return int(header[1]) if (header := HEADER.match(start)) else None
+
+
+def _as_base64(unit: Floats) -> str:
+    """Rounds each value to a byte, which moves a cosine by about 0.001."""
+    largest = np.abs(unit).max(axis=1, keepdims=True)
+    rounded = np.rint(127 * unit / np.where(largest > 0, largest, 1)).astype(np.int8)
+    return base64.b64encode(rounded.tobytes()).decode()
 
 
 def _map_coordinates(unit: Floats) -> np.typing.NDArray[np.float64]:
@@ -54,28 +83,3 @@ def _map_coordinates(unit: Floats) -> np.typing.NDArray[np.float64]:
     places = layout.fit_transform(unit).astype(np.float64)
     places -= places.min(axis=0)
     return np.asarray(np.round(places / np.maximum(places.max(axis=0), 1e-9), 4))
-
-
-def _run(source: Path) -> dict[str, Any] | None:
-    """Returns the run's metrics.json as a summary sentence and as series over the epochs."""
-    folder = run_folder_of(source)
-    if not folder or not (path := folder / "metrics.json").exists():
-        return None
-    try:
-        metrics = read_json(path)
-        epochs, scores = metrics["epochs"], dict[str, list[list[float]]]()
-        for epoch in epochs:
-            for result in epoch.get("scores", []):
-                scores.setdefault(result["name"], []).append([epoch["epoch"], result["score"]])
-        curve = metrics.get("curve") or epochs
-        return {
-            "summary": _SUMMARY.format(**metrics),
-            "epochs": len(epochs),
-            "charts": {
-                "Loss per pair": {"": [[p["epoch"], p["loss"]] for p in curve]},
-                "Learning rate": {"": [[p["epoch"], p.get("rate")] for p in curve]},
-                "Scores": scores,
-            },
-        }
-    except (ValueError, LookupError, TypeError) as error:
-        raise InputError(f"{path} does not hold a run's metrics ({error!r})") from None
