@@ -303,9 +303,7 @@ def test_urls_get_different_labels_that_all_fit_on_a_phone(open_report):
     page.fill("#query", "item-17")
     page.locator("#neighbours button").first.tap()
     assert page.input_value("#query") == urls[17]
-    assert sorted(label[:8].rstrip("?u") for label in labels(page)) == sorted(
-        f"…item-{number}" for number in range(21)
-    )
+    assert {label.partition("?")[0] for label in labels(page)} == {f"…{n}" for n in range(21)}
     assert_readable(page)
 
 

@@ -10,6 +10,7 @@ from string import Template
 
 import numpy as np
 from sklearn.manifold import TSNE
+from threadpoolctl import threadpool_limits
 
 from mindvec.evaluation.report.labels import short_labels
 from mindvec.evaluation.report.run import describe_run, noun_of
@@ -80,6 +81,7 @@ def _map_coordinates(unit: Floats) -> np.typing.NDArray[np.float64]:
     if len(unit) < 2:
         return np.full((len(unit), 2), 0.5)
     layout = TSNE(perplexity=min(12, len(unit) / 3), metric="cosine", init="random", random_state=0)
-    places = layout.fit_transform(unit).astype(np.float64)
+    with threadpool_limits(1):  # on a busy machine, t-SNE's threads mostly wait for each other
+        places = layout.fit_transform(unit).astype(np.float64)
     places -= places.min(axis=0)
     return np.asarray(np.round(places / np.maximum(places.max(axis=0), 1e-9), 4))
