@@ -18,12 +18,12 @@ from mindvec.files import CHUNK_BYTES, opened
 from mindvec.kernels.layout import Floats
 from mindvec.run_ids import run_settings
 from mindvec.vectors.loading import load, run_folder_of, vector_file_of
+from mindvec.vectors.rows import HEADER
 from mindvec.vectors.search import unit_rows
 from mindvec.vectors.tensor_file import is_tensor_file
-from mindvec.vectors.text_format import HEADER
 
 _MAPPED_WORDS = 700
-_SCRIPTS = "data", "run", "vectors", "spelling", "labels", "map", "gestures", "search"
+_SCRIPTS = "page", "run", "vectors", "spelling", "labels", "map", "gestures", "search"
 
 
 def report_page(source: Path, limit: int) -> str:

@@ -48,7 +48,8 @@ def _corpus(config: Config) -> str:
 def _corpus_size(metrics: Metrics, config: Config) -> str:
     unit = "steps of random walks" if config.edges else "events" if config.events else "tokens"
     read, kept = metrics["tokens_read"], metrics["tokens_kept"]
-    return f"{read:,} {unit}" + f", of which {kept:,} are in the vocabulary" * (kept < read)
+    share = f", of which {kept:,} are in the vocabulary" if kept < read else ""
+    return f"{read:,} {unit}{share}"
 
 
 def _model(config: Config) -> list[str]:
