@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import mindvec
+from mindvec.errors import InputError
 from mindvec.evaluation.report import page as page_module
 from mindvec.evaluation.report.labels import short_labels
 
@@ -370,3 +371,10 @@ def test_damaged_metrics_are_refused(cli, write):
     write("[]", "run/metrics.json")
     result = cli("report", "run")
     assert (result.status, "does not hold a run's metrics" in result.err) == (2, True)
+
+
+def test_bad_bytes_are_replaced_only_on_request(write):
+    path = write(b"caf\xe9 1 0\n", "vectors.vec")
+    with pytest.raises(InputError):
+        page_module.report_page(path, 10)
+    assert '["caf\\ufffd"]' in page_module.report_page(path, 10, encoding_errors="replace")

@@ -26,10 +26,10 @@ _MAPPED_WORDS = 700
 _SCRIPTS = "page", "run", "vectors", "spelling", "labels", "map", "gestures", "search"
 
 
-def report_page(source: Path, limit: int) -> str:
+def report_page(source: Path, limit: int, *, encoding_errors: str = "strict") -> str:
     """Returns the HTML page for a run or a vector file. The page searches `limit` words."""
     # One more row shows whether the file goes on. `load` refuses a limit below 1.
-    vectors = load(source, limit + 1 if limit > 0 else limit)
+    vectors = load(source, limit + 1 if limit > 0 else limit, encoding_errors=encoding_errors)
     words, unit = vectors.words[:limit], unit_rows(vectors.matrix[:limit])
     total = len(words) if len(vectors) <= limit else _vocabulary_size(vector_file_of(source))
     folder = run_folder_of(source)
