@@ -119,11 +119,10 @@ def test_a_cut_archive_and_an_endless_token_are_refused(write):
 @pytest.mark.parametrize(
     ("sentences", "message"),
     [
-        (["a b", "c d"], "not a list of tokens"),
+        ([b"a b"], "type bytes, not text or a list"),
         ([["a", "b"], ["new york"]], "sentence 2 has the token 'new york'"),
-        ([[1, 2]], "must be strings"),
-        ([["a", ""]], "not empty"),
-        ([{"text": "a b"}], "type dict"),
+        ([[1.5, 2]], "must be integers, or strings"),
+        ([{"text": "a b"}], "keys 'text'.*text_field"),
         ([["a", "b" * 2**21]], "token of more than"),
     ],
 )

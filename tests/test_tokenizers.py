@@ -91,7 +91,7 @@ def test_the_refusal_of_unsegmented_text_carries_the_hint(write):
 
 
 def words_by_definition(text):
-    text = text.lower().replace("\u2019", "'").replace("\xad", "")
+    text = text.lower().replace("\u2019", "'").replace("\xad", "").replace("i\u0307", "i")
     tokens = regex.findall(r"[\p{L}\p{Nd}_]\w*(?:'\w+)*|\n", unicodedata.normalize("NFC", text))
     return " ".join(tokens) + " "
 
@@ -106,7 +106,9 @@ def test_words_follows_its_definition_for_every_character_at_first_sight_and_lat
         assert split(text).decode().split("\n") == expected
 
 
-NEIGHBOURS = "\u2019\xad\u03a3\u0130\u0301\u0327\u200d\u1100\u1161\u11a8\uac00\u023a=\u0338\u212b"
+NEIGHBOURS = (
+    "\u2019\xad\u03a3\u0130I\u0307\u0301\u0327\u200d\u1100\u1161\u11a8\uac00\u023a=\u0338\u212b"
+)
 
 
 @settings(max_examples=400)

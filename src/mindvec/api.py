@@ -52,7 +52,10 @@ from mindvec.vectors.word_vectors import WordVectors
 def train(
     corpus: Corpus | None = None, config: Config | None = None, **settings: Any
 ) -> WordVectors:
-    """Trains vectors on a path, or on any iterable of token lists.
+    """Trains vectors on a path, a list of paths, or any iterable of sentences.
+
+    A sentence is a text, a list of tokens or of integer ids, or a dict with the key `text_field`.
+    A DataFrame gives its column `text_field`. Missing values are skipped and counted.
 
     `settings` are fields of `Config`, and override `config`. Unless either names an `output_dir`,
     the run folder is a temporary one. In place of a corpus, `edges` may be a graph: the path of an

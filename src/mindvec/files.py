@@ -29,6 +29,7 @@ ENCODING_REMEDY = (
     "Name its encoding with --encoding, such as utf-16, gbk or latin-1. If only a few bytes are "
     "damaged, use --encoding_errors replace"
 )
+PARQUET_START = b"PAR1\x15"  # with the first byte of a header, since text may start with PAR1
 _MOST_MEMBERS_NAMED = 5
 
 # Limits on what must be in memory at once: one line or record, and a file that is read whole.
@@ -129,6 +130,8 @@ def decoded(
     try:
         while True:
             data = file.read(CHUNK_BYTES)
+            if line == 1 and data.startswith(PARQUET_START):
+                raise InputError(f"{name} is a Parquet file, and text is needed. Save it as CSV")
             text = decoder.decode(data, final=not data)
             if "\0" in text:  # a binary file, or UTF-16 read as a narrower encoding
                 line += text.count("\n", 0, text.index("\0"))

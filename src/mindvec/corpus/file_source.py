@@ -4,17 +4,24 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
+from mindvec import files
 from mindvec.corpus.corpus_files import find_files
-from mindvec.corpus.hints import edge_list_hint, event_log_hint, hint_for
+from mindvec.corpus.hints import SAMPLE_LENGTH, edge_list_hint, event_log_hint, hint_for
+from mindvec.corpus.markup import markup_hint
+from mindvec.corpus.parquet_records import read_parquet_column
+from mindvec.corpus.record_values import Value, without_missing
 from mindvec.corpus.records import read_field
-from mindvec.corpus.token_lines import UNWRITABLE, in_chunks, join_tokens, refuse_endless_token
-from mindvec.corpus.tokenizers import CLAUSE_ENDS, encoding_tokenizer_named
+from mindvec.corpus.token_lines import in_chunks, join_tokens, tokenized, tokenized_text
+from mindvec.corpus.tokenizers import tokenizer_named
 from mindvec.errors import InputError
-from mindvec.files import CHUNK_BYTES, STANDARD_INPUT, lines_of, read_chunks
+from mindvec.files import CHUNK_BYTES, ENCODING_REMEDY, PARQUET_START, STANDARD_INPUT
 from mindvec.progress import Progress
+
+_LISTS_CHECKED = 100
 
 
 def hash_files(digest: hashlib._Hash, paths: Iterable[Path]) -> str:
@@ -32,21 +39,27 @@ def stamp_of(paths: Iterable[Path]) -> object:
 
 
 class FileSource:
-    """A file, a folder, a glob or `-`. A sentence ends with its line or its file."""
+    """Files, archives, folders, globs or `-`. A sentence ends with its line or its file."""
+
+    nouns = "word", "line", "text"
 
     def __init__(
         self,
-        pattern: str,
+        patterns: Sequence[str],
         encoding: str,
         results: Sequence[Path],
         tokenizer: str,
         field: str | None,
+        errors: str,
     ) -> None:
-        self.name, self._encoding = pattern, encoding
+        self.name = patterns[0] + f" (with {len(patterns) - 1:,} more paths)" * (len(patterns) > 1)
+        self._encoding, self._errors = encoding, errors
         self._tokenizer, self._field = tokenizer, field
-        self._tokenize = encoding_tokenizer_named(tokenizer)
+        self._tokenize = tokenizer_named(tokenizer)
+        # What the hints need to know, which the tokens no longer show.
+        self._start, self._table_read_as_text, self._untokenized = "", "", ""
         try:
-            self.paths = find_files(pattern, results)
+            self.paths = [path for pattern in patterns for path in find_files(pattern, results)]
             self.is_stream = not all(p != STANDARD_INPUT and p.is_file() for p in self.paths)
             self._size = sum(path.stat().st_size for path in self.paths)
         except OSError as error:
@@ -58,54 +71,71 @@ class FileSource:
         digest = hashlib.sha256(self._encoding.encode())
         if (self._tokenizer, self._field) != ("whitespace", None):
             digest.update(ascii((self._tokenizer, self._field)).encode())
+        if self._errors != "strict":
+            digest.update(self._errors.encode())
         return hash_files(digest, self.paths)
 
     def stamp(self) -> object:
         return stamp_of([] if self.is_stream else self.paths)
 
     def chunks(self) -> Iterator[bytes]:
-        remedy = "Name its encoding with --encoding, such as utf-16, gbk or latin-1"
         with Progress("reading", self._size or None, "bytes") as progress:
             for path in self.paths:
-                chunks = read_chunks(
-                    path, self._encoding, remedy, progress.advance, limits_lines=bool(self._field)
-                )
-                if self._field:
-                    yield from in_chunks(self._field_tokens(chunks, self._field, path))
-                else:
-                    yield from self._tokenized(chunks, str(path))
+                with files.opened_members(path) as (members, raw):
+                    on_read = files.disk_progress(raw, progress.advance)
+                    for name, file in members:
+                        if file.peek(len(PARQUET_START)).startswith(PARQUET_START):
+                            is_in_place = file is raw and not self.is_stream
+                            yield from self._parquet(path if is_in_place else file, name)
+                            progress.advance(path.stat().st_size if is_in_place else 0)
+                        else:
+                            yield from self._text(file, name, on_read)
 
     def hint(self, sample: str) -> str | None:
-        tables = [path for path in self.paths if {".csv", ".tsv", ".jsonl"} & set(path.suffixes)]
-        if tables and not self._field:
-            plain = f"{tables[0]} is read as plain text. To train on one field, set --text_field"
-            return event_log_hint(sample) or edge_list_hint(sample) or plain
-        return hint_for(sample)
+        if table := self._table_read_as_text:
+            plain = f"{table} is read as plain text. To train on one field, set --text_field"
+            return (
+                markup_hint(self._start)
+                or event_log_hint(sample)
+                or edge_list_hint(sample)
+                or plain
+            )
+        if self._untokenized:
+            return (
+                f"Lists of tokens are trained as they are, such as {self._untokenized!r}, but "
+                f"--tokenizer {self._tokenizer} splits texts differently at lookup. Leave it out"
+            )
+        return markup_hint(self._start) or hint_for(sample)
 
-    def _field_tokens(self, chunks: Iterable[str], field: str, path: Path) -> Iterator[bytes]:
-        for number, value in read_field(lines_of(chunks), field, str(path)):
-            place = f"{path}, line {number},"
-            if isinstance(value, list):
-                yield join_tokens(value, place)
+    def _parquet(self, file: Any, name: str) -> Iterator[bytes]:
+        rows = read_parquet_column(file, self._field, name)
+        return in_chunks(
+            self._lines(without_missing(rows, name, self._field, "row"), f"{name}, row")
+        )
+
+    def _text(self, file: Any, name: str, on_read: Callable[[int], object]) -> Iterator[bytes]:
+        chunks = files.decoded(
+            file, name, self._encoding, ENCODING_REMEDY, on_read, bool(self._field), self._errors
+        )
+        if self._field:
+            records = read_field(files.lines_of(chunks), self._field, name, skips_empty=True)
+            return in_chunks(self._lines(records, f"{name}, line"))
+        if {".csv", ".tsv", ".jsonl"} & set(Path(name).suffixes):
+            self._table_read_as_text = self._table_read_as_text or name
+        return tokenized(map(self._sampled, chunks), self._tokenizer, name)
+
+    def _lines(self, records: Iterable[tuple[int, Value]], unit: str) -> Iterator[bytes]:
+        for number, value in records:
+            place = f"{unit} {number},"
+            if isinstance(value, str):
+                yield from tokenized_text(self._sampled(value), self._tokenizer, place)
                 continue
-            if found := UNWRITABLE.search(value):
-                raise InputError(
-                    f"{place} holds {found[0]!a}, which is not a valid character in text"
-                )
-            value = value.replace("\r", "\n").replace("\ufeff", "")
-            parts = (value[at : at + CHUNK_BYTES] for at in range(0, len(value), CHUNK_BYTES))
-            yield from self._tokenized(parts, place)
+            yield join_tokens(value, place)
+            if number <= _LISTS_CHECKED and self._tokenizer != "whitespace":
+                changed = (token for token in value if self._tokenize(token).split() != [token])
+                self._untokenized = self._untokenized or next(changed, "")
 
-    def _tokenized(self, chunks: Iterable[str], place: str) -> Iterator[bytes]:
-        """Tokenizes the chunks, moving each chunk boundary to between two tokens."""
-        rest, other_ends = "", "" if self._tokenizer == "whitespace" else CLAUSE_ENDS
-        for chunk in chunks:
-            if rest and not rest[-1].isspace():
-                tail = rest.rsplit(maxsplit=1)[-1]
-                tail = tail[max(map(tail.rfind, other_ends), default=-1) + 1 :]
-                rest, chunk = rest[: len(rest) - len(tail)], tail + chunk
-                refuse_endless_token(chunk, other_ends, place)
-            if rest:
-                yield self._tokenize(rest)
-            rest = chunk
-        yield self._tokenize(rest + "\n")
+    def _sampled(self, text: str) -> str:
+        if len(self._start) < SAMPLE_LENGTH:
+            self._start += f"{text[:SAMPLE_LENGTH]}\n"
+        return text

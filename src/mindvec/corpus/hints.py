@@ -6,6 +6,8 @@ import re
 
 from mindvec.corpus.event_columns import usual_columns
 
+SAMPLE_LENGTH = 1 << 16
+
 _HAN = re.compile("[\u3400-\u9fff]")
 _OTHER_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff]")
 _PUNCTUATED = re.compile(r"""[("\u201c\u00ab\u00bf]\w.*|.*\w[.,;:!?)"\u201d\u00bb\u0964\u060c]+""")
@@ -29,7 +31,7 @@ _TIME = re.compile(
 )
 _SEPARATOR = re.compile(r"::|[\t,;|]")
 _JSON_KEY = re.compile(r'"([^"]{1,40})"\s*:')
-_TEXT_COLUMN = re.compile(r"text|review|body|comment|content|message", re.IGNORECASE)
+TEXT_COLUMN = re.compile(r"text|review|body|comment|content|message|sentence|tokens", re.IGNORECASE)
 _FEWEST_EVENTS, _EVENT_SHARE, _MOST_UNNAMED_COLUMNS = 3, 0.9, 8
 
 
@@ -70,7 +72,7 @@ def event_log_hint(sample: str) -> str | None:
             is_named = is_table and bool(has_time) and len(names) <= 4
     if not is_named and (is_json or not _has_timed_rows(lines)):
         return None
-    has_text = is_named and any(map(_TEXT_COLUMN.search, names))
+    has_text = is_named and any(map(TEXT_COLUMN.search, names))
     return (
         "The text looks like an event log. To train vectors for its items, use --events with "
         "--user_field, --item_field and --time_field"

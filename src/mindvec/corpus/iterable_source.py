@@ -1,20 +1,34 @@
-"""A corpus that is given as a Python iterable of token lists."""
+"""A corpus that is given from Python: texts, token lists, dicts or a table."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
-from mindvec.corpus.token_lines import in_chunks, join_tokens
+from mindvec.corpus.delimited import columns_meant, listed
+from mindvec.corpus.hints import hint_for
+from mindvec.corpus.record_values import Value, from_object, without_missing
+from mindvec.corpus.token_lines import in_chunks, join_tokens, tokenized_text
+from mindvec.errors import InputError
 from mindvec.progress import Progress
 
 
 class IterableSource:
-    """Lists of tokens from Python. They are read once, so a generator will do."""
+    """The sentences are read once, so a generator will do.
+
+    Any tokenizer but `whitespace` splits token lists too, because it will split texts at lookup.
+    """
 
     name = "the corpus given from Python"
+    nouns = "word", "line", "text"
 
-    def __init__(self, sentences: Iterable[Sequence[str]]) -> None:
-        self._sentences = sentences
+    def __init__(self, sentences: Iterable[Any], tokenizer: str, field: str | None) -> None:
+        is_table = isinstance(sentences, Mapping) or hasattr(sentences, "columns")
+        sentences = self._column(sentences, field) if is_table else sentences
+        if len(shape := getattr(sentences, "shape", ())) == 2 and shape[1] == 1:
+            sentences = (row[0] for row in sentences)
+        self._sentences, self._tokenizer, self._field = sentences, tokenizer, field
+        self._has_texts = False
 
     def fingerprint(self) -> None:
         return None
@@ -23,11 +37,63 @@ class IterableSource:
         return None
 
     def chunks(self) -> Iterator[bytes]:
-        lines = (join_tokens(s, f"sentence {n}") for n, s in enumerate(self._sentences, 1))
         with Progress("reading", None, "bytes") as progress:
-            for chunk in in_chunks(lines):
+            for chunk in in_chunks(self._lines()):
                 progress.advance(len(chunk))
                 yield chunk
 
-    def hint(self, sample: str) -> None:
-        return None
+    def hint(self, sample: str) -> str | None:
+        if not self._has_texts:
+            return None
+        if len(sample.split()) == sample.count("\n"):
+            return "Each string was taken as a whole sentence, since the strings name no files"
+        return hint_for(sample)
+
+    def _lines(self) -> Iterator[bytes]:
+        for number, value in without_missing(self._values(), self.name, self._field, "sentence"):
+            place = f"sentence {number}"
+            if isinstance(value, str):
+                self._has_texts = True
+                yield from tokenized_text(value, self._tokenizer, place)
+            elif self._tokenizer == "whitespace":
+                yield join_tokens(value, place)
+            else:
+                line = join_tokens(value, place).decode().rstrip("\n")
+                yield from tokenized_text(line, self._tokenizer, place)
+
+    def _values(self) -> Iterator[tuple[int, Value | None]]:
+        keys, has_field = list[str](), False
+        for number, sentence in enumerate(self._sentences, 1):
+            if isinstance(sentence, Mapping):
+                keys = keys if has_field else list(map(str, sentence))
+                if not self._field:
+                    raise InputError(
+                        f"sentence {number} is a dict with the keys {listed(keys)}. Name the key "
+                        "of its text with text_field"
+                    )
+                has_field = has_field or self._field in sentence
+                sentence = sentence.get(self._field)
+            yield number, from_object(sentence, f"sentence {number}")
+        if keys and not has_field:
+            raise self._no_field(self._field, keys)
+
+    def _column(self, table: Any, field: str | None) -> Any:
+        """Returns a column of a DataFrame, an Arrow table or a dict of columns."""
+        keys = list(table) if isinstance(table, Mapping) else None
+        keys = keys or list(getattr(table, "column_names", getattr(table, "columns", [])))
+        names = list(map(str, keys))
+        if not field and len(names) != 1:
+            raise InputError(
+                f"{self.name} has the columns {listed(names)}. Choose one with text_field, or give "
+                "an array if each row is a sentence"
+            )
+        if len(found := columns_meant(field, names) if field else [0]) != 1:
+            raise self._no_field(field, names)
+        if isinstance(column := table[keys[found[0]]], str) or not isinstance(column, Iterable):
+            raise InputError(f"{self.name} is one record. Give a list of records")
+        return column.to_pylist() if hasattr(column, "to_pylist") else column
+
+    def _no_field(self, field: str | None, names: list[str]) -> InputError:
+        return InputError(
+            f"{self.name} needs one field {field!r}, but has {listed(names)}. Check text_field"
+        )

@@ -7,14 +7,11 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any
 
 from mindvec.corpus.csv_records import read_column
+from mindvec.corpus.record_values import Value, without_missing
 from mindvec.errors import InputError
 from mindvec.files import nested_too_deeply
-from mindvec.progress import notice
-
-Value = str | list[Any]
 
 _RECORDS_TO_FIND_FIELD = 1000
 
@@ -28,6 +25,7 @@ def read_field(
     name: str,
     flag: str = "--text_field",
     keeps_booleans: bool = False,
+    skips_empty: bool = False,
 ) -> Iterator[tuple[int, Value]]:
     """Yields each record's line number and its text or token list. Errors point to `flag`."""
     numbered = itertools.dropwhile(lambda line: not line[1].strip(), enumerate(lines, 1))
@@ -36,19 +34,9 @@ def read_field(
             raise InputError(f"{name} must have one JSON object on each line, and not an array")
         from_json = partial(_json_lines, keeps_booleans=keeps_booleans)
         reader = from_json if first[1].lstrip().startswith("{") else read_column
-        empty = []
-        for number, value in reader(itertools.chain([first], numbered), field, name, flag):
-            if value is None:
-                empty.append(number)
-            elif isinstance(value, list):  # some tokenizers list the whitespace too
-                yield number, [t for t in value if not isinstance(t, str) or t.strip()]
-            else:
-                yield number, value
-        if empty:
-            notice(
-                f"Warning: skipped {len(empty):,} record(s) of {name} without {field!r}, "
-                f"the first on line {empty[0]}"
-            )
+        records = reader(itertools.chain([first], numbered), field, name, flag)
+        values = ((n, None if skips_empty and value == "" else value) for n, value in records)
+        yield from without_missing(values, name, field, "line")
 
 
 def _json_lines(

@@ -16,6 +16,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
+from mindvec.corpus.hints import SAMPLE_LENGTH
 from mindvec.corpus.phrases import Phrases, find_phrases
 from mindvec.corpus.sources import Source
 from mindvec.corpus.vocabulary import Vocabulary
@@ -26,7 +27,6 @@ from mindvec.kernels.counter import TokenCounter, renumbered
 from mindvec.kernels.layout import NO_WORD, Ids
 from mindvec.progress import notice
 
-_SAMPLE_BYTES = 1 << 16
 _MOST_CHUNKS_AHEAD = 48
 _LONG_TEXT_BYTES = 1 << 24
 
@@ -52,7 +52,7 @@ class ScannedText:
         self.tokens_read = int(counts.sum())
         name = "standard input" if source.name == "-" else source.name
         if not self.tokens_read:
-            raise InputError(f"{name} holds no text")
+            raise InputError(f"{name} holds no {source.nouns[2]}")
 
         limits = limits or WordLimits()
         self.phrases = limits.known_phrases
@@ -66,7 +66,7 @@ class ScannedText:
         self._final_ids = np.full(len(counts), NO_WORD, np.int32)
         self._final_ids[chosen] = np.arange(len(chosen))
         hint = source.hint(sample)
-        if fault := self._why_unfit(name, min_count, counts):
+        if fault := self._why_unfit(name, source.nouns, min_count, counts):
             raise InputError(f"{fault}. {hint}" if hint else fault)
         if hint:
             notice(f"Hint: {hint}")
@@ -85,7 +85,7 @@ class ScannedText:
             for chunk in chunks:
                 counting.append(pool.submit(count, chunk))
                 digest.update(chunk)
-                sample += chunk[: _SAMPLE_BYTES - len(sample)]
+                sample += chunk[: SAMPLE_LENGTH - len(sample)]
                 size += len(chunk)
                 while counting and (counting[0].done() or len(counting) > _MOST_CHUNKS_AHEAD):
                     counting.popleft().result()
@@ -132,9 +132,12 @@ class ScannedText:
             last = is_word[-1:]
         return False
 
-    def _why_unfit(self, name: str, min_count: int, counts: NDArray[np.int64]) -> str | None:
+    def _why_unfit(
+        self, name: str, nouns: tuple[str, str, str], min_count: int, counts: NDArray[np.int64]
+    ) -> str | None:
+        word, line, text = nouns
         if len(counts) == 1:
-            return f"{name} has a vocabulary of one word, and training needs two"
+            return f"{name} has a vocabulary of one {word}, and training needs two"
         if len(self.vocabulary) >= 2 and self._has_pair(self._final_ids):
             return None
         if not self._has_pair(np.zeros(len(counts), np.int32)):
@@ -143,10 +146,13 @@ class ScannedText:
                 "each line, with spaces between its words"
             )
         if np.count_nonzero(counts >= min_count) > len(self.vocabulary):
-            return f"no line of {name} has two of the words that max_vocab keeps. Raise --max_vocab"
-        subjects = "no word", "only one word", "no pair of words on one line"
+            return (
+                f"no {line} of {name} has two of the {word}s that max_vocab keeps. "
+                "Raise --max_vocab"
+            )
+        subjects = f"no {word}", f"only one {word}", f"no pair of {word}s of one {line}"
         reaching = subjects[min(len(self.vocabulary), 2)]
         return (
             f"{reaching} in {name} reaches min_count {min_count} (the highest count is "
-            f"{counts.max()}). Lower --min_count or bring more text"
+            f"{counts.max()}). Lower --min_count or bring more {text}"
         )

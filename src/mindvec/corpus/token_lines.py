@@ -1,12 +1,13 @@
-"""Checks tokens and joins them into lines, for every kind of source."""
+"""Turns texts and token lists into lines of checked tokens, for every kind of source."""
 
 from __future__ import annotations
 
 import re
 import reprlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from mindvec.corpus.tokenizers import CLAUSE_ENDS, encoding_tokenizer_named
 from mindvec.errors import InputError
 from mindvec.files import CHUNK_BYTES
 
@@ -37,14 +38,32 @@ def refuse_endless_token(text: str, other_ends: str, place: str) -> None:
         )
 
 
-def join_tokens(sentence: Sequence[Any], place: str) -> bytes:
-    if isinstance(sentence, str | bytes | Mapping) or not isinstance(sentence, Iterable):
-        raise InputError(
-            f"{place} is of type {type(sentence).__name__}, not a list of tokens. "
-            "Split it first, with line.split() for example"
-        )
-    # A set's own order differs from one process to the next.
-    tokens = sorted(sentence, key=str) if isinstance(sentence, set | frozenset) else list(sentence)
+def tokenized(chunks: Iterable[str], tokenizer: str, place: str) -> Iterator[bytes]:
+    """Tokenizes the chunks, moving each chunk boundary to between two tokens."""
+    tokenize = encoding_tokenizer_named(tokenizer)
+    rest, other_ends = "", "" if tokenizer == "whitespace" else CLAUSE_ENDS
+    for chunk in chunks:
+        if rest and not rest[-1].isspace():
+            tail = rest.rsplit(maxsplit=1)[-1]
+            tail = tail[max(map(tail.rfind, other_ends), default=-1) + 1 :]
+            rest, chunk = rest[: len(rest) - len(tail)], tail + chunk
+            refuse_endless_token(chunk, other_ends, place)
+        if rest:
+            yield tokenize(rest)
+        rest = chunk
+    yield tokenize(rest + "\n")
+
+
+def tokenized_text(text: str, tokenizer: str, place: str) -> Iterator[bytes]:
+    """Tokenizes one record's text, in which a line break ends a sentence."""
+    if "\0" in text:
+        raise InputError(f"{place} holds '\\x00', which is not a valid character in text")
+    text = text.replace("\r", "\n").replace("\ufeff", "")
+    parts = (text[at : at + CHUNK_BYTES] for at in range(0, len(text), CHUNK_BYTES))
+    return tokenized(parts, tokenizer, place)
+
+
+def join_tokens(tokens: list[Any], place: str) -> bytes:
     try:
         line = " ".join(tokens)
         if len(line) > MAX_TOKEN_CHARACTERS:
@@ -57,6 +76,6 @@ def join_tokens(sentence: Sequence[Any], place: str) -> bytes:
         t for t in tokens if not isinstance(t, str) or t.split() != [t] or UNWRITABLE.search(t)
     )
     raise InputError(
-        f"{place} has the token {reprlib.repr(bad)}. Tokens must be strings, not empty, and "
-        "free of whitespace; write new_york for example"
+        f"{place} has the token {reprlib.repr(bad)}. Tokens must be integers, or strings "
+        "without whitespace; write new_york for example"
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterable
 from typing import Any
 
 from mindvec.errors import InputError
@@ -28,6 +28,36 @@ def tokenizer_named(name: str) -> Tokenizer:
     if name not in makers:
         raise InputError(f"tokenizer must be one of {', '.join(makers)}, not {name!r}")
     return makers[name]()
+
+
+def split_as_trained(name: str, text: str, vocabulary: Container[str]) -> str:
+    """Tokenizes a text for lookup in a vocabulary, which an earlier version may have made.
+
+    Earlier versions left a combining dot in the lower case of the Turkish dotted capital I.
+    """
+    tokenize = tokenizer_named(name)
+    if name != "words" or not ("\u0130" in text or "\u0307" in text):
+        return tokenize(text)
+    return re.sub(
+        r"(?<!\S)\S*\u0307\S*",
+        lambda word: word[0] if word[0] in vocabulary else tokenize(word[0]).rstrip(),
+        _words_with_dots()(text).decode(),
+    )
+
+
+def tokens_as_trained(name: str, tokens: Iterable[str], vocabulary: Container[str]) -> list[str]:
+    """Respells the unknown tokens of a list for lookup, as the `words` tokenizer does."""
+    if name != "words":
+        return list(tokens)
+    parts = (t if t in vocabulary else split_as_trained(name, t, vocabulary) for t in tokens)
+    return " ".join(parts).split()
+
+
+@functools.cache
+def _words_with_dots() -> Callable[[str], bytes]:
+    from mindvec.corpus.words import WordSplitter
+
+    return WordSplitter(keeps_dot=True)
 
 
 def _whitespace(text: str) -> str:

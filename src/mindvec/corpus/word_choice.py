@@ -58,7 +58,7 @@ def choose_words(
     if len(absent := np.flatnonzero(listed == NO_WORD)):
         notice(
             f"Warning: {len(absent):,} of keep_words, such as {limits.keep_words[absent[0]]!r}, "
-            "are not in the text and get no vector"
+            "are not in the training data and get no vector"
         )
     listed = listed[listed != NO_WORD]
     is_candidate = counts >= min_count
@@ -67,7 +67,8 @@ def choose_words(
     room = len(others) if limits.max_vocab is None else limits.max_vocab - len(listed)
     if room < 0:
         raise InputError(
-            f"the text has {len(listed):,} of keep_words, but max_vocab is {limits.max_vocab:,}"
+            f"the training data has {len(listed):,} of keep_words, but max_vocab is "
+            f"{limits.max_vocab:,}"
         )
     chosen = counter.most_frequent(others, room)
     if not len(listed):

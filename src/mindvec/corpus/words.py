@@ -2,6 +2,7 @@
 
 The text is put in lower case and in the normal form NFC. Its tokens are then the matches of
 `[\\p{L}\\p{Nd}_]\\w*(?:'\\w+)*`: runs of letters, digits and `_`, which an apostrophe may join.
+The lower case of the Turkish dotted capital I is a plain i, without Python's combining dot.
 """
 
 from __future__ import annotations
@@ -28,8 +29,13 @@ _BYTES_NORMALIZED = 2048
 _GAP = re.compile(rb"[ \n]")
 
 
+DOTTED_I = "i\u0307"
+
+
 class WordSplitter:
-    def __init__(self) -> None:
+    def __init__(self, keeps_dot: bool = False) -> None:
+        """`keeps_dot` spells words as the vocabularies of earlier versions do, with DOTTED_I."""
+        self._keeps_dot = keeps_dot
         self._table = np.zeros(0x110000, np.uint32)  # untouched pages take no memory
         self._known: set[str] = set()
         self._learn("".join(map(chr, range(128))))
@@ -46,7 +52,7 @@ class WordSplitter:
             gap = _GAP.search(data, done + _BYTES_NORMALIZED)
             end = gap.end() if gap else len(data)
             piece = data[done:end].decode(errors="surrogatepass")
-            self._learn(piece + (normalized := _normalized(piece)))
+            self._learn(piece + (normalized := _normalized(piece, self._keeps_dot)))
             ready, done = normalized.encode(errors="surrogatepass"), end
             room = np.empty(2 * len(ready) + 1, np.uint8)
             parts.append(self._split(ready, 0, room, is_normalized=True)[1])
@@ -64,16 +70,17 @@ class WordSplitter:
 
     def _learn(self, text: str) -> None:
         for character in set(text) - self._known:
-            self._table[ord(character)] = _entry(character)
+            self._table[ord(character)] = _entry(character, self._keeps_dot)
             self._known.add(character)
 
 
-def _normalized(text: str) -> str:
-    return unicodedata.normalize("NFC", text.lower().replace("\u2019", "'").replace("\xad", ""))
+def _normalized(text: str, keeps_dot: bool) -> str:
+    text = text.lower().replace("\u2019", "'").replace("\xad", "")
+    return unicodedata.normalize("NFC", text if keeps_dot else text.replace(DOTTED_I, "i"))
 
 
-def _entry(character: str) -> int:
-    flags, lower = _flags(character), _normalized(character) or character
+def _entry(character: str, keeps_dot: bool) -> int:
+    flags, lower = _flags(character), _normalized(character, keeps_dot) or character
     if len(lower) > 1 or _flags(lower) != flags or _DEPENDS_ON_NEIGHBOURS(character + lower):
         return flags
     return ord(lower if flags else " ") << 8 | flags | _IS_SIMPLE

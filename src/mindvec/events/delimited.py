@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-import contextlib
-import csv
-import re
-from collections import Counter
 from dataclasses import dataclass
 
+from mindvec.corpus.delimited import (
+    MOST_ROWS_ABOVE_HEADER,
+    cells_of,
+    columns_named,
+    count_even_rows,
+    declared_separator,
+    report_title,
+    usual_width,
+)
 from mindvec.corpus.event_columns import usual_columns
 from mindvec.errors import InputError
-from mindvec.events.fields import Fields, columns_named
-from mindvec.progress import notice
+from mindvec.events.fields import Fields
 
 _SEPARATORS = "\t", "::", ";", "|", ",", "\x01"
-_MOST_ROWS_ABOVE_HEADER = 10
 
 
 @dataclass(frozen=True)
@@ -26,14 +29,14 @@ class Layout:
 
 
 def find_layout(lines: list[str], fields: Fields, name: str) -> Layout:
-    declared = re.fullmatch(r'"?sep=(.)"?[,;\t]*', lines[0], re.IGNORECASE)
+    declared = declared_separator(lines[0])
     lines = ["", *lines[1:]] if declared else lines
-    separator = declared[1] if declared else _separator(lines, fields)
-    rows = [(at, _cells(line, separator)) for at, line in enumerate(lines)]
+    separator = declared or _separator(lines, fields)
+    rows = [(at, cells_of(line, separator)) for at, line in enumerate(lines)]
     if not (rows := [(at, cells) for at, cells in rows if any(cells)]):
         raise InputError(f"{name} holds no events")
-    width = Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
-    headers = [row for row in rows[: _MOST_ROWS_ABOVE_HEADER + 1] if _is_header(row[1], fields)]
+    width = usual_width(cells for _, cells in rows)
+    headers = [row for row in rows[: MOST_ROWS_ABOVE_HEADER + 1] if _is_header(row[1], fields)]
     numbered = [field.isdecimal() for field in fields if field is not None]
     if not headers and numbered and all(numbered):
         width = max(width, len(rows[0][1]))
@@ -41,7 +44,7 @@ def find_layout(lines: list[str], fields: Fields, name: str) -> Layout:
     start, header = (headers or [row for row in rows if len(row[1]) >= width])[0]
     for at, _ in rows:
         if at < start:
-            notice(f"{name}, line {at + 1}: skipped as a title: {lines[at][:80]!r}")
+            report_title(name, at + 1, lines[at])
     return Layout(separator, header, True, start + 1)
 
 
@@ -49,10 +52,9 @@ def _separator(lines: list[str], fields: Fields) -> str:
     """Returns the separator that reveals a header, or else cuts the most lines equally often."""
 
     def score(separator: str) -> tuple[bool, int]:
-        rows = [_cells(line, separator) for line in lines]
-        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-        has_header = any(_is_header(cells, fields) for cells in rows[: _MOST_ROWS_ABOVE_HEADER + 1])
-        return has_header, max(widths.values(), default=0)
+        rows = [cells_of(line, separator) for line in lines]
+        has_header = any(_is_header(cells, fields) for cells in rows[: MOST_ROWS_ABOVE_HEADER + 1])
+        return has_header, count_even_rows(rows)
 
     best = max(_SEPARATORS, key=score)
     has_header, even_lines = score(best)
@@ -66,12 +68,3 @@ def _is_header(cells: list[str], fields: Fields) -> bool:
         else usual_columns(role, cells)
         for role, field in (("user", fields.user), ("item", fields.item))
     )
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    if len(separator) > 1:  # the csv module takes one character
-        line, separator = line.replace(separator, "\x1f"), "\x1f"
-    with contextlib.suppress(csv.Error):
-        rows = csv.reader([line], delimiter=separator, skipinitialspace=separator != " ")
-        return [cell.strip() for cell in next(rows, [])]
-    return []

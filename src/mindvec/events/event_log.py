@@ -15,10 +15,10 @@ from pathlib import Path
 
 from mindvec import files
 from mindvec.corpus.corpus_files import find_files
+from mindvec.corpus.database import connected
 from mindvec.corpus.event_columns import usual_columns
 from mindvec.corpus.file_source import hash_files, stamp_of
 from mindvec.errors import InputError
-from mindvec.events.database import connected
 from mindvec.events.fields import Fields, completed, positions
 from mindvec.events.sessions import CREATE_EVENTS, SortedEvents
 from mindvec.events.tables import Frame, Table, open_file
@@ -31,7 +31,8 @@ class EventLog:
     """A corpus source. Its columns are checked at once, and its events are sorted on first use.
 
     A pause of more than `session_gap` seconds starts a session. Temporary files go to
-    `spill_folder`. Files in the `results` folders are no part of the log.
+    `spill_folder`. Files in the `results` folders are no part of the log. `errors` goes to the
+    decoder.
     """
 
     def __init__(
@@ -45,11 +46,14 @@ class EventLog:
         spill_folder: Path | None = None,
         threads: int | None = None,
         results: Sequence[Path] = (),
+        errors: str = "strict",
     ) -> None:
         if session_gap is not None and time_field is None:
             raise InputError("--session_gap needs the events' times. Set --time_field")
         self._gap = None if session_gap is None else float(session_gap)
-        self._encoding, self._threads = encoding, threads or os.cpu_count() or 1
+        self.nouns = "item", "user" if session_gap is None else "session", "events"
+        self._encoding, self._errors = encoding, errors
+        self._threads = threads or os.cpu_count() or 1
         self._spill_folder = spill_folder or Path(tempfile.gettempdir())
         self._copies = contextlib.ExitStack()
         weakref.finalize(self, self._copies.close)
@@ -69,7 +73,8 @@ class EventLog:
     def fingerprint(self) -> str | None:
         if not self._paths:
             return None
-        settings = "events", *self.fields, self._gap, self._encoding
+        errors = [] if self._errors == "strict" else [self._errors]
+        settings = "events", *self.fields, self._gap, self._encoding, *errors
         return hash_files(hashlib.sha256(ascii(settings).encode()), self._paths)
 
     def stamp(self) -> object:
@@ -132,7 +137,9 @@ class EventLog:
         for path in paths:
             name = "standard input" if path == files.STANDARD_INPUT else str(path)
             readable = self._unpacked(path) if path in streams else path
-            if table := open_file(readable, name, fields, self._encoding, self._unpacked):
+            if table := open_file(
+                readable, name, fields, self._encoding, self._errors, self._unpacked
+            ):
                 tables.append(table)
         return tables
 

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from mindvec.corpus.delimited import columns_meant, listed
 from mindvec.corpus.event_columns import usual_columns
 from mindvec.errors import InputError
 from mindvec.progress import notice
-
-_MOST_COLUMNS_LISTED = 40
 
 
 class Fields(NamedTuple):
@@ -40,10 +39,7 @@ def positions(fields: Fields, columns: Sequence[str], name: str) -> list[int]:
     for role, field in fields._asdict().items():
         if field is None:
             continue
-        fitting = columns_named(field, columns)
-        if not fitting and field.isdecimal() and 1 <= int(field) <= len(columns):
-            fitting = [int(field) - 1]
-        if not fitting:
+        if not (fitting := columns_meant(field, columns)):
             raise InputError(
                 f"{name} has no column {field!r} for --{role}_field. {_listed(columns)}"
             )
@@ -55,13 +51,5 @@ def positions(fields: Fields, columns: Sequence[str], name: str) -> list[int]:
     return found
 
 
-def columns_named(field: str, columns: Sequence[str]) -> list[int]:
-    exact = [at for at, column in enumerate(columns) if column == field]
-    loose = field.strip().lower()
-    return exact or [at for at, column in enumerate(columns) if column.strip().lower() == loose]
-
-
 def _listed(columns: Sequence[str]) -> str:
-    names = ", ".join(repr(column[:60]) for column in columns[:_MOST_COLUMNS_LISTED])
-    more = ", ..." * (len(columns) > _MOST_COLUMNS_LISTED)
-    return f"Its columns are {names}{more}. With no header, give column numbers, counted from 1"
+    return f"Its columns are {listed(columns)}. With no header, give column numbers, counted from 1"

@@ -13,9 +13,9 @@ from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import Path
 
+from mindvec.corpus.database import Database, literal
 from mindvec.corpus.id_keys import distinct_keys
 from mindvec.errors import InputError
-from mindvec.events.database import Database, literal
 from mindvec.events.fields import Fields
 from mindvec.events.times import find_time_format
 from mindvec.files import CHUNK_BYTES

@@ -11,23 +11,26 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from mindvec import files
-from mindvec.errors import InputError
-from mindvec.events.database import (
+from mindvec.corpus.database import (
     Database,
     connected,
     explained,
     file_to_read,
     identifier,
     literal,
+    parquet_rows,
+    typed_columns,
 )
+from mindvec.errors import InputError
 from mindvec.events.delimited import find_layout
 from mindvec.events.fields import Fields
 
 OnBytes = Callable[[int], object]
 
-_REMEDY = "Name its encoding with --encoding, such as utf-16, gbk or latin-1"
 _TOP_LINES, _TOP_RECORDS = 100, 1000
-_PARQUET = b"PAR1"
+
+# An escaped backslash, a pair of surrogates, or a lone surrogate.
+_JSON_ESCAPE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
 
 
 class Table(Protocol):
@@ -39,18 +42,19 @@ class Table(Protocol):
 
 
 def open_file(
-    path: Path, name: str, fields: Fields, encoding: str, unpack: Callable[[Path], Path]
+    path: Path,
+    name: str,
+    fields: Fields,
+    encoding: str,
+    errors: str,
+    unpack: Callable[[Path], Path],
 ) -> Table | None:
     """Tells a file's kind from its content. Returns None for an empty file."""
     with files.opened(path) as (content, raw):
-        start, is_compressed = content.read(len(_PARQUET)), content is not raw
-    if start == _PARQUET:
+        start, is_compressed = content.read(len(files.PARQUET_START)), content is not raw
+    if start == files.PARQUET_START:
         return ParquetFile(unpack(path) if is_compressed else path, name)
-    if start == b"\x28\xb5\x2f\xfd":
-        raise InputError(
-            f"{name} is compressed with zstd. Pipe it through `zstd -dc` to --events -"
-        )
-    text = _Text(path, name, encoding)
+    text = _Text(path, name, encoding, errors)
     top = list(itertools.islice(files.lines_of(text.chunks()), _TOP_RECORDS))
     if not (first := next(filter(None, map(str.strip, top)), "")):
         return None
@@ -64,24 +68,29 @@ def open_file(
 class _Text:
     """A text file in any encoding, compression and line ends, which DuckDB reads as a copy."""
 
-    def __init__(self, path: Path, name: str, encoding: str) -> None:
-        self._path, self.name, self._encoding = path, name, encoding
+    def __init__(self, path: Path, name: str, encoding: str, errors: str) -> None:
+        self._path, self.name, self._encoding, self._errors = path, name, encoding, errors
 
     def chunks(self, on_bytes: OnBytes = lambda count: None) -> Iterator[str]:
         try:
-            yield from files.read_chunks(self._path, self._encoding, _REMEDY, on_bytes)
+            yield from files.read_chunks(
+                self._path, self._encoding, files.ENCODING_REMEDY, on_bytes, errors=self._errors
+            )
         except InputError as error:
             raise InputError(str(error).replace(str(self._path), self.name)) from None
 
     @contextlib.contextmanager
-    def copied(self, folder: Path, on_bytes: OnBytes, blanked_lines: int = 0) -> Iterator[str]:
+    def copied(
+        self, folder: Path, on_bytes: OnBytes, blanked_lines: int = 0, is_json: bool = False
+    ) -> Iterator[str]:
         """Gives a plain UTF-8 copy's path as SQL. Blanking the top keeps the lines' numbers."""
         import duckdb
 
         copy = folder / "copy"
         with copy.open("w", encoding="utf-8") as file:
             file.write("\n" * blanked_lines)
-            for chunk in self.chunks(on_bytes):
+            chunks = self.chunks(on_bytes)
+            for chunk in _without_lone_surrogates(chunks) if is_json else chunks:
                 while blanked_lines and chunk:
                     _, line_end, chunk = chunk.partition("\n")
                     blanked_lines -= len(line_end)
@@ -94,6 +103,16 @@ class _Text:
         copy.unlink()
 
 
+def _without_lone_surrogates(chunks: Iterator[str]) -> Iterator[str]:
+    """Replaces JSON's escapes of lone surrogates, for any of which DuckDB refuses a whole file."""
+    unfinished = ""
+    for chunk in itertools.chain(chunks, ["\n"]):
+        lines, line_end, unfinished = (unfinished + chunk).rpartition("\n")
+        if "\\ud" in lines or "\\uD" in lines:
+            lines = _JSON_ESCAPE.sub(lambda escape: escape[1] or "\ufffd", lines)
+        yield lines + line_end
+
+
 class CsvFile:
     def __init__(self, text: _Text, top: list[str], fields: Fields) -> None:
         self._text, self._layout = text, find_layout(top, fields, text.name)
@@ -104,17 +123,23 @@ class CsvFile:
 
         layout = self._layout
         types = ", ".join(f"c{at}: 'VARCHAR'" for at in range(len(self.columns)))
-        # Concatenated files repeat the header.
-        differs = (f"c{at} IS DISTINCT FROM {literal(self.columns[at])}" for at in chosen)
-        where = f"WHERE {' OR '.join(differs)}" if layout.has_header else ""
 
-        def append(path: str, pads_short_rows: bool) -> None:
+        def append(path: str, pads_short_rows: bool, quote: str = '"') -> None:
             rows = f"""read_csv({path}, auto_detect = false, header = false, columns = {{{types}}},
-                delim = {literal(layout.separator)}, quote = '"', escape = '"', new_line = '\\n',
-                strict_mode = true, null_padding = {pads_short_rows}, hive_partitioning = false)"""
-            _append(database, [f"trim(c{at})" for at in chosen], f"{rows} {where}")
+                delim = {literal(layout.separator)}, new_line = '\\n',
+                quote = '{quote}', escape = '{quote}', strict_mode = true,
+                null_padding = {pads_short_rows}, hive_partitioning = false)"""
+            cells = [f"trim(c{at})" if quote else _unquoted(f"trim(c{at})") for at in chosen]
+            # Concatenated files repeat the header.
+            names = (literal(self.columns[at]) for at in chosen)
+            differs = " OR ".join(map("{} IS DISTINCT FROM {}".format, cells, names))
+            _append(database, cells, f"{rows} WHERE {differs}" if layout.has_header else rows)
 
         with self._text.copied(folder, on_bytes, layout.lines_above_events) as path:
+            # Most writers of TSV do not quote. If each line is a whole row, a stray quote is text.
+            if layout.separator == "\t":
+                with contextlib.suppress(duckdb.InvalidInputException):
+                    return append(path, pads_short_rows=False, quote="")
             try:
                 append(path, pads_short_rows=True)
             except duckdb.Error as error:
@@ -123,6 +148,11 @@ class CsvFile:
                 if "null_padding in conjunction with quoted new lines" not in str(error):
                     raise
                 append(path, pads_short_rows=False)
+
+
+def _unquoted(cell: str) -> str:
+    return f"""CASE WHEN starts_with({cell}, '"') AND regexp_full_match({cell}, '"([^"]|"")*"')
+        THEN nullif(trim(replace({cell}[2:-2], '""', '"')), '') ELSE {cell} END"""
 
 
 class JsonLinesFile:
@@ -152,7 +182,7 @@ class JsonLinesFile:
                 value = f"nullif({value}, 'NaN')"
             values.append(value)
         types = ", ".join(f"{literal(key)}: 'VARCHAR'" for key in keys)
-        with self._text.copied(folder, on_bytes) as path:
+        with self._text.copied(folder, on_bytes, is_json=True) as path:
             rows = f"""read_json({path}, format = 'newline_delimited', records = true,
                 columns = {{{types}}}, hive_partitioning = false)"""
             _append(database, values, rows)
@@ -161,9 +191,9 @@ class JsonLinesFile:
 class ParquetFile:
     def __init__(self, path: Path, name: str) -> None:
         self.name, self._path = name, path
-        self._rows = f"read_parquet({file_to_read(path)}, hive_partitioning = false)"
+        self._rows = parquet_rows(path)
         with connected(name) as database:
-            self.columns = [column for column, _ in _described(database, self._rows)]
+            self.columns = [column for column, _ in typed_columns(database, self._rows)]
 
     def load(self, database: Database, chosen: list[int], folder: Path, on_bytes: OnBytes) -> None:
         _append_typed(database, self._rows, chosen, self.name)
@@ -219,12 +249,8 @@ class _ArrowStream:
         self.__arrow_c_stream__ = table.__arrow_c_stream__
 
 
-def _described(database: Database, rows: str) -> list[tuple[str, str]]:
-    return [row[:2] for row in database.execute(f"DESCRIBE FROM {rows}").fetchall()]
-
-
 def _append_typed(database: Database, rows: str, chosen: list[int], name: str) -> None:
-    described, values = _described(database, rows), []
+    described, values = typed_columns(database, rows), []
     for column, kind in (described[at] for at in chosen):
         value = identifier(column)
         if kind.endswith("]") or kind.startswith(("STRUCT", "MAP")):

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from mindvec.corpus.database import Database, literal
 from mindvec.errors import InputError
-from mindvec.events.database import Database, literal
 from mindvec.progress import notice
 
 

@@ -12,9 +12,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from mindvec.corpus.delimited import declared_separator, report_title
 from mindvec.corpus.id_keys import id_key
 from mindvec.errors import InputError
-from mindvec.files import STANDARD_INPUT, read_chunks
+from mindvec.files import ENCODING_REMEDY, STANDARD_INPUT, read_chunks
 from mindvec.graphs.edge_list import EdgeList
 from mindvec.graphs.file_layout import COMMENT_MARKS, Layout, NumberedLine, infer_layout
 from mindvec.graphs.plain_lines import split_plain_lines
@@ -32,10 +33,9 @@ _OTHER_FORMAT = re.compile(
 )
 
 
-def read_edge_file(path: Path, encoding: str) -> EdgeList:
+def read_edge_file(path: Path, encoding: str, errors: str) -> EdgeList:
     name = "standard input" if path == STANDARD_INPUT else str(path)
-    remedy = "Name its encoding with --encoding, such as utf-16, gbk or latin-1"
-    chunks = _whole_lines(read_chunks(path, encoding, remedy))
+    chunks = _whole_lines(read_chunks(path, encoding, ENCODING_REMEDY, errors=errors))
     top, sample = _read_top(chunks)
     if not sample:
         return EdgeList(name)
@@ -46,6 +46,8 @@ def read_edge_file(path: Path, encoding: str) -> EdgeList:
         )
     if top[0][1].startswith("%%MatrixMarket") and len(sample) > 1:
         top.remove(sample.pop(0))  # the matrix's size
+    if declared_separator(sample[0][1]) and len(sample) > 1:
+        top.remove(sample.pop(0))
     layout = infer_layout(sample)
     reader = _Reader(name, layout)
     reader.add_lines(line for line in top if line not in layout.titles)
@@ -218,7 +220,7 @@ class _Reader:
         """A first line such as `from to` is an edge after all if another edge has either node."""
         name, layout = self._edges.name, self._layout
         for number, line in layout.titles:
-            notice(f"{name}, line {number}: skipped as a title: {line[:80]!r}")
+            report_title(name, number, line)
         if not layout.header or not self._header:
             return
         tokens = [self._stand_ins.get(cell) or cell for cell in self._header if cell]

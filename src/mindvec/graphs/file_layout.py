@@ -5,9 +5,9 @@ from __future__ import annotations
 import contextlib
 import csv
 import re
-from collections import Counter
 from dataclasses import dataclass
 
+from mindvec.corpus.delimited import usual_width
 from mindvec.graphs.columns import Columns, are_column_names, columns_named
 from mindvec.graphs.weights import BadEdge
 
@@ -126,11 +126,11 @@ def _is_weighted_edge(row: list[str]) -> bool:
 
 def _count_titles(rows: list[list[str]], delimiter: str) -> int:
     """Counts the lines above a header with known names, if none of those lines is like an edge."""
-    usual_width = Counter(map(len, rows)).most_common(1)[0][0]
+    width = usual_width(rows)
     for at, row in enumerate(rows[: _MOST_TITLES + 1]):
-        if len(row) >= usual_width and are_column_names(row) and not _is_weighted_edge(row):
+        if len(row) >= width and are_column_names(row) and not _is_weighted_edge(row):
             return at
-        if len(row) == usual_width or (len(row) > 1 and delimiter != SPACES):
+        if len(row) == width or (len(row) > 1 and delimiter != SPACES):
             break
     return 0
 

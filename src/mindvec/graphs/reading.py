@@ -17,7 +17,9 @@ from mindvec.graphs.edge_list import EdgeList, to_graph
 from mindvec.graphs.graph import Graph
 
 
-def read_graph(edges: Any, directed: bool = False, encoding: str = "utf-8") -> Graph:
+def read_graph(
+    edges: Any, directed: bool = False, encoding: str = "utf-8", errors: str = "strict"
+) -> Graph:
     """Reads a path, a NetworkX graph, a sparse matrix, or rows of (source, target[, weight]).
 
     A NetworkX graph says itself whether it is directed. An edge that is listed more than once
@@ -25,13 +27,13 @@ def read_graph(edges: Any, directed: bool = False, encoding: str = "utf-8") -> G
     """
     if hasattr(edges, "is_directed") and hasattr(edges, "adj"):
         return to_graph(edge_objects.from_networkx(edges), edges.is_directed())
-    return to_graph(_listed(edges, encoding), directed)
+    return to_graph(_listed(edges, encoding, errors), directed)
 
 
-def _listed(edges: Any, encoding: str) -> EdgeList:
+def _listed(edges: Any, encoding: str, errors: str) -> EdgeList:
     if isinstance(edges, str | os.PathLike):
         is_input = os.fspath(edges) == "-" and not Path("-").exists()
-        return read_edge_file(STANDARD_INPUT if is_input else user_path(edges), encoding)
+        return read_edge_file(STANDARD_INPUT if is_input else user_path(edges), encoding, errors)
     if hasattr(edges, "tocsr"):
         return edge_objects.from_sparse(edges)
     if hasattr(edges, "iloc") and hasattr(edges, "columns"):

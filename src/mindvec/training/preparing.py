@@ -15,6 +15,7 @@ from mindvec.corpus.demo import demo_text
 from mindvec.corpus.phrases import Phrases
 from mindvec.corpus.sources import Source, open_source
 from mindvec.corpus.word_choice import WordLimits
+from mindvec.corpus.words import DOTTED_I
 from mindvec.data.prepared import PreparedCorpus, prepare, prepare_walks
 from mindvec.errors import InputError
 from mindvec.events.event_log import EventLog
@@ -37,7 +38,8 @@ def open_source_of(spec: Settings, corpus: Any, demo: str | None) -> Source | Gr
     if spec.edges == GRAPH_FROM_PYTHON and corpus is None:
         raise InputError("this run's graph was given from Python. Give it again, as `edges`")
     if spec.edges:
-        return read_graph(spec.edges if corpus is None else corpus, spec.directed, spec.encoding)
+        edges = spec.edges if corpus is None else corpus
+        return read_graph(edges, spec.directed, spec.encoding, spec.encoding_errors)
     if spec.events:
         return open_event_log(spec, corpus, RunFolder(spec).records, RunFolder(spec).folders)
     if demo:
@@ -47,8 +49,9 @@ def open_source_of(spec: Settings, corpus: Any, demo: str | None) -> Source | Gr
         files.make_folder(Path(demo).parent)
         files.write_text(Path(demo), demo_text())
     corpus = (demo or spec.train_data_dir) if corpus is None else corpus
+    results = RunFolder(spec).folders
     return open_source(
-        corpus, spec.encoding, RunFolder(spec).folders, spec.tokenizer, spec.text_field
+        corpus, spec.encoding, results, spec.tokenizer, spec.text_field, spec.encoding_errors
     )
 
 
@@ -63,7 +66,9 @@ def open_event_log(
         raise InputError("this run's events were given from Python. Give them again, as `events`")
     fields = spec.user_field, spec.item_field, spec.time_field, spec.session_gap_seconds
     events = spec.events if table is None else table
-    return EventLog(events, *fields, spec.encoding, spill_folder, spec.threads, results)
+    return EventLog(
+        events, *fields, spec.encoding, spill_folder, spec.threads, results, spec.encoding_errors
+    )
 
 
 def prepare_graph(spec: RunSpec, graph: Graph) -> PreparedCorpus:
@@ -76,7 +81,7 @@ def prepare_graph(spec: RunSpec, graph: Graph) -> PreparedCorpus:
     kind = "weighted, " * (graph.weights is not None) + "un" * (not graph.is_directed) + "directed"
     notice(f"Read {len(graph):,} nodes and {edges:,} edges ({kind})")
     if alone := np.count_nonzero(~np.isin(np.flatnonzero(graph.degrees == 0), graph.neighbours)):
-        notice(f"Warning: {alone:,} node(s) have no edge, so their vectors say nothing")
+        notice(f"Warning: {alone:,} node(s) have no edge, so their vectors stay untrained")
     data = prepare_walks(Walks(graph, *how), RunFolder(spec).records)
     notice(f"Took {spec.walks_per_node:,} walks of up to {spec.walk_length:,} nodes from each node")
     return data
@@ -101,6 +106,11 @@ def prepare_text(
         rare = f", and dropped {dropped:,} events of rarer items" * (dropped > 0)
         notice(f"Kept {kept:,} events of {len(counts):,} items{rare}")
         return data
+    if spec.tokenizer == "words" and any(DOTTED_I in word for word in data.vocabulary.words):
+        notice(
+            "Hint: an earlier version prepared this data, and took \u0130zmir and izmir for two "
+            f"words. To make them one in a new run, delete {data.folder}"
+        )
     beyond = f" or beyond max_vocab {spec.max_vocab:,}" if len(counts) == spec.max_vocab else ""
     if data.phrases:
         best = ", ".join(map("_".join, data.phrases.pairs[:3]))

@@ -21,7 +21,7 @@ _MOST_THREADS = 8  # each thread needs its own share of the memory
 
 @contextlib.contextmanager
 def connected(name: str, folder: Path | None = None, threads: int = 1) -> Iterator[Database]:
-    """Gives a database for the log `name`. What exceeds its memory goes to `folder`."""
+    """Gives a database for the input `name`. What exceeds its memory goes to `folder`."""
     import duckdb
 
     config: dict[str, Any] = {
@@ -71,3 +71,12 @@ def identifier(name: str) -> str:
 def file_to_read(path: Path) -> str:
     """Returns a path as SQL that DuckDB takes neither for a glob nor for a URL."""
     return literal(glob.escape(str(path.absolute())))
+
+
+def parquet_rows(path: Path) -> str:
+    return f"read_parquet({file_to_read(path)}, hive_partitioning = false)"
+
+
+def typed_columns(database: Database, rows: str) -> list[tuple[str, str]]:
+    """Returns the name and the SQL type of each column."""
+    return [row[:2] for row in database.execute(f"DESCRIBE FROM {rows}").fetchall()]
