@@ -223,3 +223,17 @@ def test_a_log_that_is_too_small_is_described_in_its_own_words(write):
     log = EventLog(write("user,item\n1,a\n1,b\n"), None, None)
     with pytest.raises(InputError, match=r"no item in .* more events"):
         ScannedText(log, 5, io.BytesIO())
+
+
+def test_edge_lists_that_would_be_misread_silently(write, capsys):
+    with pytest.raises(InputError, match="needs two nodes"):
+        read_graph(write("target,weight\na,1.5\nb,2\n"))
+    assert len(read_graph(write("sep=;\ncaf\xe9;x\ncafe\u0301;x\n"))) == 3
+    assert "look alike" in capsys.readouterr().err
+
+
+def test_a_comment_above_json_lines_is_named(write):
+    path = write('// export\n{"user": 1, "item": "a"}')
+    for read in (lambda: lines_of(path, text_field="item"), lambda: EventLog(path, None, None)):
+        with pytest.raises(InputError, match="comment"):
+            read()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import reprlib
+import unicodedata
 
 from mindvec.corpus.token_lines import UNWRITABLE
 from mindvec.errors import InputError
@@ -20,6 +21,8 @@ def distinct_keys(ids: list[str], name: str, noun: str = "node") -> list[str]:
     if UNWRITABLE.search(joined) or not all(map(str.strip, ids)):
         bad = next(text for text in ids if UNWRITABLE.search(text) or not text.strip())
         raise InputError(f"{name} has the {noun} id {reprlib.repr(bad)}, which cannot be a key")
+    if not unicodedata.is_normalized("NFC", joined):
+        _warn_of_look_alikes(ids, name, noun)
     if joined.split(maxsplit=1) == [joined]:
         return ids
     owners: dict[str, str] = {}
@@ -35,3 +38,14 @@ def distinct_keys(ids: list[str], name: str, noun: str = "node") -> list[str]:
         f"such as {changed[0]!r} as {id_key(changed[0])!r}"
     )
     return list(owners)
+
+
+def _warn_of_look_alikes(ids: list[str], name: str, noun: str) -> None:
+    first_spellings: dict[str, str] = {}
+    for text in ids:
+        if (first := first_spellings.setdefault(unicodedata.normalize("NFC", text), text)) != text:
+            notice(
+                f"Warning: {name} has the {noun}s {first!a} and {text!a}, which look alike but get "
+                "separate vectors. To join them, save the ids in Unicode's normal form NFC"
+            )
+            return

@@ -25,7 +25,9 @@ class IterableSource:
     def __init__(self, sentences: Iterable[Any], tokenizer: str, field: str | None) -> None:
         is_table = isinstance(sentences, Mapping) or hasattr(sentences, "columns")
         sentences = self._column(sentences, field) if is_table else sentences
-        if len(shape := getattr(sentences, "shape", ())) == 2 and shape[1] == 1:
+        if hasattr(sentences, "to_pylist"):  # an Arrow column, whose items are not Python's own
+            sentences = sentences.to_pylist()
+        elif getattr(sentences, "shape", ())[1:] == (1,):
             sentences = (row[0] for row in sentences)
         self._sentences, self._tokenizer, self._field = sentences, tokenizer, field
         self._has_texts = False
@@ -91,7 +93,7 @@ class IterableSource:
             raise self._no_field(field, names)
         if isinstance(column := table[keys[found[0]]], str) or not isinstance(column, Iterable):
             raise InputError(f"{self.name} is one record. Give a list of records")
-        return column.to_pylist() if hasattr(column, "to_pylist") else column
+        return column
 
     def _no_field(self, field: str | None, names: list[str]) -> InputError:
         return InputError(

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from mindvec.corpus.csv_records import read_column
-from mindvec.corpus.record_values import Value, without_missing
+from mindvec.corpus.record_values import Value as Value
+from mindvec.corpus.record_values import without_missing
 from mindvec.errors import InputError
 from mindvec.files import nested_too_deeply
 
@@ -32,6 +33,8 @@ def read_field(
     for first in numbered:
         if re.match(r'\s*\[\s*([{["]|$)', first[1]):
             raise InputError(f"{name} must have one JSON object on each line, and not an array")
+        if first[1].lstrip().startswith("//"):
+            raise InputError(f"{name}, line {first[0]}, is a comment. Remove the line")
         from_json = partial(_json_lines, keeps_booleans=keeps_booleans)
         reader = from_json if first[1].lstrip().startswith("{") else read_column
         records = reader(itertools.chain([first], numbered), field, name, flag)

@@ -60,6 +60,8 @@ def open_file(
         return None
     if re.match(r"\[\s*([{\[]|$)", first):
         raise InputError(f"{name} must have one JSON object on each line, and not an array")
+    if first.startswith("//"):
+        raise InputError(f"{name} starts with the comment {first[:40]!r}. Remove the line")
     if first.startswith("{") and re.match(r'\{\s*("|\}|$)', first):
         return JsonLinesFile(text, top)
     return CsvFile(text, top[:_TOP_LINES], fields)

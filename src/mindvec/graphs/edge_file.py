@@ -49,6 +49,9 @@ def read_edge_file(path: Path, encoding: str, errors: str) -> EdgeList:
     if declared_separator(sample[0][1]) and len(sample) > 1:
         top.remove(sample.pop(0))
     layout = infer_layout(sample)
+    names = [cell.lower() for cell in layout.cells(layout.header[1])] if layout.header else []
+    if names in (["source", "weight"], ["target", "weight"]):
+        raise InputError(f"{name} has only the columns {names}, but an edge needs two nodes")
     reader = _Reader(name, layout)
     reader.add_lines(line for line in top if line not in layout.titles)
     number = top[-1][0] + 1
