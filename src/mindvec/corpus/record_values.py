@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -61,16 +62,20 @@ def without_missing(
 
 def _are_plain_tokens(items: list[Any]) -> bool:
     try:
-        "".join(items).encode()
+        (joined := "".join(items)).encode()
     except (TypeError, UnicodeEncodeError):
         return False
-    return all(map(str.strip, items))
+    return all(items) and joined.split(maxsplit=1) == [joined]
 
 
 def from_object(value: Any, place: str) -> Value | None:
     """Converts a Python value. An integer id becomes its decimal text, and a missing value None."""
     if isinstance(value, str):
         return text_or_list(value, place)
+    if isinstance(value, list) and value and isinstance(value[0], str):
+        with contextlib.suppress(TypeError):
+            "".join(value)  # the quickest check that all items are strings
+            return value
     if isinstance(value, bytes | Mapping) or not isinstance(value, Iterable):
         if (token := _token(value)) is None or isinstance(token, str):
             return token
@@ -78,8 +83,7 @@ def from_object(value: Any, place: str) -> Value | None:
     if isinstance(value, set | frozenset):  # whose own order differs from one process to the next
         value = sorted(value, key=str)
     items = value.tolist() if isinstance(value, np.ndarray) else list(value)
-    types = set(map(type, items))
-    return items if types == {str} else list(map(str if types == {int} else _token, items))
+    return list(map(str if set(map(type, items)) <= {str, int} else _token, items))
 
 
 def _token(item: Any) -> Any:
