@@ -87,7 +87,7 @@ def _label_matrix(nodes: list[str], labels: Mapping[str, Sequence[str]]) -> NDAr
         missing = next((f", and {n!r} has none" for n in labels if n not in nodes), "")
         raise InputError(
             f"only {len(nodes)} of the {len(labels):,} labelled nodes have a vector{missing}. "
-            f"At least {_FEWEST_NODES} nodes need a vector. Check that each line starts with its node"
+            f"At least {_FEWEST_NODES} nodes need a vector. Does each line start with its node?"
         )
     names = sorted({label for node in nodes for label in labels[node]})
     if not 2 <= len(names) <= _MOST_LABELS:

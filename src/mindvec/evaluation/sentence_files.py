@@ -87,7 +87,7 @@ def _layout(rows: list[list[str]]) -> _Layout | None:
         texts = [at for at, length in enumerate(lengths) if length >= _MIN_WORDS][:2]
         is_sts = header[0].startswith("main-")  # genre, source, year, id, rating, two sentences
         if len(texts) < 2 or (texts[0] > 2 and 2 in numeric and not is_sts):
-            return None  # in the second case, the rows are rated words, with notes such as their definitions
+            return None  # no sentences, or rated words with notes such as their definitions
     named = [at for at, name in enumerate(header) if _RATING_NAME.fullmatch(name)]
     for rating in (*named, texts[1] + 1, texts[0] - 1):
         if rating in numeric and rating not in texts and rating < len(header):

@@ -48,8 +48,8 @@ class Earlier:
         rows = np.array([vectors.index(w) if w in vectors else -1 for w in vocabulary.words])
         if (rows < 0).all():
             raise InputError(
-                f"{self.path} has no word of the text. Its first words are {vectors.words[:3]}, and "
-                f"the text's most frequent words are {vocabulary.words[:3]}. Check the letter case "
+                f"{self.path} has no word of the text. Its first words are {vectors.words[:3]}. "
+                f"The text's most frequent words are {vocabulary.words[:3]}. Check the letter case "
                 "and the tokenizer"
             )
         share = vocabulary.counts[rows >= 0].sum() / vocabulary.counts.sum()
