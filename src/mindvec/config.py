@@ -23,6 +23,7 @@ from mindvec.config_file import (
 from mindvec.errors import InputError, suggestion
 from mindvec.files import user_path
 from mindvec.objectives import LOSSES, MAX_NGRAM
+from mindvec.other_names import ALIASES, with_own_names
 
 MAX_WINDOW = 512
 
@@ -44,7 +45,7 @@ TRAINING_SETTINGS = (
 """The settings that all ranks must share, and that a resumed run must keep."""
 
 CHOSEN_BY_SIZE = "train_epoch", "sample", "center_vectors"
-"""Their defaults are those of a large corpus. See spec/small_corpora.py."""
+"""The settings that spec/small_corpora.py changes for a small corpus."""
 
 _SHAPE_THE_CHOICES = {
     *TRAINING_SETTINGS,
@@ -124,129 +125,248 @@ class Settings(pydantic.BaseModel):
 
     model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    train_data_dir: PathText = _setting("data/train_data", "the text: a file, folder or glob, or -")
-    encoding: str = _setting("utf-8", "the encoding of the text")
+    train_data_dir: PathText = _setting(
+        "data/train_data", "the corpus: a file, a folder or a glob, or - for standard input"
+    )
+    encoding: str = _setting("utf-8", "text encoding of the input files")
     encoding_errors: Literal["strict", "replace"] = _setting(
-        "strict", "what to do with bytes that are not in that encoding: strict or replace"
+        "strict", "whether bytes that are invalid in that encoding stop the run or are replaced"
     )
-    text_field: str | None = _setting(None, "the text's field in JSON Lines or CSV", min_length=1)
+    text_field: str | None = _setting(
+        None,
+        "field or column that holds the text in JSON Lines, CSV or Parquet (default: found by its"
+        " name)",
+        min_length=1,
+    )
     tokenizer: TokenizerName = _setting(
-        "whitespace", "how text is split: whitespace, words or jieba"
+        "whitespace",
+        "how text is split: at whitespace, into lowercased words, or by jieba for Chinese",
     )
-    eval_data_dir: PathText | None = _setting(None, "test sets on which to score each epoch")
-    output_dir: PathText = _setting("output", "the run folder")
-    ms_dir: PathText | None = _setting(None, "where prepared data goes (OUTPUT_DIR/records)")
-    ckpt_dir: PathText | None = _setting(None, "where checkpoints go (OUTPUT_DIR/checkpoints)")
-    w2v_emb_save_dir: PathText | None = _setting(None, "where vectors.txt goes (OUTPUT_DIR)")
+    eval_data_dir: PathText | None = _setting(
+        None, "file or folder of test sets on which to score the vectors after each epoch"
+    )
+    output_dir: PathText = _setting(
+        "output", "the run folder, which gets the vectors, the checkpoints and the metrics"
+    )
+    ms_dir: PathText | None = _setting(
+        None, "folder for the prepared MindRecord data (default: OUTPUT_DIR/records)"
+    )
+    ckpt_dir: PathText | None = _setting(
+        None, "folder for the checkpoints (default: OUTPUT_DIR/checkpoints)"
+    )
+    w2v_emb_save_dir: PathText | None = _setting(
+        None, "folder for vectors.txt (default: OUTPUT_DIR)"
+    )
 
-    edges: PathText | None = _setting(None, "a graph's edge list, to train on its random walks")
+    edges: PathText | None = _setting(
+        None, "edge list of a graph, to train on random walks over that graph"
+    )
     directed: bool = _setting(False, "walk each edge only from its first node to its second")
-    walk_length: Integer = _setting(40, "nodes in a walk", ge=2, le=100_000)
+    walk_length: Integer = _setting(40, "number of nodes in each walk", ge=2, le=100_000)
     walks_per_node: Integer | None = _setting(
-        None, "walks that start at each node (10 to 100, by the graph's size)", ge=1, le=100_000
+        None,
+        "number of walks that start at each node (default: 10 to 100, by the graph's size)",
+        ge=1,
+        le=100_000,
     )
     walk_p: Real = _setting(
-        1.0, "node2vec's p: a lower one makes a walk turn back more", ge=1e-6, le=1e6
+        1.0,
+        "node2vec's return parameter p; with a lower p, a walk turns back more often",
+        ge=1e-6,
+        le=1e6,
     )
     walk_q: Real = _setting(
-        1.0, "node2vec's q: a lower one makes a walk move away more", ge=1e-6, le=1e6
+        1.0,
+        "node2vec's in-out parameter q; with a lower q, a walk moves away more often",
+        ge=1e-6,
+        le=1e6,
     )
     neighbour_weight: Real = _setting(
-        1.0, "weight of its neighbours' mean in a node's vector", ge=0, le=100
+        1.0,
+        "weight with which the mean vector of a node's neighbours is added to its vector",
+        ge=0,
+        le=100,
     )
 
     events: PathText | None = _setting(
-        None, "an event log, to train on its users' sessions of items"
+        None, "event log of users and items, to train on the users' sessions"
     )
-    user_field: Column | None = _setting(None, "the log's field of users (found by a usual name)")
-    item_field: Column | None = _setting(None, "the log's field of items (found by a usual name)")
-    time_field: Column | None = _setting(None, "the log's field of times (keep the file's order)")
+    user_field: Column | None = _setting(
+        None, "field of the log that holds the user (default: found by its name)"
+    )
+    item_field: Column | None = _setting(
+        None, "field of the log that holds the item (default: found by its name)"
+    )
+    time_field: Column | None = _setting(
+        None, "field of the log that holds the time (default: keep the order of the file)"
+    )
     session_gap: Duration | None = _setting(
-        None, "a longer pause than this, such as 30m, ends a session (one session per user)"
+        None,
+        "a longer pause than this, such as 30m, ends a session (default: one session per user)",
     )
-    recommender: bool = _setting(False, "fit and store what `recommend` needs; on with --events")
+    recommender: bool = _setting(
+        False, "fit and store the model that `mindvec recommend` uses (default: on with --events)"
+    )
 
-    model: ModelName = _setting("skipgram", "the model: skipgram, cbow, or joint for both at once")
-    subwords: bool = _setting(False, "build words from their character n-grams as well")
-    max_subwords: Integer = _setting(2_000_000, "the most n-grams that get a row", ge=1, le=2**28)
-    min_ngram: Integer = _setting(3, "characters in the shortest n-gram", ge=1, le=MAX_NGRAM)
-    max_ngram: Integer = _setting(6, "characters in the longest n-gram", ge=1, le=MAX_NGRAM)
-    phrases: bool = _setting(False, "join collocations, such as new_york")
-    phrase_threshold: Real = _setting(0.5, "the least score of a phrase, up to 1", gt=0, le=1)
-    emb_size: Integer = _setting(128, "dimensions of a vector", ge=1, le=8192)
-    window_size: Integer = _setting(5, "farthest context on either side", ge=1, le=MAX_WINDOW)
+    model: ModelName = _setting(
+        "skipgram", "the model to train; joint trains skip-gram and CBOW at once"
+    )
+    subwords: bool = _setting(
+        False, "build each word's vector from its character n-grams too, as fastText does"
+    )
+    max_subwords: Integer = _setting(
+        2_000_000, "largest number of distinct n-grams that get a vector", ge=1, le=2**28
+    )
+    min_ngram: Integer = _setting(
+        3, "number of characters in the shortest n-gram", ge=1, le=MAX_NGRAM
+    )
+    max_ngram: Integer = _setting(
+        6, "number of characters in the longest n-gram", ge=1, le=MAX_NGRAM
+    )
+    phrases: bool = _setting(False, "join frequent word pairs into one token, such as new_york")
+    phrase_threshold: Real = _setting(
+        0.5, "lowest normalised PMI, up to 1, at which two words are joined", gt=0, le=1
+    )
+    emb_size: Integer = _setting(128, "number of dimensions of a vector", ge=1, le=8192)
+    window_size: Integer = _setting(
+        5, "largest distance between a word and its context words", ge=1, le=MAX_WINDOW
+    )
     window_mode: WindowMode = _setting(
         "shrinking",
-        "the window: shrinking (at random), fixed, line or causal (earlier tokens only)",
+        "shrinking draws each window's size at random, fixed always takes window_size, line takes"
+        " the whole line, and causal takes only earlier tokens",
     )
-    neg_sample_num: Integer = _setting(5, "negatives for each pair", ge=1, le=255)
-    min_count: Integer = _setting(5, "words seen fewer times are dropped", ge=1)
-    max_vocab: Integer | None = _setting(None, "keep only this many of the commonest words", ge=2)
-    keep_words: PathText | None = _setting(None, "a file of words to keep however rare they are")
+    neg_sample_num: Integer = _setting(
+        5,
+        "number of negative samples for each word pair (default: 5, or 10 for graphs and event "
+        "logs)",
+        ge=1,
+        le=255,
+    )
+    min_count: Integer = _setting(
+        5,
+        "drop the words that occur fewer times than this (default: 5, or 1 for graphs and event "
+        "logs)",
+        ge=1,
+    )
+    max_vocab: Integer | None = _setting(
+        None, "keep only this many of the most frequent words (default: no limit)", ge=2
+    )
+    keep_words: PathText | None = _setting(None, "file of words to keep, however rare they are")
     sample: Real = _setting(
         1e-4,
-        "subsample words above this frequency (higher for a small corpus); 0 keeps all",
+        "subsample the words that are more frequent than this; 0 keeps every token (default: "
+        "0.0001, or up to 0.001 for a small corpus)",
         ge=0,
         lt=1,
     )
-    ns_exponent: Real = _setting(0.75, "negatives follow the word counts to this power")
+    ns_exponent: Real = _setting(
+        0.75,
+        "draw negative samples in proportion to the word counts raised to this power (default: "
+        "0.75, or 0.5 for event logs)",
+    )
 
-    loss: LossName = _setting("negative_sampling", f"the loss: {', '.join(LOSSES)}")
+    loss: LossName = _setting("negative_sampling", "the loss function to train with")
     margin: Real = _setting(
         0.5, "margin of the hinge losses, as a difference of cosines", gt=0, le=2
     )
     label_smoothing: Real = _setting(
-        0.0, "share of the target that goes to wrong answers", ge=0, lt=1
+        0.0, "share of the target probability that goes to the wrong answers", ge=0, lt=1
     )
-    teacher: PathText | None = _setting(None, "vectors to distil from")
-    teacher_weight: Real = _setting(1.0, "weight of the distillation term", gt=0, le=1000)
+    teacher: PathText | None = _setting(
+        None, "run folder or vector file whose word similarities are distilled into the new vectors"
+    )
+    teacher_weight: Real = _setting(
+        1.0, "weight of the distillation term in the loss", gt=0, le=1000
+    )
     teacher_temperature: Real = _setting(
-        0.2, "temperature of the distillation term", ge=0.01, le=100
+        0.2, "softmax temperature of the distillation term", ge=0.01, le=100
     )
-    pre_trained: PathText | None = _setting(None, "a checkpoint, run or vector file to start from")
-    l2sp: Real = _setting(0.0, "strength of the L2 penalty on moving pre-trained vectors", ge=0)
+    pre_trained: PathText | None = _setting(
+        None, "run folder, checkpoint or vector file whose vectors training starts from"
+    )
+    l2sp: Real = _setting(
+        0.0, "strength of the L2 penalty on moving away from the pre-trained vectors", ge=0
+    )
     freeze: bool = _setting(False, "keep the pre-trained words' vectors fixed")
 
     train_epoch: Integer = _setting(
-        5, "epochs to train, multiplied by data_epoch; more for a small corpus", ge=1, le=10_000
+        5, "number of epochs to train (default: 5, or up to 50 for a small corpus)", ge=1, le=10_000
     )
-    data_epoch: Integer = _setting(1, "a multiplier of train_epoch", ge=1, le=10_000)
+    data_epoch: Integer = _setting(
+        1,
+        "the model zoo's multiplier of the epochs: a run makes train_epoch times data_epoch passes",
+        ge=1,
+        le=10_000,
+    )
     lr: Real | None = _setting(
-        None, "the first learning rate (0.025 to 0.06, by the model; Adam 0.001)", gt=0
+        None, "initial learning rate (default: 0.025 to 0.06 by the model, or 0.001 for Adam)", gt=0
     )
-    end_lr: Real | None = _setting(None, "the last learning rate (lr / 500; Adam lr / 10)", ge=0)
-    power: Real = _setting(1.0, "power of the polynomial decay from lr to end_lr", gt=0)
-    decay_step: Integer | None = _setting(None, "steps until end_lr (the whole run)", ge=1)
+    end_lr: Real | None = _setting(
+        None, "final learning rate (default: lr / 500, or lr / 10 for Adam)", ge=0
+    )
+    power: Real = _setting(
+        1.0, "power of the learning rate's polynomial decay from lr to end_lr", gt=0
+    )
+    decay_step: Integer | None = _setting(
+        None,
+        "number of steps in which the learning rate falls to end_lr (default: the whole run)",
+        ge=1,
+    )
     batch_size: Integer | None = _setting(
-        None, "windows in a step, or blocks of text on the fused engine (chosen)", ge=1
+        None,
+        "size of a step: windows on the graph engine, or blocks of 16,384 tokens on the fused "
+        "engine (default: chosen from the corpus)",
+        ge=1,
     )
     center_vectors: bool = _setting(
-        True, "subtract the frequency-weighted mean from the vectors; off for a small corpus"
+        True,
+        "subtract the frequency-weighted mean from the vectors (default: on, but off for a small "
+        "corpus)",
     )
 
-    device_target: Device = _setting("auto", "the kind of device: Ascend, GPU or CPU")
-    run_distribute: bool = _setting(False, "train on RANK_SIZE ranks; set by `mindvec launch`")
-    device_id: Integer = _setting(0, "which GPU or NPU to use", ge=0)
-    engine: EngineName = _setting("auto", "fused (our own kernels) or graph (stock operators)")
-    optimizer: OptimizerName = _setting("sgd", "sgd, or adam for the model zoo's dense recipe")
-    shared_negatives: bool = _setting(
-        True, "on CPU, let many windows share negatives, which is faster"
+    device_target: Device = _setting(
+        "auto", "kind of device to train on; auto takes the best one that is found"
     )
-    fixed_point: bool = _setting(True, "on CPU, train in 16 bits where the other settings allow")
-    samples: bool = _setting(False, "store data_epoch epochs of samples, and train on those")
+    run_distribute: bool = _setting(
+        False, "train as one of RANK_SIZE ranks; `mindvec launch` sets this"
+    )
+    device_id: Integer = _setting(0, "id of the GPU or NPU to train on", ge=0)
+    engine: EngineName = _setting(
+        "auto",
+        "fused trains with mindvec's C++ or CUDA kernel, and graph with MindSpore's own operators",
+    )
+    optimizer: OptimizerName = _setting(
+        "sgd", "the optimizer; adam is for the model zoo's dense recipe, and is far slower"
+    )
+    shared_negatives: bool = _setting(
+        True, "on CPU, let many windows share their negative samples, which is faster"
+    )
+    fixed_point: bool = _setting(
+        True, "on CPU, train in 16-bit integers where the other settings allow, which is faster"
+    )
+    samples: bool = _setting(
+        False, "store data_epoch epochs of word pairs as MindRecord, and train on the stored pairs"
+    )
     dataset_sink_mode: bool = _setting(True, "on Ascend and GPU, queue the batches on the device")
-    threads: Integer | None = _setting(None, "threads on CPU (usable cores)", ge=1, le=1024)
-    seed: Integer = _setting(1, "seed of every random choice", ge=0, lt=2**63)
-    deterministic: bool = _setting(False, "repeat bit for bit, on the same number of threads")
+    threads: Integer | None = _setting(
+        None, "number of CPU threads (default: all usable cores)", ge=1, le=1024
+    )
+    seed: Integer = _setting(1, "seed of every random draw", ge=0, lt=2**63)
+    deterministic: bool = _setting(
+        False, "make a run repeat bit for bit on the same number of threads"
+    )
 
     print_interval: Integer | None = _setting(
-        None, "steps between progress lines (every 5 s)", ge=1
+        None, "number of steps between progress lines (default: a line every 5 seconds)", ge=1
     )
     save_checkpoint_steps: Integer | None = _setting(
-        None, "steps between checkpoints; every epoch then gets one too", ge=1
+        None, "write a checkpoint after this many steps, and after every epoch", ge=1
     )
-    resume: bool = _setting(False, "continue from the newest undamaged checkpoint")
-    keep_checkpoint_max: Integer = _setting(3, "how many of the newest checkpoints to keep", ge=1)
+    resume: bool = _setting(
+        False, "continue an interrupted run from its newest undamaged checkpoint"
+    )
+    keep_checkpoint_max: Integer = _setting(3, "number of the newest checkpoints to keep", ge=1)
 
     @pydantic.field_validator("encoding")
     @classmethod
@@ -285,12 +405,12 @@ class Settings(pydantic.BaseModel):
 
     @property
     def passes(self) -> int:
-        """How many times the text is trained."""
+        """The number of passes over the corpus."""
         return self.train_epoch * self.data_epoch
 
 
 class Config(Settings):
-    """What the user asks for, validated and frozen.
+    """What the user asks for, validated and frozen. It takes gensim's names too, such as `epochs`.
 
     Read from a run's config.yaml, it also shows what that run chose, until a training setting is
     changed. `model_fields_set` names only the settings that were given.
@@ -300,8 +420,9 @@ class Config(Settings):
     _unmet: dict[str, Any] = pydantic.PrivateAttr({})  # given values that the run could not take
 
     def __init__(self, **settings: Any) -> None:
+        own = with_own_names(settings)
         try:
-            super().__init__(**settings)
+            super().__init__(**own)
         except pydantic.ValidationError as error:
             raise InputError("; ".join(map(_describe, error.errors()))) from None
         if conflict := _conflict_in(self):
@@ -320,15 +441,18 @@ class Config(Settings):
 
     def replace(self, **changes: Any) -> Config:
         """Returns a validated copy with some settings changed."""
-        settings = self.model_dump(exclude_unset=True) | self._unmet | changes
+        settings = self.model_dump(exclude_unset=True) | self._unmet | with_own_names(changes)
         return self._with_record(settings, self._record)
 
     @classmethod
     def from_yaml(cls, path: str | os.PathLike[str], **overrides: Any) -> Config:
         """Reads a YAML file, or a recipe of the package by its name, such as `best`."""
         settings, record = read_config_file(recipe_or_file(path))
-        given = {n: v for n, v in settings.items() if v is not None or n not in cls.model_fields}
+        overrides = with_own_names(overrides)
         try:
+            given = with_own_names(
+                {n: v for n, v in settings.items() if v is not None or n not in _known_names()}
+            )
             cls._with_record({n: v for n, v in given.items() if n not in overrides}, record)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
@@ -372,6 +496,10 @@ def _default_of(name: str) -> Any:
     return Config.model_fields[name].default
 
 
+def _known_names() -> list[str]:
+    return [*Config.model_fields, *ALIASES]
+
+
 def _conflict_in(config: Config) -> str | None:
     """Describes the first two settings that contradict each other, whatever the machine."""
     other_loss = config.loss != "negative_sampling"
@@ -406,7 +534,7 @@ def _conflict_in(config: Config) -> str | None:
     if config.events and config.session_gap and not config.time_field:
         return "session_gap needs the events' times. Name their field with --time_field"
     if config.label_smoothing >= 0.5 and not other_loss:
-        return "label_smoothing must be below 0.5 for negative sampling, or its targets swap"
+        return "label_smoothing must be below 0.5 with negative sampling, or the labels swap"
     return None
 
 
@@ -417,7 +545,7 @@ def ngram_conflict(shortest: int, longest: int) -> str:
 def _describe(problem: Mapping[str, Any]) -> str:
     name = str(problem["loc"][0])
     if problem["type"] == "extra_forbidden":
-        return f"unknown setting {name}{suggestion(name, list(Config.model_fields))}"
+        return f"unknown setting {name}{suggestion(name, _known_names())}"
     reason = problem["msg"].removeprefix("Value error, ")
     reason = reason.replace("Input should", f"{name} must").replace("input should", f"{name} must")
     return f"{reason.split(', unable to')[0]}, not {problem['input']!r}"

@@ -60,15 +60,20 @@ def _as_yaml(document: dict[str, Any], flow_style: bool | None) -> str:
     )
 
 
+def recipes() -> dict[str, Path]:
+    """Returns the recipes that ship in the package, by their names."""
+    return {recipe.stem: recipe for recipe in sorted(_RECIPES.glob("*.yaml"))}
+
+
 def recipe_or_file(name: str | os.PathLike[str]) -> Path:
     """Returns the file of that name or, if there is none, the package's recipe of that name."""
-    path, recipes = Path(name), {recipe.stem: recipe for recipe in _RECIPES.glob("*.yaml")}
+    path = Path(name)
     if path.is_file() or path.suffix or str(path) != path.name:
         return path
-    if path.name not in recipes and not path.exists():
-        known = ", ".join(sorted(recipes))
+    if path.name not in recipes() and not path.exists():
+        known = ", ".join(recipes())
         raise InputError(f"cannot read {path}: it is no file, and none of the recipes ({known})")
-    return recipes.get(path.name, path)
+    return recipes().get(path.name, path)
 
 
 def read_config_file(path: Path) -> tuple[dict[str, Any], Record]:

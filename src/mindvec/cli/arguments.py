@@ -1,161 +1,336 @@
-"""The commands and their flags."""
+"""The commands, with their flags and their help."""
 
 from __future__ import annotations
 
 import argparse
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from mindvec.cli.parser import Parser
+from mindvec import __version__
+from mindvec.cli.other_tools import refuse_command, refuse_export_flags
+from mindvec.cli.parser import Parser, flags_in
+from mindvec.errors import suggestion
 from mindvec.files import user_path
+
+_INTRODUCTION = """\
+mindvec trains word2vec vectors of words, graph nodes or items, on MindSpore.
+
+  mindvec train corpus.txt --output_dir run
+  mindvec query run king
+"""
+_RUN = "a run folder or a vector file (default: output)"
+
+
+class _Command(NamedTuple):
+    module: str  # in mindvec.cli
+    add_flags: Callable[[Parser], None]
+    operands: str
+    meaning: str
+    examples: tuple[str, ...]
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     """Parses the command line. `command` names the mindvec.cli module and function to run."""
-    parser = Parser(prog="mindvec", description="word2vec on MindSpore")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    argv = [*argv[1:2], "--help"] if not argv or argv[0] == "help" else list(argv)
+    name = argv[0]
+    if name not in _COMMANDS:
+        refuse_command(name, flags_in(argv))
+        parser = Parser(prog="mindvec", usage="mindvec COMMAND ...", description=_overview())
+        parser.add_argument(
+            "--version", action="version", version=f"mindvec {__version__}", help=argparse.SUPPRESS
+        )
+        parser.parse_known_args(argv[:1])  # exits after --help or --version
+        hint = suggestion(name, [*_COMMANDS, "--version"])
+        parser.error(f"unknown command {name}{hint or f'; choose from {_NAMES}'}")
+    command = _COMMANDS[name]
+    examples = "".join(f"\n  mindvec {name} {example}".rstrip(" ") for example in command.examples)
+    parser = Parser(
+        prog=f"mindvec {name}",
+        usage=f"%(prog)s {command.operands} [flags]".replace("  ", " "),
+        description=f"{command.meaning[0].upper()}{command.meaning[1:]}. For example:\n{examples}",
+    )
+    parser.set_defaults(command=(command.module, "evaluate" if name == "eval" else name))
+    command.add_flags(parser)
+    return parser.parse_args(argv[1:])
 
-    for name, (module, add_flags, meaning) in _COMMANDS.items():
-        command = commands.add_parser(name, help=meaning, description=meaning)
-        command.set_defaults(command=(module, "evaluate" if name == "eval" else name))
-        if name in argv[:1]:
-            add_flags(command)
-    return parser.parse_args(argv)
+
+def _overview() -> str:
+    lines = [_INTRODUCTION]
+    for title, commands in _COMMANDS_BY_TASK.items():
+        lines += [f"{title}:", *(f"  {n:11}{c.meaning}" for n, c in commands.items()), ""]
+    lines += ["`mindvec COMMAND --help` lists a command's flags."]
+    return "\n".join([*lines, "`mindvec --version` prints the version."])
 
 
-def _add_settings(parser: Parser, *names: str) -> None:
-    from mindvec.cli.settings import add_settings  # pydantic is too slow for `mindvec --help`
+def _add_train(parser: Parser) -> None:
+    from mindvec.cli.settings import add_all_settings  # pydantic is too slow for `mindvec --help`
 
-    add_settings(parser, names)
+    add_all_settings(parser)
 
 
 def _add_launch(parser: Parser) -> None:
-    parser.path("rank_table_file", "rank table of the Ascend devices")
-    _add_settings(parser)
+    parser.group("ranks")
+    parser.path("rank_table_file", "rank table of the Ascend devices, in place of RANK_SIZE")
+    _add_train(parser)
 
 
 def _add_check(parser: Parser) -> None:
-    _add_settings(parser, "device_target", "device_id", "engine", "loss")
+    from mindvec.cli.settings import add_settings
+
+    parser.group("what to check")
+    add_settings(parser, ("device_target", "device_id", "engine", "loss"))
 
 
 def _add_export(parser: Parser) -> None:
+    parser.check_flags = refuse_export_flags
+    parser.group("what most exports need")
     source = "a vector file, a checkpoint, or a run folder for its newest checkpoint"
-    parser.add_argument("source", nargs="?", type=user_path, help=source)
-    parser.path("checkpoint_path", "the source, given as a flag")
-    parser.path("vectors", "a vector file, or a run folder for its vectors.txt")
-    parser.path("output", "file to write (vectors.txt or similar, in --w2v_emb_save_dir)")
-    parser.path("w2v_emb_save_dir", "folder to write into (the current one)", default=Path())
-    formats = "text", "binary", "glove", "npy", "projector", "mindir", "mindvec", "fasttext"
+    parser.positional("source", "SOURCE", source, nargs="?", type=user_path)
+    parser.path("output", "file to write (default: vectors.txt, or the format's usual name)")
     parser.flag(
         "format",
-        "output format (by suffix .mindvec, .bin, .npy, .mindir, or text)",
-        choices=formats,
+        "format to write (default: by the suffix .mindvec, .bin, .npy or .mindir, or else text)",
+        choices=("text", "binary", "glove", "npy", "projector", "mindir", "mindvec", "fasttext"),
     )
-    parser.flag(
-        "dtype", "number type of a .mindvec file (float32)", choices=("float32", "float16", "int8")
-    )
-    parser.flag("table", "checkpoint table to export (input)", choices=("input", "output", "sum"))
-    parser.switch("center_vectors", "subtract a checkpoint's mean vector (as in its run)", None)
+    dtypes = "float32", "float16", "int8"
+    parser.flag("dtype", "number type in a .mindvec file (default: float32)", choices=dtypes)
+
+    parser.group("choosing the words")
     parser.number("limit", "export only the first N words")
     parser.path("vocabulary", "file of the words to export, in row order: one per line, or JSON")
     parser.flag("padding", "word that gets a row of zeros", metavar="WORD")
     parser.flag("unknown", "word that gets the mean vector as its row", metavar="WORD")
 
+    parser.group("exporting from a checkpoint")
+    tables = "input", "output", "sum"
+    parser.flag("table", "embedding table to export (default: input)", choices=tables)
+    parser.switch(
+        "center_vectors",
+        "subtract the frequency-weighted mean (default: as the run did)",
+        default=None,
+    )
+
+    parser.group("reading and writing")
+    parser.path("checkpoint_path", "a checkpoint, in place of SOURCE")
+    parser.path("vectors", "a vector file, or a run folder for its vectors.txt, in place of SOURCE")
+    parser.path("w2v_emb_save_dir", "folder to write into without --output", default=Path())
+    _add_encoding_errors(parser)
+
 
 def _add_eval(parser: Parser) -> None:
-    vectors = "a vector file or a run folder (output); several are compared on shared questions"
-    parser.path("vectors", vectors, nargs="+", action="extend")
-    parser.path("checkpoint_path", "a checkpoint, in place of --vectors")
-    parser.path("eval_data_dir", "a file of analogies or rated pairs, or a folder of them")
-    parser.flag("heldout", "text in which to predict each next token", metavar="PATH")
-    _add_event_log(parser, "event log in which to predict the last item of each session")
-    parser.flag("session_gap", "pause that ends a session of that log (the run's)", metavar="TIME")
-    parser.switch("exclude_seen", "never guess an item that the session already holds")
-    parser.number("recall_at", "number of guesses for each next token or item", 10)
-    parser.flag("tokenizer", "tokenizer for held-out or probe text (the run's)", metavar="X")
-    parser.flag("text_field", "field that holds the held-out or probe text (text)", metavar="X")
-    parser.flag("encoding", "encoding of text, graph and log files (utf-8)", metavar="X")
-    parser.path("probe", "labelled data on which to train a linear model: CSV, JSON or CoNLL")
-    kinds = "classification", "multilabel", "regression", "tagging", "span"
-    parser.flag("probe_kind", "task of the probe (inferred from the labels)", choices=kinds)
-    parser.flag("label_field", "field that holds the labels (label)", default="label", metavar="X")
-    parser.flag("question_field", "field that holds a span's question (question)", metavar="X")
-    parser.flag("l2sp", "let the probe tune the vectors at this L2-SP strength (off)", metavar="X")
-    parser.path("node_labels", "labels of a graph's nodes to predict: a node and a label per line")
-    parser.path("heldout_edges", "edges to tell from non-edges, which training did not see")
-    parser.path("edges", "the training graph, for --heldout_edges (the run's)")
-    parser.switch("directed", "treat those edges as directed (as in the run)", None)
+    parser.group("what most evaluations need")
+    runs = f"{_RUN}; several are compared on the questions that all of them cover"
+    parser.positional("runs", "RUN", runs, nargs="*")
+    parser.path(
+        "eval_data_dir",
+        "file or folder of analogies, rated word pairs or rated sentence pairs (default, if no "
+        "other test is named: the run's own test sets, or data/eval_data)",
+    )
     parser.number("restrict_vocab", "use only the first N words", 300_000)
-    parser.switch("json", "print one JSON object")
+    parser.switch("json", "print the results as one JSON object")
+
+    parser.group("predicting the next word or item")
+    parser.flag("heldout", "held-out text in which to predict each next token", metavar="PATH")
+    parser.number("recall_at", "number of guesses for each next token or item", 10)
+    _add_event_log(parser, "event log in which to predict the last item of each session")
+    gap = "a longer pause than this ends a session (default: as in the run)"
+    parser.flag("session_gap", gap, metavar="TIME")
+    parser.switch("exclude_seen", "never guess an item that the session already holds")
+
+    parser.group("training a linear model (a probe) on the vectors")
+    parser.path("probe", "labelled data for the probe: CSV, JSON or CoNLL")
+    kinds = "classification", "multilabel", "regression", "tagging", "span"
+    parser.flag("probe_kind", "task of the probe (default: by the labels)", choices=kinds)
+    parser.flag("label_field", "field that holds the labels", default="label", metavar="FIELD")
+    question = "field that holds the question of a span task (default: question)"
+    parser.flag("question_field", question, metavar="FIELD")
+    l2sp = "fine-tune the vectors too, with an L2 penalty of this strength on moving them"
+    parser.flag("l2sp", l2sp, metavar="NUMBER")
+
+    parser.group("graphs")
+    parser.path("node_labels", "node labels to predict, with a node and a label on each line")
+    parser.path("heldout_edges", "edges that training did not see, for link prediction")
+    parser.path("edges", "the training graph, for --heldout_edges (default: the run's graph)")
+    parser.switch("directed", "treat the edges as directed (default: as in the run)", default=None)
+
+    parser.group("reading")
+    parser.path("vectors", "the same as RUN", nargs="+", action="extend")
+    parser.path("checkpoint_path", "a checkpoint, in place of RUN")
+    tokenizer = "how held-out or labelled text is split (default: as in the run)"
+    parser.flag("tokenizer", tokenizer, metavar="{whitespace,words,jieba}")
+    text = "field that holds the held-out or labelled text (default: text)"
+    parser.flag("text_field", text, metavar="FIELD")
+    parser.flag(
+        "encoding", "encoding of text, graph and log files (default: utf-8)", metavar="NAME"
+    )
+    _add_encoding_errors(parser)
 
 
 def _add_query(parser: Parser) -> None:
-    words = "words, or `king - man + woman`; with none, questions are read at a prompt"
-    parser.add_argument("words", nargs="*", metavar="WORD", help=words)
-    parser.path("vectors", "a vector file or a run folder (output)")
-    parser.path("checkpoint_path", "a checkpoint, in place of --vectors")
+    parser.group("asking")
+    words = (
+        f"{_RUN}, and then words or a sum such as `king - man + woman`. Without words, "
+        "questions are read from a prompt or from standard input"
+    )
+    parser.positional("words", "RUN WORD", words, nargs="*")
     parser.flag("analogy", "solve: A is to B as C is to what?", nargs=3, metavar=("A", "B", "C"))
     parser.number("topn", "number of answers to each question", 10)
+
+    parser.group("reading")
+    parser.path("vectors", "the same as RUN; every other argument is then a word")
+    parser.path("checkpoint_path", "a checkpoint, in place of RUN")
     parser.number("limit", "read only the first N words")
+    _add_encoding_errors(parser)
 
 
 def _add_recommend(parser: Parser) -> None:
-    history = "the run folder, and then the items of a history, oldest first"
-    parser.add_argument("words", nargs="*", metavar="RUN ITEM", help=history)
-    parser.path("vectors", "the run folder, given as a flag (output)")
+    parser.group("what to recommend for")
+    history = "the run folder (default: output), and then the items of a history, oldest first"
+    parser.positional("words", "RUN ITEM", history, nargs="*")
     parser.flag("user", "recommend for this user of the event log", metavar="ID")
-    parser.switch("all_users", "write a table for all users of the event log")
+    parser.switch("all_users", "write a table of recommendations for every user of the event log")
     parser.switch("all_items", "write a table of what to recommend after each item")
-    parser.path("output", "CSV file to write (standard output)")
+
+    parser.group("results")
     parser.number("topn", "number of items to recommend", 10)
     parser.switch("exclude_seen", "leave out the items that the history holds")
-    _add_event_log(parser, "event log that holds the users' histories (the run's)")
-    parser.flag("encoding", "encoding of the event log (the run's)", metavar="NAME")
+    parser.path("output", "CSV file to write (default: standard output)")
+
+    parser.group("reading")
+    parser.path("vectors", "the same as RUN; every other argument is then an item")
+    _add_event_log(parser, "event log that holds the users' histories (default: the run's log)")
+    parser.flag("encoding", "encoding of the event log (default: as in the run)", metavar="NAME")
+    _add_encoding_errors(parser)
+
+
+def _add_align(parser: Parser) -> None:
+    parser.group("arguments")
+    parser.positional("vectors", "RUN", "the run folder or vector file to rotate", type=user_path)
+    reference = "the run folder or vector file to rotate RUN onto"
+    parser.positional("reference", "REFERENCE", reference, type=user_path)
+    parser.path("output", "file in which to write the rotated vectors")
+    parser.number("anchors", "fit and list only the N most frequent shared words", 10_000)
+    parser.number("topn", "number of the most changed words to list", 20)
+    _add_encoding_errors(parser)
+
+
+def _add_report(parser: Parser) -> None:
+    parser.group("arguments")
+    parser.positional("source", "RUN", _RUN, nargs="?", type=user_path)
+    parser.path("output", "page to write (default: report.html, in the run folder if there is one)")
+    parser.number("limit", "number of words that the page can search", 20_000)
+    parser.path("vectors", "the same as RUN")
+    _add_encoding_errors(parser)
+
+
+def _add_fetch(parser: Parser) -> None:
+    parser.group("arguments")
+    names = "text8 for the corpus, or eval for the test sets (default: both)"
+    parser.positional("names", "NAME", names, nargs="*")
+    parser.path("output_dir", "folder to download into", default=Path("data"))
+    parser.flag("mirror", "download the same files from this web folder instead", metavar="URL")
 
 
 def _add_event_log(parser: Parser, meaning: str) -> None:
     parser.flag("events", meaning, metavar="PATH")
     for name in ("user", "item", "time"):
-        parser.flag(f"{name}_field", f"the log's field of {name}s (the run's)", metavar="NAME")
+        field = f"field of the log that holds the {name} (default: as in the run)"
+        parser.flag(f"{name}_field", field, metavar="FIELD")
 
 
-def _add_align(parser: Parser) -> None:
-    parser.add_argument("vectors", type=user_path, help="the vector file or run folder to rotate")
-    parser.add_argument("reference", type=user_path, help="the vectors to rotate it onto")
-    parser.path("output", "where to write the rotated vectors")
-    parser.number("anchors", "fit and list only the N most frequent shared words", 10_000)
-    parser.number("topn", "number of most changed words to list", 20)
+def _add_encoding_errors(parser: Parser) -> None:
+    meaning = "whether bytes that cannot be decoded are an error or are replaced"
+    parser.flag("encoding_errors", meaning, choices=("strict", "replace"), default="strict")
 
 
-def _add_report(parser: Parser) -> None:
-    parser.add_argument(
-        "source", nargs="?", type=user_path, help="a run folder or a vector file (output)"
-    )
-    parser.path("vectors", "the source, given as a flag")
-    parser.path("output", "page to write (report.html, in the run folder or else the current one)")
-    parser.number("limit", "number of words that the page can search", 20_000)
-
-
-def _add_fetch(parser: Parser) -> None:
-    parser.add_argument("names", nargs="*", metavar="NAME", help="download text8 or eval (both)")
-    parser.path("output_dir", "folder to download into (data)", default=Path("data"))
-    parser.flag("mirror", "download the same files from this web folder instead", metavar="URL")
-
-
-_COMMANDS: dict[str, tuple[str, Callable[[Parser], None], str]] = {
-    "train": ("training", _add_settings, "turn text into word vectors"),
-    "prepare": ("training", _add_settings, "turn text into MindRecord, without training"),
-    "launch": ("training", _add_launch, "train on RANK_SIZE ranks, under msrun"),
-    "check": ("checking", _add_check, "describe this machine, and test every feature on a device"),
-    "export": ("vector_files", _add_export, "write vectors in another tool's format"),
-    "eval": ("scoring", _add_eval, "score vectors on test sets, held-out data or labelled data"),
-    "query": ("querying", _add_query, "print neighbours and analogies"),
-    "recommend": (
-        "recommending",
-        _add_recommend,
-        "rank items for a history, a user or all of them",
-    ),
-    "align": ("vector_files", _add_align, "rotate one run onto another, and list changed words"),
-    "report": ("vector_files", _add_report, "write an HTML page about a run"),
-    "fetch": ("fetching", _add_fetch, "download text8 and the standard test sets"),
+_COMMANDS_BY_TASK = {
+    "training": {
+        "train": _Command(
+            "training",
+            _add_train,
+            "[CORPUS]",
+            "train vectors on text, a graph or an event log",
+            (
+                "corpus.txt --output_dir run",
+                "corpus.txt --config best --tokenizer words",
+                "--edges graph.csv",
+                "--events clicks.csv --time_field time",
+            ),
+        ),
+        "launch": _Command(
+            "training",
+            _add_launch,
+            "[CORPUS]",
+            "train one model on RANK_SIZE processes or devices",
+            ("corpus.txt --rank_table_file ranks.json",),
+        ),
+        "prepare": _Command(
+            "training",
+            _add_train,
+            "[CORPUS]",
+            "turn a corpus into MindRecord, without training",
+            ("corpus.txt --output_dir run",),
+        ),
+    },
+    "using vectors": {
+        "query": _Command(
+            "querying",
+            _add_query,
+            "[RUN] [WORD ...]",
+            "print the nearest words, or solve analogies",
+            ("run king", "run king - man + woman", "vectors.bin --analogy man king woman"),
+        ),
+        "recommend": _Command(
+            "recommending",
+            _add_recommend,
+            "[RUN] [ITEM ...]",
+            "recommend items for a history or a user",
+            ("run item7 item12", "run --all_users --output next.csv"),
+        ),
+        "export": _Command(
+            "vector_files",
+            _add_export,
+            "SOURCE",
+            "write vectors in another file format",
+            ("run --output vectors.bin", "run --output model.mindvec --dtype int8"),
+        ),
+    },
+    "judging vectors": {
+        "eval": _Command(
+            "scoring",
+            _add_eval,
+            "[RUN ...]",
+            "score vectors on test sets, held-out data or labelled data",
+            ("run", "run other_run --eval_data_dir questions-words.txt", "run --probe reviews.csv"),
+        ),
+        "report": _Command(
+            "vector_files", _add_report, "[RUN]", "write an HTML page about a run", ("run",)
+        ),
+        "align": _Command(
+            "vector_files",
+            _add_align,
+            "RUN REFERENCE",
+            "rotate one run onto another, and list the words that changed",
+            ("new_run old_run --output aligned.txt",),
+        ),
+    },
+    "setting up": {
+        "fetch": _Command(
+            "fetching",
+            _add_fetch,
+            "[NAME ...]",
+            "download the corpus text8 and the standard test sets",
+            ("eval",),
+        ),
+        "check": _Command(
+            "checking",
+            _add_check,
+            "",
+            "describe this machine, and test every feature on a device",
+            ("--device_target Ascend",),
+        ),
+    },
 }
+_COMMANDS = {name: one for group in _COMMANDS_BY_TASK.values() for name, one in group.items()}
+_NAMES = ", ".join(_COMMANDS)
