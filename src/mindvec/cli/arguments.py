@@ -240,8 +240,9 @@ def _add_event_log(parser: Parser, meaning: str) -> None:
 
 
 def _add_encoding_errors(parser: Parser) -> None:
-    meaning = "whether bytes that cannot be decoded are an error or are replaced"
-    parser.flag("encoding_errors", meaning, choices=("strict", "replace"), default="strict")
+    """Without the flag the value is None, so that a run's event log is read as the run read it."""
+    meaning = "whether bytes that cannot be decoded are an error or are replaced (default: strict)"
+    parser.flag("encoding_errors", meaning, choices=("strict", "replace"))
 
 
 _COMMANDS_BY_TASK = {

@@ -3,42 +3,87 @@
 from __future__ import annotations
 
 import glob
+import os
 from argparse import Namespace
 from pathlib import Path
 
 from mindvec.config import Config
 from mindvec.errors import InputError
 from mindvec.files import user_path
+from mindvec.progress import notice
 from mindvec.run_ids import run_settings
 from mindvec.runs.run_folder import open_checkpoint
 from mindvec.spec.items import EVENT_SETTINGS
 from mindvec.vectors.loading import load, run_folder_of
 from mindvec.vectors.word_vectors import WordVectors
 
+_DEFAULT_RUN = Path("output")
 
-def open_vectors(
-    path: Path | None, checkpoint: Path | None, limit: int | None = None
-) -> WordVectors:
+
+def encoding_errors(arguments: Namespace) -> str:
+    return arguments.encoding_errors or "strict"
+
+
+def open_vectors(path: Path | None, arguments: Namespace, limit: int | None = None) -> WordVectors:
+    """Opens `path`, or else --checkpoint_path, or else the default run."""
+    checkpoint = vars(arguments).get("checkpoint_path")
     if path and checkpoint:
-        raise InputError("give --vectors or --checkpoint_path, not both")
+        raise InputError("give a run or --vectors, or else --checkpoint_path, not both")
     if not checkpoint:
-        return load(path or Path("output"), limit)
+        return load(path or _DEFAULT_RUN, limit, encoding_errors=encoding_errors(arguments))
     return first_rows(open_checkpoint(checkpoint).vectors(), limit)
 
 
-def source_and_words(arguments: Namespace) -> tuple[Path | None, list[str]]:
-    """The first positional word names the vectors, if no flag does and that path exists."""
-    words, is_flagged = arguments.words, arguments.vectors or vars(arguments).get("checkpoint_path")
-    if words and not is_flagged and (user_path(words[0]).exists() or not Path("output").exists()):
-        return user_path(words[0]), words[1:]
-    return arguments.vectors, words
+def source_and_words(arguments: Namespace, has_question: bool) -> tuple[Path | None, list[str]]:
+    """Splits the positional arguments into the path of the vectors, if any, and the words.
+
+    `has_question` says whether a flag asks something, so that no word is needed.
+    """
+    words = arguments.words
+    if not words or arguments.vectors or vars(arguments).get("checkpoint_path"):
+        return arguments.vectors, words
+    first = user_path(words[0])
+    if not _DEFAULT_RUN.exists():
+        if not os.path.exists(first):  # noqa: PTH110 - Path's own raises on a long word
+            raise InputError(
+                f"{first} does not exist, and nor does the default run folder, {_DEFAULT_RUN}. "
+                "Name a run folder or a vector file first"
+            )
+        return first, words[1:]
+    if _names_vectors(words[0], has_question or len(words) > 1):
+        return first, words[1:]
+    return None, words
+
+
+def _names_vectors(word: str, is_followed_by_question: bool) -> bool:
+    """Tells a path from a word for the default run. A corpus or a folder may be named `data`."""
+    path = user_path(word)
+    if not word or not os.path.exists(path):  # noqa: PTH110
+        return False
+    if not path.is_dir():
+        return not {".", "/"}.isdisjoint(word) and not _is_in_default_run(word)
+    if not ((path / "vectors.txt").exists() or (path / "metrics.json").exists()):
+        return False
+    if is_followed_by_question or not _is_in_default_run(word):
+        return True
+    notice(f"Taking {word} for a word. To open the run folder of that name, write ./{word}")
+    return False
+
+
+def _is_in_default_run(word: str) -> bool:
+    if word.startswith(("/", "./", "../")):  # spares loading the vectors
+        return False
+    try:
+        return word in load(_DEFAULT_RUN)
+    except InputError:
+        return False
 
 
 def event_log_settings(arguments: Namespace, source: Path | None) -> Config:
     """Returns how to read the event log: as the flags say, and otherwise as the run did."""
-    folder = run_folder_of(source or Path("output"))
+    folder = run_folder_of(source or _DEFAULT_RUN)
     run = folder and run_settings(folder)
-    names = "events", "encoding", *EVENT_SETTINGS
+    names = "events", "encoding", "encoding_errors", *EVENT_SETTINGS
     own = {name: getattr(run, name) for name in names} if run and run.events else {}
     flags = {name: value for name in names if (value := vars(arguments).get(name))}
     if not arguments.events and not (own and own["events"] != "-" and _exists(own["events"])):

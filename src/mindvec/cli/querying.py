@@ -8,7 +8,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mindvec.cli.opening import open_vectors
+from mindvec.cli.opening import open_vectors, source_and_words
 from mindvec.corpus.id_keys import id_key
 from mindvec.errors import InputError
 from mindvec.progress import notice, shown
@@ -22,8 +22,9 @@ class Question(NamedTuple):
 
 
 def query(arguments: Namespace) -> None:
-    vectors = open_vectors(arguments.vectors, arguments.checkpoint_path, arguments.limit)
-    questions = _questions(arguments.words, vectors)
+    source, words = source_and_words(arguments, bool(arguments.analogy))
+    vectors = open_vectors(source, arguments, arguments.limit)
+    questions = _questions(words, vectors)
     if arguments.analogy:
         a, b, c = arguments.analogy
         questions.append(Question(f"{b} - {a} + {c}", [b, c], [a]))

@@ -23,9 +23,9 @@ from mindvec.vectors.word_vectors import WordVectors
 
 
 def recommend(arguments: Namespace) -> None:
-    source, history = source_and_words(arguments)
-    asked = history, arguments.user is not None, arguments.all_users, arguments.all_items
-    if sum(map(bool, asked)) != 1:
+    asked = arguments.user is not None, arguments.all_users, arguments.all_items
+    source, history = source_and_words(arguments, any(asked))
+    if sum(asked) + bool(history) != 1:
         raise InputError(
             "give one of: the items of a history, --user ID, --all_users or --all_items "
             "(see `mindvec recommend --help`)"
@@ -36,7 +36,7 @@ def recommend(arguments: Namespace) -> None:
     inputs = [arguments.events, *([run.events, run.train_data_dir] if run else [])]
     if arguments.output and arguments.output.resolve() in (Path(p).resolve() for p in inputs if p):
         raise InputError(f"{arguments.output} is the event log. Name another --output")
-    vectors = open_vectors(source, None)
+    vectors = open_vectors(source, arguments)
     if history:
         _warn_of_unknown(history, vectors)
         owner, named = "history", iter([(" ".join(history), history)])

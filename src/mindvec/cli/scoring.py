@@ -11,7 +11,8 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mindvec.cli.opening import event_log_settings, open_vectors
+from mindvec.cli.default_tests import default_test_sets, stored_scores
+from mindvec.cli.opening import encoding_errors, event_log_settings, open_vectors
 from mindvec.cli.score_table import Result, print_table
 from mindvec.config import Config
 from mindvec.errors import InputError
@@ -31,9 +32,7 @@ _TESTS = "eval_data_dir", "heldout", "events", "probe", "node_labels", "heldout_
 
 
 def evaluate(arguments: Namespace) -> None:
-    if not any(getattr(arguments, name) for name in _TESTS):
-        flags = ", --".join(_TESTS[:-1])
-        raise InputError(f"give --{flags} or --{_TESTS[-1]} (see `mindvec eval --help`)")
+    arguments.vectors = [*map(user_path, arguments.runs), *(arguments.vectors or [])]
     if not arguments.probe and (arguments.probe_kind or arguments.l2sp or arguments.question_field):
         raise InputError(
             "--question_field, --probe_kind and --l2sp need labelled data. Name it with --probe"
@@ -42,9 +41,30 @@ def evaluate(arguments: Namespace) -> None:
         raise InputError(
             "--edges and --directed need held-out edges. Name them with --heldout_edges"
         )
+    if not any(getattr(arguments, name) for name in _TESTS):
+        sources = arguments.vectors or [arguments.checkpoint_path or Path("output")]
+        arguments.eval_data_dir = default_test_sets(sources)
+        if not arguments.eval_data_dir:
+            _print(stored_scores(sources), arguments.json)
+            return
+    _print(_scores(arguments), arguments.json)
+
+
+def _print(groups: list[list[Result]], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps({"results": [result for group in groups for result in group]}, indent=2))
+    else:
+        print_table(groups)
+
+
+def _scores(arguments: Namespace) -> list[list[Result]]:
+    """Returns, for each test, the result of each set of vectors."""
+    errors = encoding_errors(arguments)
     given = {name: getattr(arguments, name) for name in ("encoding", "tokenizer", "l2sp")}
     checked = Config(**{name: value for name, value in given.items() if value is not None})
-    test_sets = read_test_sets(arguments.eval_data_dir) if arguments.eval_data_dir else {}
+    test_sets = (
+        read_test_sets(arguments.eval_data_dir, errors=errors) if arguments.eval_data_dir else {}
+    )
     if arguments.probe:
         from mindvec.probes.examples import read_examples
 
@@ -63,7 +83,7 @@ def evaluate(arguments: Namespace) -> None:
 
         compared = [(checkpoint := open_checkpoint(arguments.checkpoint_path)).vectors()]
     else:
-        compared = [open_vectors(path, arguments.checkpoint_path) for path in paths]
+        compared = [open_vectors(path, arguments) for path in paths]
     for vectors in compared if arguments.tokenizer else []:
         vectors.tokenizer = checked.tokenizer
 
@@ -102,11 +122,7 @@ def evaluate(arguments: Namespace) -> None:
         groups.append(_links(arguments, compared, list(runs)))
     if len(paths) > 1:
         groups = [[r | {"vectors": str(p)} for r, p in zip(g, paths, strict=True)] for g in groups]
-
-    if arguments.json:
-        print(json.dumps({"results": [result for group in groups for result in group]}, indent=2))
-    else:
-        print_table(groups)
+    return groups
 
 
 def _event_log(arguments: Namespace, source: Path | None) -> HeldOut:

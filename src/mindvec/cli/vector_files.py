@@ -6,7 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from mindvec import exporting, files
-from mindvec.cli.opening import first_rows
+from mindvec.cli.opening import encoding_errors, first_rows, open_vectors
 from mindvec.errors import InputError
 from mindvec.installation import has_full_package
 from mindvec.progress import shown
@@ -28,14 +28,17 @@ def export(arguments: Namespace) -> None:
     format = exporting.format_for(output, arguments.format, arguments.dtype)
     source, from_checkpoint = named[0], _is_from_checkpoint(named[0], format, arguments)
     _refuse_to_overwrite(output, format, None if from_checkpoint else source, arguments.vocabulary)
-    vocabulary = read_vocabulary(arguments.vocabulary) if arguments.vocabulary else None
+    errors = encoding_errors(arguments)
+    vocabulary = (
+        read_vocabulary(arguments.vocabulary, errors=errors) if arguments.vocabulary else None
+    )
     if from_checkpoint:
         table, center = arguments.table or "input", arguments.center_vectors
         vectors = first_rows(open_checkpoint(source).vectors(table, center), arguments.limit)
         if table == "input" and center is None and source.is_dir():  # a checkpoint has none
             vectors.recommender = recommender_of(source)
     else:
-        vectors = load(source, arguments.limit)
+        vectors = load(source, arguments.limit, encoding_errors=errors)
     options = {name: getattr(arguments, name) for name in ("padding", "unknown", "dtype")}
     exporting.export(vectors, output, arguments.format, vocabulary=vocabulary, **options)
     print(shown(output))
@@ -45,7 +48,10 @@ def align(arguments: Namespace) -> None:
     if arguments.output:
         format = exporting.format_for(arguments.output, None)
         _refuse_to_overwrite(arguments.output, format, arguments.vectors, arguments.reference)
-    aligned = alignment.align(load(arguments.vectors), load(arguments.reference), arguments.anchors)
+    vectors, reference = (
+        open_vectors(p, arguments) for p in (arguments.vectors, arguments.reference)
+    )
+    aligned = alignment.align(vectors, reference, arguments.anchors)
     if arguments.output:
         exporting.export(aligned.vectors, arguments.output)
     for word, cosine in aligned.moved[: arguments.topn]:

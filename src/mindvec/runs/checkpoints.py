@@ -70,19 +70,27 @@ class Checkpoint:
         means = compose(own[:seen], self.arrays["subword_table"], self.subwords)
         return means if seen == len(own) else np.concatenate([means, own[seen:]])
 
+    @property
+    def planned_steps(self) -> int:
+        return self.config.passes * self.place.rounds_per_epoch * self.place.steps_per_round
+
+    @property
+    def is_finished(self) -> bool:
+        return self.place.steps_done >= self.planned_steps
+
     def doubt(self) -> str | None:
         """Says why the vectors may be of little use, or returns None."""
-        steps = self.config.passes * self.place.rounds_per_epoch * self.place.steps_per_round
-        if self.place.steps_done < steps:
+        if not self.is_finished:
             return (
-                f"training is unfinished at step {self.place.steps_done:,} of {steps:,}, so the "
-                "vectors may be poor. If the run stopped or diverged here, it wrote none of its own"
+                f"training is unfinished at step {self.place.steps_done:,} of "
+                f"{self.planned_steps:,}, so the vectors may be poor. A run that was stopped can be "
+                "finished with --resume"
             )
         start, last = self.config.untrained_loss, self.history.epochs[-1].mean_loss
         if start and last and abs(last / start - 1) < _LEAST_CHANGE_OF_LOSS:
             return (
                 f"the loss never left its starting value of {start:.4f}, so the vectors have "
-                "learned next to nothing. Raise train_epoch, sample or lr, or bring more text"
+                "learned next to nothing. Raise train_epoch, sample or lr, or train on more text"
             )
         return None
 

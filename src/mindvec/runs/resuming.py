@@ -13,6 +13,7 @@ from mindvec.progress import notice
 from mindvec.run_ids import owner
 from mindvec.runs.checkpoints import Checkpoint
 from mindvec.runs.ckpt_file import DamagedCheckpointError
+from mindvec.runs.further_epochs import how_to_train_further
 from mindvec.runs.run_folder import RunFolder
 from mindvec.spec.run_spec import RunSpec, training_settings
 
@@ -54,16 +55,17 @@ class Resumed(NamedTuple):
             changes = ["the graph has changed"] if spec.edges else changes
             changes = ["the event log has changed"] if spec.events else changes
             if spec.keep_words or checkpoint.settings.get("keep_words"):
-                changes.append("or else keep_words has")
+                changes.append("or else the file keep_words has changed")
         if changes:
-            raise InputError(
-                f"cannot resume from {self.path}: {'; '.join(changes)}. Give it the same input and "
-                f"--config {RunFolder(spec).config}"
-            )
+            advice = f"Give the same input as before, and --config {RunFolder(spec).config}"
+            is_asked = "train_epoch" in spec.given or "data_epoch" in spec.given
+            if is_asked and spec.passes > checkpoint.config.passes:
+                advice = how_to_train_further(checkpoint, spec)
+            raise InputError(f"cannot resume from {self.path}: {'; '.join(changes)}. {advice}")
         if checkpoint.teacher_identity not in (None, teacher):
             raise InputError(
-                f"cannot resume from {self.path}: {spec.teacher} holds other vectors than its "
-                "teacher did. Give it that teacher, or start again without --resume"
+                f"cannot resume from {self.path}: {spec.teacher} holds other vectors than the "
+                "run's teacher did. Give the original teacher, or start again without --resume"
             )
 
 
@@ -75,9 +77,9 @@ def newest_undamaged(paths: list[Path]) -> Resumed | None:
         except DamagedCheckpointError as error:
             if path == paths[0]:
                 raise InputError(
-                    f"{error}, and there is no earlier one. Start again without --resume"
+                    f"{error}, and there is no earlier checkpoint. Start again without --resume"
                 ) from None
-            notice(f"Warning: {error}. Trying the one before")
+            notice(f"Warning: {error}. Trying the checkpoint before it")
     return None
 
 

@@ -26,6 +26,9 @@ _DIVERGED_RATIO = 3
 # The CPU kernel caps its rates, so too high an lr gives noise there and no infinite loss.
 _DIVERGED_FUSED_EPOCH_RATIO = 1.25
 
+# Without a terminal, a run of many short epochs prints a line after only this many of them.
+_MOST_EPOCH_LINES = 5
+
 
 class _AtSync(Callback):
     """Acts after every step or, if the ranks train apart, after every round."""
@@ -112,7 +115,11 @@ class Reporting(_AtSync):
         clock.history.add_to_curve(clock.steps_done / clock.total_steps, rate, latest)
         tally = clock.history.epochs[-1] if clock.at_epoch_end else latest
         loss = "no pairs" if tally.mean_loss is None else f"loss {tally.mean_loss:.4f}"
-        print_line = clock.at_epoch_end or (clock.is_due(interval) if interval else None)
+        print_line: bool | None = clock.at_epoch_end or clock.is_due(interval)
+        if not interval:  # None leaves it to the time since the last line
+            epochs_left = self._spec.passes - 1 - clock.epoch
+            stride = math.ceil(self._spec.passes / _MOST_EPOCH_LINES)
+            print_line = (clock.at_epoch_end and epochs_left % stride == 0) or None
         self._progress.show(self._words_done(), f"{epoch}, rate {rate:.3g}, {loss}", print_line)
 
     def _words_done(self) -> int:

@@ -1,0 +1,68 @@
+"""What `mindvec eval` scores, or shows, when its command line names no test."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+from mindvec.cli.score_table import Result
+from mindvec.errors import InputError
+from mindvec.files import read_text
+from mindvec.progress import notice
+from mindvec.run_ids import run_settings
+from mindvec.vectors.loading import run_folder_of
+
+_FETCHED = Path("data/eval_data")  # where `mindvec fetch eval` puts the standard test sets
+
+
+def default_test_sets(sources: list[Path]) -> Path | None:
+    """Returns the test sets that a run was trained with or, for words, the downloaded ones."""
+    runs = list(filter(None, map(run_settings, filter(None, map(run_folder_of, sources)))))
+    places = [Path(run.eval_data_dir) for run in runs if run.eval_data_dir]
+    if not any(run.edges or run.recommender for run in runs):
+        places.append(_FETCHED)
+    if found := next((place for place in places if place.exists()), None):
+        notice(f"No test is named, so the test sets in {found} are used")
+    return found
+
+
+def stored_scores(sources: list[Path]) -> list[list[Result]]:
+    """Returns the scores that each run measured in training. Raises if a run measured none."""
+    groups = []
+    for source in sources:
+        if not source.exists():
+            raise InputError(f"{source} does not exist. Name a run folder or a vector file")
+        if not (results := _scores_in(source / "metrics.json")):
+            raise InputError(f"name a test for {source}. {_advice(source)}")
+        groups += [[result | {"file": f"{source}: {result['name']}"}] for result in results]
+    notice("No test is named, so these are the scores that were measured during training")
+    return groups
+
+
+def _scores_in(path: Path) -> list[Result]:
+    if not path.is_file():
+        return []
+    try:
+        metrics = json.loads(read_text(path))
+        results: list[Result] = metrics["epochs"][-1].get("scores", [])
+        if report := metrics.get("recommender", {}).get("for_history"):
+            for kind in ("hit_rate", "ndcg"):
+                scores = report[kind].pop(report["chosen"])
+                details = {"kind": kind, "k": report["k"], "baselines": report[kind]}
+                results.append({"name": "held-out events", **scores, **details})
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise InputError(f"{path} is damaged, or was not written by mindvec") from None
+    return results
+
+
+def _advice(source: Path) -> str:
+    run = run_settings(source)
+    if run and run.edges:
+        return "Give node labels with --node_labels, or held-out edges with --heldout_edges"
+    if run and run.recommender:
+        return "Give a later event log with --events, or later sessions with --heldout"
+    return (
+        "`mindvec fetch eval` downloads the standard English test sets, which are then used by "
+        "default. Or give your own with --eval_data_dir, held-out text with --heldout, or "
+        "labelled text with --probe (see `mindvec eval --help`)"
+    )
