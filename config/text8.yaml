@@ -1,5 +1,5 @@
 # text8, which `mindvec fetch text8` downloads, with the window and negatives of the C tool's demo.
-# This recipe has not been run on it.
+# This recipe has not been run on text8.
 train_data_dir: data/text8
 emb_size: 200
 window_size: 8

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Trains on one device. DEVICE_ID in the environment picks the card.
+# Trains on one device. DEVICE_ID in the environment picks the GPU or NPU.
 source "$(dirname "$0")/common.sh"
 
 if ! is_positional "${1:-}" || ! is_positional "${2:-}"; then

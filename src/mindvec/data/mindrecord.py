@@ -92,7 +92,7 @@ class RowReader:
         return row
 
     def _damaged(self) -> InputError:
-        return InputError(f"{self._path} is damaged. Delete its folder, and it is prepared again")
+        return InputError(f"{self._path} is damaged. Delete its folder, and the next run prepares the data again")
 
 
 @contextlib.contextmanager

@@ -201,8 +201,8 @@ def reading_manifest(folder: Path, version: int, verify: bool = True) -> Iterato
         yield manifest
     except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
         raise InputError(
-            f"cannot use the prepared data in {folder} ({error}). Delete that folder, and it is "
-            "prepared again"
+            f"cannot use the prepared data in {folder} ({error}). Delete that folder, and the "
+            "next run prepares the data again"
         ) from None
 
 
@@ -210,7 +210,7 @@ def reading_manifest(folder: Path, version: int, verify: bool = True) -> Iterato
 def exclusive_writer(records: Path) -> Iterator[None]:
     """Makes writers take turns in a records folder."""
     files.make_folder(records)
-    waiting = f"Waiting for another writer in {records}"
+    waiting = f"Waiting for another run to finish writing in {records}"
     with files.locked(records / ".lock", lambda: notice(waiting)):
         files.remove_unfinished_writes(records, "blocks-", "samples-")
         yield

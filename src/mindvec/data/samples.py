@@ -145,8 +145,9 @@ def _write(fresh: FreshSamples, sampling: Sampling, settings: dict[str, int], fo
     row_bytes = 4 * max(int(counts.max()), 1) * (sampling.slots + 1 + sampling.negatives)
     if row_bytes > MAX_ROW_BYTES:
         raise InputError(
-            f"one block's samples take {row_bytes >> 20} MiB, and a stored row holds "
-            f"{MAX_ROW_BYTES >> 20}. Lower window_size or neg_sample_num, or do not store samples"
+            f"the samples of one block of text take {row_bytes >> 20} MiB, but a MindRecord row "
+            f"holds {MAX_ROW_BYTES >> 20} MiB. Lower window_size or neg_sample_num, or leave out "
+            "--samples"
         )
     with (
         files.publishing(folder) as draft,

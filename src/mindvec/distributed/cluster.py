@@ -73,7 +73,7 @@ def _connect(device: str, rank: int, size: int) -> Callable[[Floats], Floats]:
             sums: Floats = cell(ms.Tensor.from_numpy(values)).asnumpy()
         except RuntimeError as error:
             raise MindvecError(
-                f"rank {rank} lost touch with the others: {on_one_line(error)}"
+                f"rank {rank} lost touch with the other ranks: {on_one_line(error)}"
             ) from error
         return sums
 

@@ -46,7 +46,7 @@ def plan_job(rank_table: Path | None) -> Job:
         machines = size // local
         if machines > 1 and not os.environ.get("MASTER_ADDR"):
             raise InputError(
-                "a job on several machines needs MASTER_ADDR, the address of the first"
+                "a job on several machines needs MASTER_ADDR, the first machine's address"
             )
 
     node_rank = number_from("NODE_RANK", 0 if machines == 1 else None)

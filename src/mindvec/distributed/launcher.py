@@ -36,7 +36,7 @@ def launch(job: Job, train_flags: Sequence[str], logs: Path) -> None:
     """Returns once this machine's ranks have succeeded. No process outlives it."""
 
     def refuse() -> None:
-        raise InputError(f"another job is using {logs.parent}. Give this one its own output_dir")
+        raise InputError(f"another job is using {logs.parent}. Give this job its own output_dir")
 
     make_folder(logs)
     stop, lock = StopRequest(), logs / f".node_{job.node_rank}.lock"

@@ -55,4 +55,7 @@ def write_results(
     files.write_text(folder.metrics, json.dumps(metrics, indent=2) + "\n")
     if doubt := checkpoint.doubt():
         notice(f"Warning: {doubt}")
-    notice(f"Trained {raw_words:,} words in {history.train_seconds:.1f} s ({speed:,.0f} words/s)")
+    notice(
+        f"Trained {spec.passes} epoch(s) of {tokens_read:,} tokens in "
+        f"{history.train_seconds:.1f} s ({speed:,.0f} words/s)"
+    )

@@ -51,7 +51,7 @@ class RunFolder:
         if not found and files_in(self.checkpoints, "checkpoints"):
             raise InputError(
                 f"cannot resume {self.root}: {self.checkpoints} holds another run's checkpoints. "
-                "Name this run's with --ckpt_dir, or start again without --resume"
+                "Name this run's checkpoint folder with --ckpt_dir, or start again without --resume"
             )
         return found
 
@@ -60,7 +60,7 @@ class RunFolder:
         """Makes the folders, and keeps other runs out of them."""
 
         def refuse() -> None:
-            raise InputError(f"another run is using {folder}. Give this one its own output_dir")
+            raise InputError(f"another run is using {folder}. Give this run its own output_dir")
 
         with contextlib.ExitStack() as locks:
             folders = [self.root, self.checkpoints, self.vectors.parent]
@@ -122,7 +122,7 @@ def _saved_settings(spec: RunSpec, given_before: dict[str, Any]) -> str:
     chosen |= spec.choices
     for name in ("resume", "run_distribute"):
         given.pop(name, None)
-        chosen[name] = Choice(False, "each command sets it")
+        chosen[name] = Choice(False, "each command sets this anew")
     if "device_id" in spec.reasons:
         chosen["device_id"] = Choice(0, "each rank takes its own device")
     return settings_as_yaml(given, Record(spec.run_id, digest_of(given), chosen))
@@ -151,7 +151,7 @@ def open_checkpoint(path: Path) -> Checkpoint:
     checkpoint = Checkpoint.load(path)
     ids = checkpoint.run_id, config and config.record.run_id
     if all(ids) and ids[0] != ids[1]:
-        notice(f"Warning: {path} is of run {ids[0]}, but its folder's settings are of run {ids[1]}")
+        notice(f"Warning: {path} belongs to run {ids[0]}, but config.yaml belongs to run {ids[1]}")
     if doubt := checkpoint.doubt():
         notice(f"Warning: {path}: {doubt}")
     return checkpoint

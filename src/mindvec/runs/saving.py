@@ -1,4 +1,4 @@
-"""Writes checkpoints while training goes on. An old one goes only once the new one is safe."""
+"""Writes checkpoints during training, and removes an old checkpoint once a new one is safe."""
 
 from __future__ import annotations
 
@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mindvec.errors import DivergedError, WriteError
+from mindvec.errors import WriteError
 from mindvec.files import publishing
+from mindvec.model.origin import Origin
 from mindvec.run_ids import files_in
 from mindvec.runs.checkpoints import Checkpoint
+from mindvec.runs.divergence import diverged
 from mindvec.runs.run_folder import RunFolder
 from mindvec.spec.run_spec import RunSpec
 
@@ -83,14 +85,15 @@ class Saver:
         """Returns the processor time that it took, which training's threads could not use."""
         step, started = checkpoint.history.step, time.thread_time()
         if not is_finite(checkpoint):
-            raise diverged(self._spec, step, "the vectors are not finite")
+            words, origin = len(checkpoint.vocabulary), Origin.from_arrays(checkpoint.arrays)
+            raise diverged(self._spec, step, "the vectors are not finite", words, origin)
         path = self._folder.checkpoint_at(step)
         try:
             with publishing(path) as draft:
                 checkpoint.write(draft)
         except WriteError as error:
             raise WriteError(
-                f"{error}. Earlier checkpoints are whole: continue with --resume"
+                f"{error}. Earlier checkpoints are undamaged, so continue with --resume"
             ) from None
         # A later name can only be a damaged checkpoint that this run has passed over.
         so_far = [
@@ -104,10 +107,3 @@ class Saver:
 def is_finite(checkpoint: Checkpoint) -> bool:
     floats = (array for array in checkpoint.arrays.values() if array.dtype.kind == "f")
     return all(np.isfinite(np.einsum(array, range(array.ndim), ())) for array in floats)
-
-
-def diverged(spec: RunSpec, step: int, sign: str) -> DivergedError:
-    return DivergedError(
-        f"training diverged at step {step}: {sign}. No vectors were written. "
-        f"Try an lr well below {spec.lr:g}"
-    )

@@ -20,13 +20,13 @@ GRAPH_RATE, _NARROW_WINDOW = 0.025, 5
 def choose_for_graph(choices: Choices, nodes: int | None) -> None:
     choices.require("min_count", 1, "every node gets a vector")
     for name, value in _DEFAULTS.items():
-        choices.default(name, value, "that suits a graph's walks")
+        choices.default(name, value, "this value suits a graph's walks")
     if choices["window_size"] <= _NARROW_WINDOW:
         choices.default(
-            "neg_sample_num", 10, "a narrow window on a graph can afford more negatives"
+            "neg_sample_num", 10, "a graph with a narrow window has time for more negative samples"
         )
     if choices["pre_trained"]:
-        choices.require("neighbour_weight", 0.0, "the run adapts earlier vectors")
+        choices.require("neighbour_weight", 0.0, "the run starts from pre-trained vectors")
     if nodes:
         walks = round(_TOKENS_WANTED / (nodes * choices["walk_length"]))
         walks = min(max(walks, _FEWEST_WALKS), _MOST_WALKS)

@@ -26,7 +26,7 @@ def choose_for_items(choices: Choices) -> None:
         choices.default(
             name,
             value,
-            "a popular item is no stop word" if name == "sample" else "that suits an event log",
+            "subsampling would drop popular items" if name == "sample" else "this value suits an event log",
         )
 
 

@@ -93,9 +93,9 @@ def _check_companions(config: Config, choices: Choices, facts: Facts) -> None:
     """Refuses, or warns of, a setting that needs another one."""
     if (config.l2sp or config.freeze) and not config.pre_trained:
         name = "freeze" if config.freeze else "l2sp"
-        raise InputError(f"{name} holds words to earlier vectors. Name those with --pre_trained")
+        raise InputError(f"{name} needs pre-trained vectors. Name them with --pre_trained")
     if config.run_distribute and "-" in (config.train_data_dir, config.edges, config.events):
-        raise InputError("several ranks cannot share standard input. Save it in a file")
+        raise InputError("several ranks cannot share standard input. Save the input in a file")
     is_open = config.pre_trained and not facts.corpus  # its lengths may not be known yet
     if choices["min_ngram"] > choices["max_ngram"] and not is_open:
         raise InputError(ngram_conflict(choices["min_ngram"], choices["max_ngram"]))
@@ -107,7 +107,7 @@ def _check_companions(config: Config, choices: Choices, facts: Facts) -> None:
         **dict.fromkeys(EVENT_SETTINGS, ("--events", config.events)),
         "phrase_threshold": ("--phrases", config.phrases),
         "margin": ("a hinge loss", LOSSES[config.loss].is_ranking),
-        "neg_sample_num": ("negatives", not LOSSES[config.loss].has_tree or config.teacher),
+        "neg_sample_num": ("negative samples", not LOSSES[config.loss].has_tree or config.teacher),
         "teacher_weight": ("--teacher", config.teacher),
         "teacher_temperature": ("--teacher", config.teacher),
     }
@@ -126,7 +126,7 @@ def _follow_earlier_subwords(choices: Choices, lengths: range | None) -> None:
     against = [name for name in ("l2sp", "freeze", "teacher") if choices[name]]
     against += ["optimizer adam"] * (choices["optimizer"] == "adam")
     because = (
-        f"subwords cannot be combined with {against[0]}" if against else "pre_trained has them"
+        f"subwords cannot be combined with {against[0]}" if against else "pre_trained has subwords"
     )
     choices.default("subwords", not against, because)
     if not choices["subwords"]:
@@ -136,12 +136,12 @@ def _follow_earlier_subwords(choices: Choices, lengths: range | None) -> None:
                 "Unseen words will have no vectors"
             )
         return
-    choices.default("min_ngram", lengths[0], "pre_trained has that length")
-    choices.default("max_ngram", lengths[-1], "pre_trained has that length")
+    choices.default("min_ngram", lengths[0], "pre_trained has n-grams of that length")
+    choices.default("max_ngram", lengths[-1], "pre_trained has n-grams of that length")
     if (choices["min_ngram"], choices["max_ngram"]) != (lengths[0], lengths[-1]):
         choices.warnings.append(
             f"pre_trained has n-grams of {lengths[0]} to {lengths[-1]} characters. With other "
-            "lengths its words keep their vectors, but those of unseen words change"
+            "lengths, the known words keep their vectors, but the vectors of unseen words change"
         )
 
 
@@ -198,10 +198,10 @@ def _choose_sharing(choices: Choices, backend: Supports, ranks: int) -> None:
     elif broken := backend.own_negatives.broken_by(choices):
         choices.require("shared_negatives", True, f"training with unshared negatives {broken}")
     elif ranks > _MOST_RANKS_SHARING:
-        because = f"sharing costs quality on over {_MOST_RANKS_SHARING} ranks"
+        because = f"shared negatives cost quality on over {_MOST_RANKS_SHARING} ranks"
         choices.default("shared_negatives", False, because)
     else:
-        choices.default("shared_negatives", True, "sharing is faster, and as good")
+        choices.default("shared_negatives", True, "shared negatives are faster, and give equally good vectors")
 
 
 def _choose_number_format(choices: Choices, backend: Supports) -> None:
@@ -212,7 +212,7 @@ def _choose_number_format(choices: Choices, backend: Supports) -> None:
     elif broken := backend.int16.broken_by(choices):
         choices.require("fixed_point", False, f"fixed point {broken}")
     elif not (0 < choices["sample"] <= _LARGEST_SAMPLE_FOR_INT16 or choices["edges"]):
-        choices.default("fixed_point", False, f"sample is {choices['sample']:g}")
+        choices.default("fixed_point", False, f"sample is {choices['sample']:g}, so frequent words would gather rounding noise")
     else:
         choices.default("fixed_point", True, "fixed point is faster, and the settings allow it")
 
@@ -226,13 +226,13 @@ def _choose_threads(choices: Choices, backend: Supports, facts: Facts) -> None:
     else:  # only a run that is to repeat exactly needs as many threads as before
         cores = max(1, facts.cores // facts.local_ranks)
         choices.default(
-            "threads", cores, "one for each usable core", keeps_earlier=is_deterministic
+            "threads", cores, "each usable core gets one thread", keeps_earlier=is_deterministic
         )
     # Threads in lockstep learn from each other only when they merge, and a block has 64 spans.
     if is_deterministic and facts.corpus:
         most = max(8, 2 * facts.corpus.blocks)
         if choices["threads"] > most:
-            choices.require("threads", most, "more would merge too seldom on so small a corpus")
+            choices.require("threads", most, "on so small a corpus, more threads would merge their updates too seldom")
 
 
 def _choose_checkpoints(choices: Choices) -> None:
@@ -246,9 +246,9 @@ def _choose_checkpoints(choices: Choices) -> None:
 def _choose_merge_boost(choices: Choices, ranks: int, windows: int) -> None:
     """Tuned at 2, 4 and 8 ranks, by benchmarks/ranks.py. A low boost acts as a lower rate."""
     if windows < _WINDOWS_OF_A_SHORT_RUN:
-        choices.default("merge_boost", _FULL_BOOST, "a short run needs all that each rank learns")
+        choices.default("merge_boost", _FULL_BOOST, "a short run needs the full updates of every rank")
     else:  # the graph engine, whose rates are capped, does best with the boost of eight ranks
         boost = (
             min((ranks / 4) ** 0.5, _FULL_BOOST) if choices["engine"] == "fused" else _FULL_BOOST
         )
-        choices.default("merge_boost", boost, f"the best for a long run on {ranks} ranks")
+        choices.default("merge_boost", boost, f"this value is best for a long run on {ranks} ranks")

@@ -64,7 +64,7 @@ def choose_by_size(choices: Choices, counts: NDArray[np.int64]) -> None:
     if "train_epoch" not in choices.given and choices["train_epoch"] > 2 * epochs:
         choices.warnings.append(
             f"train_epoch {choices['train_epoch']} was chosen for a smaller corpus. "
-            f"--train_epoch {epochs} suits this one"
+            f"--train_epoch {epochs} suits this corpus"
         )
     if warning := subsampling_warning(counts, choices["sample"]):
         choices.warnings.append(warning)
@@ -84,9 +84,9 @@ def _kept_share(counts: NDArray[np.int64], sample: float) -> float:
 def why_plain(name: str, choices: Choices) -> str | None:
     """Says why a setting has its plain default on a corpus of any size."""
     if choices["pre_trained"]:
-        return "the run adapts earlier vectors"
+        return "the run starts from pre-trained vectors"
     if name != "center_vectors" and choices["engine"] == "graph":
-        return "more would take long on the graph engine"
+        return "a higher value would take long to train on the graph engine"
     lengths = [other for other in ("data_epoch", "decay_step") if other in choices.given]
     return f"{lengths[0]} is given" if name == "train_epoch" and lengths else None
 

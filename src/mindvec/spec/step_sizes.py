@@ -36,7 +36,7 @@ def choose_step_sizes(choices: Choices, backend: Supports, corpus: CorpusFacts, 
     merges = min(2 * ranks, _FEWEST_MERGES_PER_EPOCH)  # two ranks drift apart more slowly
     _choose_rounds(choices, blocks, corpus.blocks, ranks, merges)
     share = math.ceil(corpus.blocks / (choices["rounds_per_epoch"] * ranks))
-    choices.default("batch_size", share, "a step trains a whole round", keeps_earlier=False)
+    choices.default("batch_size", share, "one step trains all the blocks of text in a round", keeps_earlier=False)
     if ranks > 1 and choices["batch_size"] > share:
         choices.warnings.append(
             f"steps are shorter than batch_size {given}, since ranks merge every {share} block(s)"
@@ -51,7 +51,7 @@ def _choose_rounds(choices: Choices, wanted: int, blocks: int, ranks: int, merge
     """
     if ranks > 1:
         wanted = min(4 * wanted, math.ceil(blocks / (merges * ranks)))
-    because = f"each rank trains up to {wanted} of the {blocks} blocks in a round"
+    because = f"each rank trains up to {wanted} of the {blocks} blocks of text between merges"
     choices.default("rounds_per_epoch", math.ceil(blocks / (wanted * ranks)), because)
 
 
@@ -80,7 +80,7 @@ def _choose_batch_of_samples(choices: Choices, words: int, samples: float, ranks
     ):
         size, because = (
             size // 2,
-            "a larger batch would leave too few steps, or hold too many scores",
+            "a larger batch would leave too few steps per epoch, or take too much memory",
         )
     if choices["optimizer"] == "adam":
         size, because = _ADAM_BATCH, "the default for Adam"
@@ -88,5 +88,5 @@ def _choose_batch_of_samples(choices: Choices, words: int, samples: float, ranks
     if floats(choices["batch_size"]) > _MOST_FLOATS:
         raise InputError(
             f"batch_size {choices['batch_size']:,} is too large for loss {loss}: a step would "
-            f"hold over {_MOST_FLOATS:,} scores. Lower it, or leave it out"
+            f"hold over {_MOST_FLOATS:,} scores. Lower batch_size, or leave it out"
         )

@@ -14,7 +14,7 @@ from mindvec.interruption import StopRequest
 from mindvec.kernels.layout import Tally
 from mindvec.progress import Progress, notice
 from mindvec.runs.checkpoints import Checkpoint
-from mindvec.runs.saving import Saver, diverged
+from mindvec.runs.saving import Saver
 from mindvec.training.state import TrainingState
 from mindvec.vectors.word_vectors import WordVectors
 
@@ -74,7 +74,7 @@ class Accounting(_AtSync):
     def _require_below(self, ratio: float, tally: Tally) -> None:
         loss = tally.mean_loss or 0.0
         if not loss < ratio * (self._spec.untrained_loss or math.inf):
-            raise diverged(self._spec, self._clock.history.step, f"the loss is {loss:.3g}")
+            raise self._state.diverged(f"the loss is {loss:.3g}")
 
 
 class Merging(_AtSync):

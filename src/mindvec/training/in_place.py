@@ -18,7 +18,6 @@ from mindvec.backends.devices import start_device
 from mindvec.config import Config
 from mindvec.data.prepared import IdStream, prepare_ids
 from mindvec.distributed.ranks import Ranks
-from mindvec.errors import DivergedError
 from mindvec.interruption import StopRequest, handling_signals
 from mindvec.kernels.layout import Floats, release_table
 from mindvec.model.table_layout import row_chunks
@@ -69,6 +68,7 @@ class _Copying(Callback):
         self, state: TrainingState, held: HeldTables, on_epoch: Callable[[History], None] | None
     ) -> None:
         self._clock, self._tables, self._on_epoch = state.clock, state.backend.tables, on_epoch
+        self._state = state
         self._chunks = [
             (name, ids, array, rows[ids])
             for name, (array, rows) in held.items()
@@ -93,5 +93,5 @@ class _Copying(Callback):
     def _read_tables(self) -> None:
         for name, ids, array, rows in self._chunks:
             if not np.isfinite(values := self._tables.read(name, ids)).all():
-                raise DivergedError("training diverged. Lower the learning rate")
+                raise self._state.diverged("the vectors are not finite")
             array[rows] = values

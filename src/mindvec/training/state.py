@@ -13,8 +13,10 @@ from mindvec.backends.blueprint import Blueprint
 from mindvec.backends.interface import BaseBackend
 from mindvec.data.plan import Place
 from mindvec.distributed.ranks import Ranks
+from mindvec.errors import DivergedError
 from mindvec.kernels.layout import Floats, Tally
 from mindvec.runs.checkpoints import HASHES, Checkpoint
+from mindvec.runs.divergence import diverged
 from mindvec.runs.history import History
 from mindvec.spec.run_spec import RunSpec
 from mindvec.training.clock import Clock
@@ -55,6 +57,10 @@ class TrainingState:
         if self.spec.l2sp and (origin := self.blueprint.origin):
             inputs = self.backend.tables.read("input_table", slice(0, len(origin.start)))
             self.clock.history.penalties[str(self.clock.epoch + 1)] = origin.penalty(inputs)
+
+    def diverged(self, sign: str) -> DivergedError:
+        words, origin = len(self.blueprint.corpus.vocabulary), self.blueprint.origin
+        return diverged(self.spec, self.clock.history.step, sign, words, origin)
 
     def checkpoint_bytes(self) -> int:
         values = sum(rows for _, rows, _ in self.backend.tables.layouts) * self.spec.emb_size

@@ -85,7 +85,7 @@ def _open_gpu(
         gpu.set_objective(spec.label_smoothing, anchors)
     except cuda.GpuMemoryError as error:
         raise MindvecError(
-            f"GPU {device} is {error}. Check nvidia-smi, or take another device_id"
+            f"GPU {device} is {error}. Check nvidia-smi, or choose another device_id"
         ) from None
     return gpu, f"cuda, {facts.name.decode()}, {caps.streams} streams"
 
