@@ -134,8 +134,8 @@ class Settings(pydantic.BaseModel):
     )
     text_field: str | None = _setting(
         None,
-        "field or column that holds the text in JSON Lines, CSV or Parquet (default: found by its"
-        " name)",
+        "field or column that holds the text in JSON Lines, CSV or Parquet (default: read the "
+        "files as plain text)",
         min_length=1,
     )
     tokenizer: TokenizerName = _setting(

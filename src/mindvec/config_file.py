@@ -72,7 +72,9 @@ def recipe_or_file(name: str | os.PathLike[str]) -> Path:
         return path
     if path.name not in recipes() and not path.exists():
         known = ", ".join(recipes())
-        raise InputError(f"cannot read {path}: it is not a file, and none of the recipes ({known}) has that name")
+        raise InputError(
+            f"cannot read {path}: it is not a file, and none of the recipes ({known}) has that name"
+        )
     return recipes().get(path.name, path)
 
 

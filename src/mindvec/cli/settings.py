@@ -108,8 +108,9 @@ def _metavar(name: str) -> str:
 
 def _glob_of(paths: list[str]) -> str:
     """Recovers the glob that a shell has expanded, because a run stores its corpus as one path."""
-    start = os.path.commonprefix(paths)
-    end = os.path.commonprefix([path[len(start) :][::-1] for path in paths])[::-1]
+    start = os.path.commonprefix(paths)  # noqa: RUF071 - by characters, as a glob matches
+    reversed_rests = [path[len(start) :][::-1] for path in paths]
+    end = os.path.commonprefix(reversed_rests)[::-1]  # noqa: RUF071
     pattern = f"{glob.escape(start)}*{glob.escape(end)}"
     if sorted(glob.glob(pattern)) == sorted(paths):  # noqa: PTH207 - it may be absolute
         return pattern

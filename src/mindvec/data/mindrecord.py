@@ -92,7 +92,9 @@ class RowReader:
         return row
 
     def _damaged(self) -> InputError:
-        return InputError(f"{self._path} is damaged. Delete its folder, and the next run prepares the data again")
+        return InputError(
+            f"{self._path} is damaged. Delete its folder, and the next run prepares the data again"
+        )
 
 
 @contextlib.contextmanager

@@ -83,7 +83,7 @@ class Checkpoint:
         if not self.is_finished:
             return (
                 f"training is unfinished at step {self.place.steps_done:,} of "
-                f"{self.planned_steps:,}, so the vectors may be poor. A run that was stopped can be "
+                f"{self.planned_steps:,}, so the vectors may be poor. A stopped run can be "
                 "finished with --resume"
             )
         start, last = self.config.untrained_loss, self.history.epochs[-1].mean_loss

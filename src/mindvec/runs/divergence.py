@@ -18,7 +18,9 @@ _FEW_WORDS_PER_THREAD = 50
 _LARGE_BATCH = 8192
 
 
-def diverged(spec: RunSpec, step: int, sign: str, words: int, origin: Origin | None) -> DivergedError:
+def diverged(
+    spec: RunSpec, step: int, sign: str, words: int, origin: Origin | None
+) -> DivergedError:
     """`sign` is what showed the divergence, and `words` is the size of the vocabulary."""
     causes = [cause for _, cause in sorted(_causes(spec, words, origin), reverse=True)]
     advice = (

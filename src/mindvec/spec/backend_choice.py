@@ -38,7 +38,10 @@ def choose_backend(choices: Choices, facts: Facts, backends: Sequence[Supports])
         ):
             choices.default(name, value, why[0], keeps_earlier=earlier.get(name) == value)
         if target != "CPU" and device.id != choices["device_id"] and facts.find_device:
-            choices["device_id"], choices.reasons["device_id"] = device.id, "it is this rank's device"
+            choices["device_id"], choices.reasons["device_id"] = (
+                device.id,
+                "it is this rank's device",
+            )
         elif target == "CPU" and choices["device_id"] and facts.find_device:
             choices.warnings.append("device_id has no effect on the CPU")
         if device.chip == "ascend910":
@@ -52,7 +55,9 @@ def choose_backend(choices: Choices, facts: Facts, backends: Sequence[Supports])
         return backend
 
     wishes = " and ".join(f"{name} is {value}" for name, value in asked.items())
-    problems = list(dict.fromkeys(why for _, _, why in passed_over)) or ["that engine does not run on that device"]
+    problems = list(dict.fromkeys(why for _, _, why in passed_over)) or [
+        "that engine does not run on that device"
+    ]
     able = {
         b.engine
         for b, target in pairs
@@ -76,7 +81,9 @@ def _device(choices: Choices, facts: Facts, backend: Supports, target: str) -> D
         and backend.repeats == "on one stream"
         and not is_named
     ):
-        return Device(problem=f"the run must repeat exactly, and {backend.title} is slow in that mode")
+        return Device(
+            problem=f"the run must repeat exactly, and {backend.title} is slow in that mode"
+        )
     if facts.find_device and target != "CPU":
         return facts.find_device(backend, target)
     return Device(problem=None if is_named else "no device has been looked for")

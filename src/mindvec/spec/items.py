@@ -26,7 +26,9 @@ def choose_for_items(choices: Choices) -> None:
         choices.default(
             name,
             value,
-            "subsampling would drop popular items" if name == "sample" else "this value suits an event log",
+            "subsampling would drop popular items"
+            if name == "sample"
+            else "this value suits an event log",
         )
 
 

@@ -201,7 +201,9 @@ def _choose_sharing(choices: Choices, backend: Supports, ranks: int) -> None:
         because = f"shared negatives cost quality on over {_MOST_RANKS_SHARING} ranks"
         choices.default("shared_negatives", False, because)
     else:
-        choices.default("shared_negatives", True, "shared negatives are faster, and give equally good vectors")
+        choices.default(
+            "shared_negatives", True, "shared negatives are faster, and give equally good vectors"
+        )
 
 
 def _choose_number_format(choices: Choices, backend: Supports) -> None:
@@ -212,7 +214,11 @@ def _choose_number_format(choices: Choices, backend: Supports) -> None:
     elif broken := backend.int16.broken_by(choices):
         choices.require("fixed_point", False, f"fixed point {broken}")
     elif not (0 < choices["sample"] <= _LARGEST_SAMPLE_FOR_INT16 or choices["edges"]):
-        choices.default("fixed_point", False, f"sample is {choices['sample']:g}, so frequent words would gather rounding noise")
+        choices.default(
+            "fixed_point",
+            False,
+            f"sample is {choices['sample']:g}, so frequent words would gather rounding noise",
+        )
     else:
         choices.default("fixed_point", True, "fixed point is faster, and the settings allow it")
 
@@ -232,7 +238,11 @@ def _choose_threads(choices: Choices, backend: Supports, facts: Facts) -> None:
     if is_deterministic and facts.corpus:
         most = max(8, 2 * facts.corpus.blocks)
         if choices["threads"] > most:
-            choices.require("threads", most, "on so small a corpus, more threads would merge their updates too seldom")
+            choices.require(
+                "threads",
+                most,
+                "on so small a corpus, more threads would merge their updates too seldom",
+            )
 
 
 def _choose_checkpoints(choices: Choices) -> None:
@@ -246,7 +256,9 @@ def _choose_checkpoints(choices: Choices) -> None:
 def _choose_merge_boost(choices: Choices, ranks: int, windows: int) -> None:
     """Tuned at 2, 4 and 8 ranks, by benchmarks/ranks.py. A low boost acts as a lower rate."""
     if windows < _WINDOWS_OF_A_SHORT_RUN:
-        choices.default("merge_boost", _FULL_BOOST, "a short run needs the full updates of every rank")
+        choices.default(
+            "merge_boost", _FULL_BOOST, "a short run needs the full updates of every rank"
+        )
     else:  # the graph engine, whose rates are capped, does best with the boost of eight ranks
         boost = (
             min((ranks / 4) ** 0.5, _FULL_BOOST) if choices["engine"] == "fused" else _FULL_BOOST

@@ -36,7 +36,12 @@ def choose_step_sizes(choices: Choices, backend: Supports, corpus: CorpusFacts, 
     merges = min(2 * ranks, _FEWEST_MERGES_PER_EPOCH)  # two ranks drift apart more slowly
     _choose_rounds(choices, blocks, corpus.blocks, ranks, merges)
     share = math.ceil(corpus.blocks / (choices["rounds_per_epoch"] * ranks))
-    choices.default("batch_size", share, "one step trains all the blocks of text in a round", keeps_earlier=False)
+    choices.default(
+        "batch_size",
+        share,
+        "one step trains all the blocks of text in a round",
+        keeps_earlier=False,
+    )
     if ranks > 1 and choices["batch_size"] > share:
         choices.warnings.append(
             f"steps are shorter than batch_size {given}, since ranks merge every {share} block(s)"
