@@ -75,7 +75,9 @@ def _scores(arguments: Namespace) -> list[list[Result]]:
     if arguments.node_labels:
         from mindvec.evaluation.node_labels import read_node_labels
 
-        labels = read_node_labels(arguments.node_labels, checked.encoding, arguments.label_field)
+        labels = read_node_labels(
+            arguments.node_labels, checked.encoding, arguments.label_field, errors
+        )
 
     paths, top, checkpoint = arguments.vectors or [None], arguments.restrict_vocab, None
     if arguments.checkpoint_path and not arguments.vectors:
@@ -92,7 +94,7 @@ def _scores(arguments: Namespace) -> list[list[Result]]:
         from mindvec.corpus.sources import open_source
         from mindvec.evaluation.heldout import HeldOut, score_recall
 
-        reading = checked.encoding, (), compared[0].tokenizer, arguments.text_field
+        reading = checked.encoding, (), compared[0].tokenizer, arguments.text_field, errors
         text = HeldOut.read(open_source(arguments.heldout, *reading), compared[0].phrases)
         groups.append(recalls := score_recall(compared, text, arguments.recall_at, top))
         groups += _cross_entropy(checkpoint, text) if checkpoint else []
@@ -168,18 +170,18 @@ def _links(arguments: Namespace, compared: list[WordVectors], runs: list[Config]
     from mindvec.evaluation.links import link_results
     from mindvec.graphs.reading import read_graph
 
-    own_encoding = arguments.encoding or "utf-8"
+    own_decoding = arguments.encoding or "utf-8", encoding_errors(arguments)
     run = next((run for run in runs if run.edges), None)
     directed = bool(run and run.directed) if arguments.directed is None else arguments.directed
-    edges, encoding = arguments.edges, own_encoding
+    edges, decoding = arguments.edges, own_decoding
     if run and run.edges and not edges:
-        edges, encoding = user_path(run.edges), run.encoding
+        edges, decoding = user_path(run.edges), (run.encoding, run.encoding_errors)
         if not edges.is_file():
             raise InputError(
                 f"cannot find the run's training graph ({edges}). Name its file with --edges"
             )
-    heldout = read_graph(arguments.heldout_edges, directed, own_encoding)
+    heldout = read_graph(arguments.heldout_edges, directed, *own_decoding)
     if not edges:
         notice("Without the training graph (--edges), pairs are scored by cosine, with no baseline")
-    training = read_graph(edges, directed, encoding) if edges else None
+    training = read_graph(edges, directed, *decoding) if edges else None
     return link_results(compared, heldout, training, arguments.heldout_edges)
