@@ -157,7 +157,14 @@ def test_eval_shows_the_held_out_scores_of_a_recommender(cli, corpus):
 
 
 @pytest.mark.parametrize(
-    "line", ["query v.txt a", "export v.txt --output w.npy", "align v.txt v.txt", "eval v.txt"]
+    "line",
+    [
+        "query v.txt a",
+        "export v.txt --output w.npy",
+        "align v.txt v.txt",
+        "eval v.txt",
+        "report v.txt",
+    ],
 )
 def test_bad_bytes_are_replaced_on_request(cli, write, line):
     write(b"a 1 0\nb 1 1\ncaf\xe9 0 1\n", "v.txt")

@@ -221,6 +221,7 @@ def _add_report(parser: Parser) -> None:
     parser.path("output", "page to write (default: report.html, in the run folder if there is one)")
     parser.number("limit", "number of words that the page can search", 20_000)
     parser.path("vectors", "the same as RUN")
+    _add_encoding_errors(parser)
 
 
 def _add_fetch(parser: Parser) -> None:

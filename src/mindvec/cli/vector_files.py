@@ -67,7 +67,7 @@ def report(arguments: Namespace) -> None:
         raise InputError(f"--output must name an .html file, not {output}")
     from mindvec.evaluation.report.page import report_page  # scikit-learn takes a second
 
-    page = report_page(source, arguments.limit)
+    page = report_page(source, arguments.limit, encoding_errors=encoding_errors(arguments))
     files.make_folder(output.parent)
     files.write_text(output, page)
     print(shown(output))
