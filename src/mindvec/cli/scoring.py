@@ -11,7 +11,8 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mindvec.cli.opening import event_log_settings, open_vectors
+from mindvec.cli.default_tests import default_test_sets, stored_scores
+from mindvec.cli.opening import encoding_errors, event_log_settings, open_vectors
 from mindvec.cli.score_table import Result, print_table
 from mindvec.config import Config
 from mindvec.errors import InputError
@@ -31,9 +32,7 @@ _TESTS = "eval_data_dir", "heldout", "events", "probe", "node_labels", "heldout_
 
 
 def evaluate(arguments: Namespace) -> None:
-    if not any(getattr(arguments, name) for name in _TESTS):
-        flags = ", --".join(_TESTS[:-1])
-        raise InputError(f"give --{flags} or --{_TESTS[-1]} (see `mindvec eval --help`)")
+    arguments.vectors = [*map(user_path, arguments.runs), *(arguments.vectors or [])]
     if not arguments.probe and (arguments.probe_kind or arguments.l2sp or arguments.question_field):
         raise InputError(
             "--question_field, --probe_kind and --l2sp need labelled data. Name it with --probe"
@@ -42,9 +41,30 @@ def evaluate(arguments: Namespace) -> None:
         raise InputError(
             "--edges and --directed need held-out edges. Name them with --heldout_edges"
         )
+    if not any(getattr(arguments, name) for name in _TESTS):
+        sources = arguments.vectors or [arguments.checkpoint_path or Path("output")]
+        arguments.eval_data_dir = default_test_sets(sources)
+        if not arguments.eval_data_dir:
+            _print(stored_scores(sources), arguments.json)
+            return
+    _print(_scores(arguments), arguments.json)
+
+
+def _print(groups: list[list[Result]], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps({"results": [result for group in groups for result in group]}, indent=2))
+    else:
+        print_table(groups)
+
+
+def _scores(arguments: Namespace) -> list[list[Result]]:
+    """Returns, for each test, the result of each set of vectors."""
+    errors = encoding_errors(arguments)
     given = {name: getattr(arguments, name) for name in ("encoding", "tokenizer", "l2sp")}
     checked = Config(**{name: value for name, value in given.items() if value is not None})
-    test_sets = read_test_sets(arguments.eval_data_dir) if arguments.eval_data_dir else {}
+    test_sets = (
+        read_test_sets(arguments.eval_data_dir, errors=errors) if arguments.eval_data_dir else {}
+    )
     if arguments.probe:
         from mindvec.probes.examples import read_examples
 
@@ -55,7 +75,9 @@ def evaluate(arguments: Namespace) -> None:
     if arguments.node_labels:
         from mindvec.evaluation.node_labels import read_node_labels
 
-        labels = read_node_labels(arguments.node_labels, checked.encoding, arguments.label_field)
+        labels = read_node_labels(
+            arguments.node_labels, checked.encoding, arguments.label_field, errors
+        )
 
     paths, top, checkpoint = arguments.vectors or [None], arguments.restrict_vocab, None
     if arguments.checkpoint_path and not arguments.vectors:
@@ -63,7 +85,7 @@ def evaluate(arguments: Namespace) -> None:
 
         compared = [(checkpoint := open_checkpoint(arguments.checkpoint_path)).vectors()]
     else:
-        compared = [open_vectors(path, arguments.checkpoint_path) for path in paths]
+        compared = [open_vectors(path, arguments) for path in paths]
     for vectors in compared if arguments.tokenizer else []:
         vectors.tokenizer = checked.tokenizer
 
@@ -72,7 +94,7 @@ def evaluate(arguments: Namespace) -> None:
         from mindvec.corpus.sources import open_source
         from mindvec.evaluation.heldout import HeldOut, score_recall
 
-        reading = checked.encoding, (), compared[0].tokenizer, arguments.text_field
+        reading = checked.encoding, (), compared[0].tokenizer, arguments.text_field, errors
         text = HeldOut.read(open_source(arguments.heldout, *reading), compared[0].phrases)
         groups.append(recalls := score_recall(compared, text, arguments.recall_at, top))
         groups += _cross_entropy(checkpoint, text) if checkpoint else []
@@ -102,11 +124,7 @@ def evaluate(arguments: Namespace) -> None:
         groups.append(_links(arguments, compared, list(runs)))
     if len(paths) > 1:
         groups = [[r | {"vectors": str(p)} for r, p in zip(g, paths, strict=True)] for g in groups]
-
-    if arguments.json:
-        print(json.dumps({"results": [result for group in groups for result in group]}, indent=2))
-    else:
-        print_table(groups)
+    return groups
 
 
 def _event_log(arguments: Namespace, source: Path | None) -> HeldOut:
@@ -152,18 +170,18 @@ def _links(arguments: Namespace, compared: list[WordVectors], runs: list[Config]
     from mindvec.evaluation.links import link_results
     from mindvec.graphs.reading import read_graph
 
-    own_encoding = arguments.encoding or "utf-8"
+    own_decoding = arguments.encoding or "utf-8", encoding_errors(arguments)
     run = next((run for run in runs if run.edges), None)
     directed = bool(run and run.directed) if arguments.directed is None else arguments.directed
-    edges, encoding = arguments.edges, own_encoding
+    edges, decoding = arguments.edges, own_decoding
     if run and run.edges and not edges:
-        edges, encoding = user_path(run.edges), run.encoding
+        edges, decoding = user_path(run.edges), (run.encoding, run.encoding_errors)
         if not edges.is_file():
             raise InputError(
                 f"cannot find the run's training graph ({edges}). Name its file with --edges"
             )
-    heldout = read_graph(arguments.heldout_edges, directed, own_encoding)
+    heldout = read_graph(arguments.heldout_edges, directed, *own_decoding)
     if not edges:
         notice("Without the training graph (--edges), pairs are scored by cosine, with no baseline")
-    training = read_graph(edges, directed, encoding) if edges else None
+    training = read_graph(edges, directed, *decoding) if edges else None
     return link_results(compared, heldout, training, arguments.heldout_edges)

@@ -14,7 +14,7 @@ from mindvec.interruption import StopRequest
 from mindvec.kernels.layout import Tally
 from mindvec.progress import Progress, notice
 from mindvec.runs.checkpoints import Checkpoint
-from mindvec.runs.saving import Saver, diverged
+from mindvec.runs.saving import Saver
 from mindvec.training.state import TrainingState
 from mindvec.vectors.word_vectors import WordVectors
 
@@ -25,6 +25,9 @@ _DIVERGED_RATIO = 3
 
 # The CPU kernel caps its rates, so too high an lr gives noise there and no infinite loss.
 _DIVERGED_FUSED_EPOCH_RATIO = 1.25
+
+# Without a terminal, a run of many short epochs prints a line after only this many of them.
+_MOST_EPOCH_LINES = 5
 
 
 class _AtSync(Callback):
@@ -71,7 +74,7 @@ class Accounting(_AtSync):
     def _require_below(self, ratio: float, tally: Tally) -> None:
         loss = tally.mean_loss or 0.0
         if not loss < ratio * (self._spec.untrained_loss or math.inf):
-            raise diverged(self._spec, self._clock.history.step, f"the loss is {loss:.3g}")
+            raise self._state.diverged(f"the loss is {loss:.3g}")
 
 
 class Merging(_AtSync):
@@ -112,7 +115,11 @@ class Reporting(_AtSync):
         clock.history.add_to_curve(clock.steps_done / clock.total_steps, rate, latest)
         tally = clock.history.epochs[-1] if clock.at_epoch_end else latest
         loss = "no pairs" if tally.mean_loss is None else f"loss {tally.mean_loss:.4f}"
-        print_line = clock.at_epoch_end or (clock.is_due(interval) if interval else None)
+        print_line: bool | None = clock.at_epoch_end or clock.is_due(interval)
+        if not interval:  # None leaves it to the time since the last line
+            epochs_left = self._spec.passes - 1 - clock.epoch
+            stride = math.ceil(self._spec.passes / _MOST_EPOCH_LINES)
+            print_line = (clock.at_epoch_end and epochs_left % stride == 0) or None
         self._progress.show(self._words_done(), f"{epoch}, rate {rate:.3g}, {loss}", print_line)
 
     def _words_done(self) -> int:
