@@ -12,7 +12,7 @@ import pytest
 from reading_back import lines_of
 from test_archives import CLUTTER, PACKERS
 
-from mindvec import InputError
+from mindvec import InputError, WordVectors
 from mindvec.config import Config
 from mindvec.corpus.scan import ScannedText
 from mindvec.corpus.sources import open_source
@@ -237,3 +237,9 @@ def test_a_comment_above_json_lines_is_named(write):
     for read in (lambda: lines_of(path, text_field="item"), lambda: EventLog(path, None, None)):
         with pytest.raises(InputError, match="comment"):
             read()
+
+
+def test_vectors_tokenize_as_their_training_did():
+    vectors = WordVectors(["İnci".lower(), "red"], np.eye(2), "words")
+    assert vectors.tokenize("İnci, Red") == vectors.tokenize(["İnci", "Red"]) == list(vectors)
+    assert vectors.text_vectors(["İnci", ["Red"]]).any(axis=1).all()

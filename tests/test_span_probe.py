@@ -18,6 +18,7 @@ from mindvec.probes.span_tfidf import span_outputs
 
 
 def test_the_loss_masks_padding_and_ignores_spans_outside_the_text():
+    ms.set_context(mode=ms.GRAPH_MODE)
     outputs = np.random.default_rng(0).normal(0, 30, (6, 2, 5))
     labels = np.array([[0, 4, 5], [1, 1, 3], [1, 3, 3], [-1, -1, 5], [2, 7, 9], [0, 0, 0]])
     expected, slopes = 0, np.zeros_like(outputs)

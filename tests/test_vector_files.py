@@ -68,7 +68,10 @@ def test_a_bad_byte_is_replaced_on_request(write, tmp_path):
         with pytest.raises(InputError, match="--encoding_errors replace"):
             load(path)
         assert load(path, encoding_errors="replace").words == ["fox", "caf\ufffd"]
-    assert read_vocabulary(write(b"fox\ncaf\xc3\n"), errors="replace") == ["fox", "caf\ufffd"]
+    for path in write(b"fox\ncaf\xc3\n"), write(b'["fox", "caf\xc3"]', "words.json"):
+        with pytest.raises(InputError, match="--encoding_errors replace"):
+            read_vocabulary(path)
+        assert read_vocabulary(path, errors="replace") == ["fox", "caf\ufffd"]
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,7 @@ ENCODING_REMEDY = (
     "damaged, use --encoding_errors replace"
 )
 PARQUET_START = b"PAR1\x15"  # with the first byte of a header, since text may start with PAR1
+_SAVE_AS_UTF8 = "Save it as UTF-8"
 _MOST_MEMBERS_NAMED = 5
 
 # Limits on what must be in memory at once: one line or record, and a file that is read whole.
@@ -88,7 +89,7 @@ def opened(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
 def read_chunks(
     path: Path,
     encoding: str = "utf-8",
-    remedy: str = "Save it as UTF-8",
+    remedy: str = _SAVE_AS_UTF8,
     on_bytes: Callable[[int], object] = lambda count: None,
     limits_lines: bool = True,
     errors: str = "strict",
@@ -157,18 +158,26 @@ def decoded(
 
 
 def read_text(
-    path: Path, most_characters: int = MOST_FILE_CHARACTERS, errors: str = "strict"
+    path: Path,
+    most_characters: int = MOST_FILE_CHARACTERS,
+    errors: str = "strict",
+    remedy: str = _SAVE_AS_UTF8,
 ) -> str:
     chunks, length = [], 0
-    for chunk in read_chunks(path, limits_lines=False, errors=errors):
+    for chunk in read_chunks(path, remedy=remedy, limits_lines=False, errors=errors):
         if (length := length + len(chunk)) > most_characters:
             raise InputError(f"{path} is longer than the limit of {most_characters:,} characters")
         chunks.append(chunk)
     return "".join(chunks)
 
 
-def read_json(path: Path, most_characters: int = MOST_FILE_CHARACTERS) -> Any:
-    text = read_text(path, most_characters)
+def read_json(
+    path: Path,
+    most_characters: int = MOST_FILE_CHARACTERS,
+    errors: str = "strict",
+    remedy: str = _SAVE_AS_UTF8,
+) -> Any:
+    text = read_text(path, most_characters, errors, remedy)
     try:
         return json.loads(text)
     except ValueError as error:

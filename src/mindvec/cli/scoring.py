@@ -70,7 +70,7 @@ def _scores(arguments: Namespace) -> list[list[Result]]:
 
         fields = arguments.text_field, arguments.label_field, checked.encoding
         examples = read_examples(
-            arguments.probe, arguments.probe_kind, *fields, arguments.question_field
+            arguments.probe, arguments.probe_kind, *fields, arguments.question_field, errors
         )
     if arguments.node_labels:
         from mindvec.evaluation.node_labels import read_node_labels

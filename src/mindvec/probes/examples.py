@@ -40,11 +40,14 @@ def read_examples(
     label_field: str,
     encoding: str,
     question_field: str | None = None,
+    errors: str = "strict",
 ) -> Examples | SpanExamples:
     """Reads a labelled file. Unless `kind` is given, it follows from the suffix and the labels."""
 
     def lines() -> Iterator[str]:
-        return lines_of(read_chunks(path, encoding, "Name its encoding with --encoding"))
+        return lines_of(
+            read_chunks(path, encoding, "Name its encoding with --encoding", errors=errors)
+        )
 
     texts: list[Value]
     has_records = _RECORD_SUFFIXES & {suffix.lower() for suffix in path.suffixes}

@@ -8,7 +8,7 @@ import unicodedata
 import numpy as np
 from numpy.typing import NDArray
 
-from mindvec.corpus.tokenizers import tokenizer_named
+from mindvec.corpus.tokenizers import split_as_trained
 from mindvec.vectors.word_vectors import WordVectors
 
 Offsets = NDArray[np.int64]
@@ -17,8 +17,8 @@ Offsets = NDArray[np.int64]
 
 def tokens_with_offsets(vectors: WordVectors, text: str) -> tuple[list[str], Offsets]:
     """Returns the tokens of `vectors.tokenize`, and their offsets. A phrase covers both words."""
-    words = tokenizer_named(vectors.tokenizer)(text).split()
-    bounds, tokens = _word_offsets(words, text), vectors.tokenize(words)
+    words = split_as_trained(vectors.tokenizer, text, vectors).split()
+    bounds, tokens = _word_offsets(words, text), vectors.tokenize(text)
     offsets, first = [], 0
     for token in tokens:
         last = first + (token != words[first])

@@ -12,6 +12,7 @@ import numpy as np
 from mindvec.errors import InputError
 from mindvec.files import read_json, read_text
 from mindvec.progress import notice
+from mindvec.vectors.rows import BAD_BYTES
 from mindvec.vectors.word_vectors import WordVectors
 
 _MOST_RESERVED_IDS = 4  # below the first word: for padding, unknown words, start and end
@@ -22,11 +23,13 @@ Vocabulary = Sequence[str] | Mapping[str, int]
 def read_vocabulary(path: Path, errors: str = "strict") -> Vocabulary:
     """Reads a JSON list or object, or a word per line, perhaps with a tab and its count or id."""
     if ".json" in map(str.lower, path.suffixes):
-        found = read_json(path)
+        found = read_json(path, errors=errors, remedy=BAD_BYTES)
         if not isinstance(found, list | dict):
             raise InputError(f"{path} must hold a list of words, or an object of words and ids")
         return found
-    return _from_lines(read_text(path, errors=errors).rstrip("\n \t").split("\n"), path)
+    return _from_lines(
+        read_text(path, errors=errors, remedy=BAD_BYTES).rstrip("\n \t").split("\n"), path
+    )
 
 
 def _from_lines(lines: list[str], path: Path) -> Vocabulary:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mindvec.corpus.tokenizers import tokenizer_named
+from mindvec.corpus.tokenizers import split_as_trained
 from mindvec.errors import InputError
 from mindvec.progress import notice
 
@@ -96,7 +96,7 @@ def _tokenized(
         split = (_checked_output(tokenizer(text)) for text in strings)
     else:  # a named tokenizer keeps lines, so one call serves many texts
         lines = "\n".join(text.replace("\n", " ") for text in strings)
-        split = map(str.split, tokenizer_named(tokenizer)(lines).split("\n"))
+        split = map(str.split, split_as_trained(tokenizer, lines, vectors).split("\n"))
     joined = map(vectors.phrases.join, split) if vectors.phrases else split
     return [next(joined) if isinstance(text, str) else vectors.tokenize(text) for text in texts]
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from mindvec.corpus.id_keys import id_key
 from mindvec.corpus.phrases import Phrases
-from mindvec.corpus.tokenizers import tokenizer_named
+from mindvec.corpus.tokenizers import split_as_trained, tokens_as_trained
 from mindvec.kernels.layout import Floats, Ids
 from mindvec.progress import notice
 from mindvec.vectors import model_file, sentences, spelling
@@ -123,8 +123,11 @@ class WordVectors:
         return word in self or bool(self.unseen and self.unseen.vector(_key(word)) is not None)
 
     def tokenize(self, text: str | Sequence[str]) -> list[str]:
-        """Tokenizes a text as training did. A token list only gets its phrases joined."""
-        tokens = tokenizer_named(self.tokenizer)(text).split() if isinstance(text, str) else text
+        """Tokenizes a text as training did. The known words of a token list are not respelled."""
+        if isinstance(text, str):
+            tokens = split_as_trained(self.tokenizer, text, self).split()
+        else:
+            tokens = tokens_as_trained(self.tokenizer, text, self)
         return self.phrases.join(tokens) if self.phrases else list(tokens)
 
     def close_spellings(self, word: str, count: int = 5) -> list[str]:
