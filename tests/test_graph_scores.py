@@ -93,7 +93,7 @@ def test_nodes_are_compared_on_those_that_all_vectors_cover(evaluate):
         'Our groups\n\nGroup;Name of it;Node ID\nx;a;007\ny;"a;b";007\nx;;7\ny;;8\n;;9\n',
         ",id,target\n0,007,x|y\n1,7,x\n2,8,y\n",
         'blogger,interest\n007,"x, y"\n7,x\n8,y\n',
-        gzip.compress(b"007,x,y\n7,x,\n8,y,\n"),
+        gzip.compress(b"007,x,y\n7,x,\n8,y,\n", mtime=0),
     ],
 )
 def test_labels_are_read_as_people_save_them(write, content):

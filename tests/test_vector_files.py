@@ -78,7 +78,7 @@ def test_a_bad_byte_is_replaced_on_request(write, tmp_path):
     ("content", "message"),
     [
         ("\n<html lang=en>\n<p>Quota exceeded</p>\n", "'<html lang=en>'.*a web page"),
-        (gzip.compress(b'<?xml version="1.0"?><Error/>'), "a web page"),
+        (gzip.compress(b'<?xml version="1.0"?><Error/>', mtime=0), "a web page"),
         ("version https://git-lfs.github.com/spec/v1\noid sha256:ab\nsize 9\n", "git lfs pull"),
         ("/annex/objects/SHA256E-s9--ab.vec\n", "git annex get"),
         ("1 2\nfox -0.5,1e-3\n", "line 2.*'fox -0.5,1e-3'.*commas"),

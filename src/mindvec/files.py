@@ -96,7 +96,8 @@ def read_chunks(
 ) -> Iterator[str]:
     """Yields a plain or compressed text file in chunks, with LF line ends and no byte-order mark.
 
-    `on_bytes` is told how many more bytes of the file on disk have been read.
+    `remedy` is the advice that ends a decoding error. `on_bytes` is told how many more bytes of the
+    file on disk have been read.
     """
     with opened(path) as (file, raw):
         on_read = disk_progress(raw, on_bytes)
@@ -191,8 +192,10 @@ def nested_too_deeply(place: str) -> InputError:
     return InputError(f"{place} is nested too deeply: the limit is about {levels:,} levels")
 
 
-def read_lines(path: Path, errors: str = "strict") -> Iterator[str]:
-    return lines_of(read_chunks(path, errors=errors))
+def read_lines(
+    path: Path, errors: str = "strict", *, encoding: str = "utf-8", remedy: str = _SAVE_AS_UTF8
+) -> Iterator[str]:
+    return lines_of(read_chunks(path, encoding, remedy, errors=errors))
 
 
 def lines_of(chunks: Iterable[str]) -> Iterator[str]:
@@ -255,9 +258,9 @@ def publishing(path: Path) -> Iterator[Path]:
 
 @contextlib.contextmanager
 def publishing_together(*paths: Path) -> Iterator[list[Path]]:
-    """Like `publishing`, for files of one folder that are only right as a set.
+    """Like `publishing`, for files of one folder that must be replaced together.
 
-    Old and new files never stand side by side, and the first path exists only in a whole set.
+    Old and new files are never mixed, and the first path exists only when the set is complete.
     """
     folder = paths[0].parent
     with staging_folder(paths[0]) as staging, _descriptor_of(folder) as descriptor:

@@ -12,7 +12,7 @@ from mindvec.compat.keyed_table import KEY_TYPES, KeyedTable
 from mindvec.compat.refusals import refuse
 from mindvec.compat.sentences import Key
 from mindvec.kernels.layout import Floats
-from mindvec.vectors.search import highest, unit_rows
+from mindvec.vectors.search import highest, is_vector, unit_rows
 
 Ranking = list[tuple[Any, float]] | Floats
 """The best keys with their scores, or with `topn=None` every row's score."""
@@ -147,7 +147,6 @@ class Queries(KeyedTable):
 
 
 def _listed(parts: Any) -> list[Any]:
-    is_vector = isinstance(parts, np.ndarray) and parts.ndim == 1 and parts.dtype.kind in "fiu"
-    if is_vector or isinstance(parts, KEY_TYPES):
+    if is_vector(parts) or isinstance(parts, KEY_TYPES):
         return [parts]
     return [] if parts is None else list(parts)

@@ -6,7 +6,7 @@ from mindvec.errors import InputError
 
 
 def refuse(call: str, **is_used: object) -> None:
-    """Raises for the first of the named arguments whose value is true."""
+    """Raises an error that names the first unsupported gensim argument that the caller used."""
     for name, value in is_used.items():
         if value:
             raise InputError(f"mindvec.compat cannot honour {name} in {call}")

@@ -55,13 +55,13 @@ def sentences_of(iterable: Sentences | None, corpus_file: FileName | None) -> Se
     return iterable
 
 
-class Census(NamedTuple):
+class TokenCounts(NamedTuple):
     counts: Counter[Key]  # in the order in which the tokens first appear
     sentences: int
     tokens: int
 
 
-def count_tokens(sentences: Sentences, most_distinct: int | None) -> Census:
+def count_tokens(sentences: Sentences, most_distinct: int | None) -> TokenCounts:
     """Whenever over `most_distinct` tokens are known, forgets the rarest, by a rising threshold."""
     counts: Counter[Key] = Counter()
     sentence_count = token_count = threshold = 0
@@ -72,7 +72,7 @@ def count_tokens(sentences: Sentences, most_distinct: int | None) -> Census:
         if most_distinct and len(counts) > most_distinct:
             threshold += 1
             counts = Counter({key: count for key, count in counts.items() if count >= threshold})
-    return Census(counts, sentence_count, token_count)
+    return TokenCounts(counts, sentence_count, token_count)
 
 
 class EncodedSentences:

@@ -37,7 +37,7 @@ _FEWEST_TOKENS_IN_FIXED_POINT = 1_000_000
 
 @dataclass(eq=False)
 class Arguments:
-    """What a Word2Vec is told, under gensim's names. A program may change these between calls."""
+    """A Word2Vec's arguments, under gensim's names. A program may change them between calls."""
 
     vector_size: int
     alpha: float
@@ -90,6 +90,7 @@ def checked_config(given: Arguments) -> Config:
 
 
 def config_for(given: Arguments, corpus: EncodedSentences, is_untrained: bool) -> Config:
+    """Returns the settings for one call of `train`, with the rates adapted to the corpus."""
     config, counts = checked_config(given), corpus.vocabulary.counts
     if given.window > MAX_WINDOW:  # programs for items ask for whole sentences in this way
         if corpus.longest > MAX_WINDOW + 1:

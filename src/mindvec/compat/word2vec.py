@@ -119,11 +119,11 @@ class Word2Vec(Arguments):
         min_count: int | None = None,
     ) -> None:
         """Gives the corpus's words random vectors. With `update`, known words keep theirs."""
-        census = count_tokens(sentences_of(corpus_iterable, corpus_file), self.max_vocab_size)
+        counted = count_tokens(sentences_of(corpus_iterable, corpus_file), self.max_vocab_size)
         self.build_vocab_from_freq(
-            census.counts, keep_raw_vocab, census.sentences, trim_rule, update, min_count
+            counted.counts, keep_raw_vocab, counted.sentences, trim_rule, update, min_count
         )
-        self.corpus_total_words = census.tokens
+        self.corpus_total_words = counted.tokens
 
     @logged()
     def build_vocab_from_freq(
@@ -151,7 +151,7 @@ class Word2Vec(Arguments):
         self.wv.add_vectors(new, (2 * rows - 1) / self.wv.vector_size)
         counts = self.wv.expandos.setdefault("count", np.zeros(len(self.wv), np.int64))
         counts += np.fromiter((word_freq.get(key, 0) for key in self.wv.index_to_key), np.int64)
-        self._fit_outputs()
+        self._pad_outputs()
         notice(f"Kept {len(kept):,} of {len(word_freq):,} distinct words, {len(new):,} of them new")
 
     def _kept_words(self, counts: Mapping[Key, int], rule: TrimRule | None) -> dict[Key, int]:
@@ -166,7 +166,7 @@ class Word2Vec(Arguments):
 
         return {key: count for key, count in counts.items() if is_kept(key, count)}
 
-    def _fit_outputs(self) -> None:
+    def _pad_outputs(self) -> None:
         """Gives each new word an output row of zeros. A program may also add words through `wv`."""
         missing = len(self.wv) - len(self._outputs)
         if missing < 0 or self.wv.vectors.shape != (len(self.wv), self.vector_size):
@@ -190,7 +190,7 @@ class Word2Vec(Arguments):
         compute_loss: bool = False,
         callbacks: Sequence[Any] = (),
     ) -> tuple[int, int]:
-        """Trains on from the present vectors. Returns the known tokens and all tokens it passed.
+        """Continues training. Returns the numbers of known tokens and of all tokens in all epochs.
 
         The corpus is read once and counted, so the totals are not needed.
         """
@@ -233,7 +233,7 @@ class Word2Vec(Arguments):
     def _train(
         self, sentences: Sentences, end_epoch: Callable[[int, float], None], is_watched: bool
     ) -> EncodedSentences:
-        self._fit_outputs()
+        self._pad_outputs()
         counts = np.maximum(self.wv.expandos.get("count", np.ones(len(self.wv), np.int64)), 1)
         rows = np.argsort(-counts, kind="stable")  # the kernels number words by their frequency
         ids = {self.wv.index_to_key[row]: number for number, row in enumerate(rows.tolist())}
@@ -281,9 +281,9 @@ class Word2Vec(Arguments):
         self.wv.init_sims(replace)
 
     def save(self, fname: FileName, separately: object = None) -> None:
-        """Stores all that is needed to train on, in a model file that holds no pickle."""
+        """Stores all that is needed to continue training, in a model file that holds no pickle."""
         state = {name: getattr(self, name) for name in (*_ARGUMENTS, *_RESULTS)}
-        self._fit_outputs()
+        self._pad_outputs()
         storage.write(fname, self.wv.stored()._replace(model=state, outputs=self._outputs))
 
     @classmethod
@@ -300,14 +300,14 @@ class Word2Vec(Arguments):
         return model
 
     def to_gensim(self) -> Any:
-        """Returns a copy as gensim's own Word2Vec, which can train on. gensim must be installed."""
+        """Returns a copy as gensim's own Word2Vec, which can continue training. It needs gensim."""
         from gensim.models import Word2Vec as GensimWord2Vec
 
         arguments = {name: getattr(self, name) for name in _ARGUMENTS}
         model = GensimWord2Vec(**arguments)
         model.wv = self.wv.to_gensim()
         if len(self.wv):
-            self._fit_outputs()
+            self._pad_outputs()
             if self.hs:  # gensim numbers the nodes of its tree in another way
                 model.syn1 = np.zeros_like(self._outputs)
             model.syn1neg = np.zeros_like(self._outputs) if self.hs else self._outputs.copy()

@@ -103,7 +103,7 @@ def _fault_of(row: list[str], layout: _Layout) -> str | None:
 
 
 def _holds_rows(row: list[str], width: int) -> bool:
-    """Detects that each line of a row has as many tabs as a whole row has."""
+    """Detects several TSV rows that a stray quote has joined: each line has a whole row's tabs."""
     lines = "\t".join(row).split("\n")
     return len(lines) > 1 and all(line.count("\t") == width - 1 for line in lines if line)
 
@@ -169,6 +169,6 @@ def _find_header(top: list[str], field: str, name: str, flag: str) -> tuple[int,
             raise InputError(f"{name} has two columns named {field!r}")
         return at, delimiter, header
     raise InputError(
-        f"{name} has no field {field!r}, but {top[0][:200]!r}. Check {flag}. With no header, give "
-        "the column's number, counted from 1"
+        f"{name} has no field {field!r}: its first line is {top[0][:200]!r}. Check {flag}. With "
+        "no header, give the column's number, counted from 1"
     )

@@ -38,14 +38,14 @@ def connected(name: str, folder: Path | None = None, threads: int = 1) -> Iterat
             database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
             yield database
     except duckdb.Error as error:
-        raise explained(error, name) from None
+        raise reworded_error(error, name) from None
     except RuntimeError as error:
         if isinstance(error.__cause__, KeyboardInterrupt):
             raise error.__cause__ from None
         raise
 
 
-def explained(error: Exception, name: str) -> MindvecError:
+def reworded_error(error: Exception, name: str) -> MindvecError:
     """Rewords an error of DuckDB, without its advice on options that the user cannot set."""
     import duckdb
 
@@ -56,7 +56,7 @@ def explained(error: Exception, name: str) -> MindvecError:
     reason = reason.replace(":. ", ": ").rstrip(". ")
     reason = reason if len(reason) < 500 else f"{reason[:300]} ... {reason[-150:]}"
     if isinstance(error, duckdb.OutOfMemoryException) or "Could not write" in reason:
-        return WriteError(f"no room to sort {name}: {reason}")
+        return WriteError(f"not enough memory or disk space to sort {name}: {reason}")
     return InputError(f"cannot read {name}: {reason}")
 
 

@@ -12,6 +12,9 @@ from mindvec.progress import notice
 
 MOST_ROWS_ABOVE_HEADER = 10
 
+NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
+"""A cell that holds a number, with a decimal point or a decimal comma."""
+
 _MOST_COLUMNS_LISTED = 40
 
 
@@ -41,7 +44,13 @@ def count_even_rows(rows: Iterable[Sequence[str]]) -> int:
 
 
 def usual_width(rows: Iterable[Sequence[str]]) -> int:
+    """Returns the most common number of cells in a row."""
     return Counter(map(len, rows)).most_common(1)[0][0]
+
+
+def plain_name(column: str) -> str:
+    """Returns a column's name in lower case, with only its letters and digits."""
+    return re.sub(r"[\W_]", "", column.lower())
 
 
 def columns_named(field: str, columns: Sequence[str]) -> list[int]:
@@ -58,6 +67,7 @@ def columns_meant(field: str, columns: Sequence[str]) -> list[int]:
 
 
 def listed(columns: Sequence[str]) -> str:
+    """Returns the quoted names of the columns, shortened for a message."""
     names = ", ".join(repr(column[:60]) for column in columns[:_MOST_COLUMNS_LISTED])
     return names + ", ..." * (len(columns) > _MOST_COLUMNS_LISTED)
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
+from mindvec.corpus.delimited import plain_name
+
 _USUAL = {
     "user": re.compile(
         r"(user|customer|session|visitor|client|member|account|reviewer)(id|idx|key|name)?|[us]id"
@@ -20,7 +22,5 @@ _USUAL = {
 def usual_columns(role: str, columns: Iterable[str]) -> list[str]:
     """Returns the columns that have a usual name for the role: `user`, `item` or `time`."""
     return [
-        column
-        for column in columns
-        if _USUAL[role].fullmatch(re.sub(r"[\W_]", "", column.partition(":")[0].lower()))
+        column for column in columns if _USUAL[role].fullmatch(plain_name(column.partition(":")[0]))
     ]

@@ -34,6 +34,7 @@ def hash_files(digest: hashlib._Hash, paths: Iterable[Path]) -> str:
 
 
 def stamp_of(paths: Iterable[Path]) -> object:
+    """Returns a cheap value that changes when any of the files is written or replaced."""
     found = (path.stat() for path in paths if path.exists())
     return [(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in found]
 

@@ -36,6 +36,7 @@ _FEWEST_EVENTS, _EVENT_SHARE, _MOST_UNNAMED_COLUMNS = 3, 0.9, 8
 
 
 def hint_for(sample: str) -> str | None:
+    """Returns advice on the reading settings, or None if the sample looks like ordinary tokens."""
     tokens = sample.split()
     if hint := event_log_hint(sample):
         return hint

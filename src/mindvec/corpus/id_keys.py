@@ -5,9 +5,16 @@ from __future__ import annotations
 import reprlib
 import unicodedata
 
+import numpy as np
+
 from mindvec.corpus.token_lines import UNWRITABLE
 from mindvec.errors import InputError
 from mindvec.progress import notice
+
+
+def is_integer_id(value: object) -> bool:
+    """Tells whether a value is an integer, which stands for its decimal text. A bool is not one."""
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
 
 
 def id_key(text: str) -> str:

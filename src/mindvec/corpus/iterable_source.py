@@ -14,7 +14,7 @@ from mindvec.progress import Progress
 
 
 class IterableSource:
-    """The sentences are read once, so a generator will do.
+    """A corpus source for Python objects. The sentences are read once, so a generator will do.
 
     Any tokenizer but `whitespace` splits token lists too, because it will split texts at lookup.
     """

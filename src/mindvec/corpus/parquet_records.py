@@ -43,7 +43,9 @@ def _chosen(columns: list[tuple[str, str]], field: str | None, name: str) -> tup
     if field:
         if found := columns_meant(field, names):
             return columns[found[0]]
-        raise InputError(f"{name} has no field {field!r}, but {listed(names)}. Check --text_field")
+        raise InputError(
+            f"{name} has no field {field!r}: its columns are {listed(names)}. Check --text_field"
+        )
     texts = [(column, kind) for column, kind in columns if kind == "VARCHAR" or kind.endswith("]")]
     if len(texts) != 1:
         raise InputError(f"{name} has the columns {listed(names)}. Choose one with --text_field")

@@ -48,6 +48,7 @@ class Phrases:
         return cls(pairs, list(map(float, scores)), list(map(int, counts)))
 
     def followed_by(self, more: Phrases) -> Phrases:
+        """Returns these phrases, and after them the new phrases of `more`."""
         new = [at for at, pair in enumerate(more.pairs) if pair not in self._known]
         return Phrases(
             self.pairs + [more.pairs[at] for at in new],
@@ -144,4 +145,5 @@ def _merged(codes: Numbers, counts: Numbers, pending: list[Numbers]) -> tuple[Nu
 
 
 def _codes(first: Ids, second: Ids) -> Numbers:
+    """Packs each pair of ids into one int64, with the first id in the high bits."""
     return first.astype(np.int64) << 32 | second

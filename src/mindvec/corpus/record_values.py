@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from mindvec.corpus.id_keys import is_integer_id
 from mindvec.corpus.list_cells import text_or_list
 from mindvec.errors import InputError
 from mindvec.progress import notice
@@ -90,6 +91,6 @@ def _token(item: Any) -> Any:
     """Returns an id's text, or None for a missing value. Anything else is returned as it is."""
     if isinstance(item, float | np.floating):  # pandas makes integers floats, to make room for NaN
         return None if np.isnan(item) else str(int(item)) if item.is_integer() else item
-    if isinstance(item, int | np.integer) and not isinstance(item, bool):
+    if is_integer_id(item):
         return str(item)
     return None if type(item).__name__ in ("NAType", "NaTType") else item

@@ -65,4 +65,4 @@ def _json_lines(
         yield number, value
     if others is not None:
         found = ", ".join(others)[:200]
-        raise InputError(f"{name} has no field {field!r}, but {found!r}. Check {flag}")
+        raise InputError(f"{name} has no field {field!r}: its fields are {found!r}. Check {flag}")

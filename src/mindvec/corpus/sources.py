@@ -23,7 +23,7 @@ class Source(Protocol):
     nouns: tuple[str, str, str]  # what messages call a token, a sentence and the whole input
 
     def fingerprint(self) -> str | None:
-        """Returns a hash that changes with the tokens, or None if the text can be read once."""
+        """Returns a hash that changes with the tokens, or None if the text cannot be reread."""
 
     def stamp(self) -> object:
         """Returns a cheap value that differs after any write to the text."""

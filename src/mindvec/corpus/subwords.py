@@ -52,7 +52,7 @@ class SubwordIndex:
         return _rows_by_word(*self.rows_of_ngrams(words))
 
     def rows_of_ngrams(self, words: Sequence[str]) -> tuple[Ids, NDArray[np.int64]]:
-        """Returns each n-gram's row or -1, by word, length and position, and each word's number."""
+        """Returns each n-gram's row or -1, by word, length and position, and n-grams per word."""
         hashes, per_word = _ngrams(words, self._lengths)
         positions = np.searchsorted(self._sorted, hashes) % len(self._sorted)
         rows = np.where(self._sorted[positions] == hashes, self._rows[positions], -1)

@@ -29,6 +29,7 @@ def in_chunks(lines: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def refuse_endless_token(text: str, other_ends: str, place: str) -> None:
+    """Refuses a text whose first token is too long. Whitespace or `other_ends` ends a token."""
     limit = MAX_TOKEN_CHARACTERS
     is_unbroken = len(text) > limit and not _SPACE.search(text, 0, limit + 1)
     if is_unbroken and all(text.find(end, 0, limit + 1) < 0 for end in other_ends):
@@ -64,6 +65,7 @@ def tokenized_text(text: str, tokenizer: str, place: str) -> Iterator[bytes]:
 
 
 def join_tokens(tokens: list[Any], place: str) -> bytes:
+    """Returns the tokens as one line of UTF-8. `place` says in an error where they came from."""
     try:
         line = " ".join(tokens)
         if len(line) > MAX_TOKEN_CHARACTERS:

@@ -66,7 +66,7 @@ def _whitespace(text: str) -> str:
 
 @functools.cache
 def encoding_tokenizer_named(name: str) -> Callable[[str], bytes]:
-    """Returns that tokenizer in a form that gives UTF-8, as counting needs it."""
+    """Like `tokenizer_named`, but the tokenizer returns UTF-8, which the token counter needs."""
     if name == "words":
         from mindvec.corpus.words import WordSplitter
 

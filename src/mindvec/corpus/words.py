@@ -1,4 +1,4 @@
-"""The `words` tokenizer. Python knows Unicode, and csrc/text/words.cc makes the pass over the text.
+"""The `words` tokenizer. Python classifies the characters, and csrc/text/words.cc splits the text.
 
 The text is put in lower case and in the normal form NFC. Its tokens are then the matches of
 `[\\p{L}\\p{Nd}_]\\w*(?:'\\w+)*`: runs of letters, digits and `_`, which an apostrophe may join.
@@ -51,8 +51,8 @@ class WordSplitter:
                 return b"".join(parts) or b" "
             gap = _GAP.search(data, done + _BYTES_NORMALIZED)
             end = gap.end() if gap else len(data)
-            piece = data[done:end].decode(errors="surrogatepass")
-            self._learn(piece + (normalized := _normalized(piece, self._keeps_dot)))
+            chunk = data[done:end].decode(errors="surrogatepass")
+            self._learn(chunk + (normalized := _normalized(chunk, self._keeps_dot)))
             ready, done = normalized.encode(errors="surrogatepass"), end
             room = np.empty(2 * len(ready) + 1, np.uint8)
             parts.append(self._split(ready, 0, room, is_normalized=True)[1])
@@ -80,6 +80,7 @@ def _normalized(text: str, keeps_dot: bool) -> str:
 
 
 def _entry(character: str, keeps_dot: bool) -> int:
+    """Returns the kernel's table entry: class flags, and a simple character's lower case."""
     flags, lower = _flags(character), _normalized(character, keeps_dot) or character
     if len(lower) > 1 or _flags(lower) != flags or _DEPENDS_ON_NEIGHBOURS(character + lower):
         return flags

@@ -34,6 +34,7 @@ def score_analogies(lexicon: Lexicon, sections: Sections) -> tuple[Score, dict[s
 
 
 def are_correct(lexicon: Lexicon, questions: Rows) -> NDArray[np.bool_]:
+    """Tells whether each question is answered correctly. `questions` is [n, 4]: a, b, c, d."""
     asked, words = questions[:, :3], lexicon.first_row[questions]  # in any letter case
     answers = np.zeros(len(questions), np.int64)
     for first in range(0, len(questions), _QUESTIONS_AT_ONCE):

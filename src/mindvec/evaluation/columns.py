@@ -7,8 +7,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
+from mindvec.corpus.delimited import NUMBER, plain_name
 from mindvec.errors import InputError
-from mindvec.evaluation.sentence_files import NUMBER, WORD_NAME
+from mindvec.evaluation.sentence_files import WORD_NAME
 from mindvec.progress import notice
 
 MAX_TITLE_ROWS = 4
@@ -169,8 +170,7 @@ def _unlabelled(names: list[str]) -> list[int]:
 
 
 def _named(pattern: str, names: list[str]) -> list[int]:
-    plain = (re.sub(r"[\W_]", "", name.lower()) for name in names)
-    return [at for at, name in enumerate(plain) if re.fullmatch(pattern, name)]
+    return [at for at, name in enumerate(names) if re.fullmatch(pattern, plain_name(name))]
 
 
 def _cell(row: Row, column: int) -> str:

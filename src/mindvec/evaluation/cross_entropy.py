@@ -25,6 +25,8 @@ _CONTEXTS_AT_ONCE = 1 << 22
 
 
 class _Questions(NamedTuple):
+    """Targets to predict, each with the bag of input words from which it is predicted."""
+
     bags: Ids  # [distinct inputs, slots]: the words of each input, padded with NO_WORD
     asked: Any  # [targets]: each target's row in `bags`
     targets: Ids

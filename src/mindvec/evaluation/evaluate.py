@@ -57,12 +57,14 @@ def compare(
 
 def _score(lexicon: Lexicon, items: Sections | Pairs | SentencePairs) -> dict[str, Any]:
     if isinstance(items, SentencePairs):
-        score, tfidf = score_sentences(lexicon.vectors, items, lexicon.rivals)
+        score, tfidf = score_sentences(lexicon.vectors, items, lexicon.other_vectors)
         return {"kind": "sentences", **asdict(score), "baselines": {"TF-IDF": asdict(tfidf)}}
     if isinstance(items, list):
-        gaps = lexicon.gaps(word for pair in items for word in pair[:2])
-        return {"kind": "similarity", **asdict(score_similarity(lexicon, items)), **gaps}
+        missing_words = lexicon.missing_words(word for pair in items for word in pair[:2])
+        return {"kind": "similarity", **asdict(score_similarity(lexicon, items)), **missing_words}
     overall, by_section = score_analogies(lexicon, items)
     sections = [{"section": name, **asdict(score)} for name, score in by_section.items()]
-    gaps = lexicon.gaps(word for part in items.values() for words in part for word in words)
-    return {"kind": "analogy", **asdict(overall), "sections": sections, **gaps}
+    missing_words = lexicon.missing_words(
+        word for part in items.values() for words in part for word in words
+    )
+    return {"kind": "analogy", **asdict(overall), "sections": sections, **missing_words}

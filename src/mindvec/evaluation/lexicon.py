@@ -19,7 +19,7 @@ _EXAMPLES = 5
 
 
 class Lexicon:
-    """A word's exact spelling wins. Otherwise, as in gensim, its first row in any letter case."""
+    """Finds a word's row by its exact spelling, or else, as gensim does, in any letter case."""
 
     def __init__(self, vectors: WordVectors, restrict_vocab: int = DEFAULT_RESTRICT_VOCAB) -> None:
         self.vectors, self._others = vectors, list[Lexicon]()
@@ -33,7 +33,7 @@ class Lexicon:
         return len(self._matrix)
 
     @property
-    def rivals(self) -> list[WordVectors]:
+    def other_vectors(self) -> list[WordVectors]:
         return [other.vectors for other in self._others]
 
     def rows(self, words: list[str]) -> list[int] | None:
@@ -49,7 +49,7 @@ class Lexicon:
         """Stops covering the words that another lexicon lacks. They can still be wrong answers."""
         self._others = [other for other in others if other is not self]
 
-    def gaps(self, words: Iterable[str]) -> dict[str, Any]:
+    def missing_words(self, words: Iterable[str]) -> dict[str, Any]:
         """Counts the words that have no vector, and those that `restrict_vocab` leaves out."""
         missing = [word for word in dict.fromkeys(words) if self._row(word) < 0]
         rarer = set(map(_fold, self.vectors.words[len(self) :])) if missing else set()
@@ -77,5 +77,5 @@ class Lexicon:
 
 
 def _fold(word: str) -> str:
-    """`upper` would make one word of two: Maße and Masse, or Turkish i with and without its dot."""
+    """Returns the lower case. Upper case would merge Maße with Masse, and the two Turkish i."""
     return unicodedata.normalize("NFC", word).replace("İ", "i").lower()

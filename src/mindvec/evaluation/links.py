@@ -127,7 +127,7 @@ class _PairSpace:
     def features(
         self, unit: Floats, sources: NDArray[np.int64], targets: NDArray[np.int64]
     ) -> Floats:
-        """The Hadamard product says how alike two nodes are, and a row how often it links."""
+        """Returns each pair's elementwise product, and its rows, which show the nodes' degrees."""
         first, second = unit[sources], unit[targets]
         rows = [first, second] if self._is_directed else [first + second]
         return np.hstack([first * second, *rows])

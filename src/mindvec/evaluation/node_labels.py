@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from mindvec.corpus.delimited import plain_name
 from mindvec.corpus.id_keys import id_key
 from mindvec.errors import InputError
-from mindvec.files import ENCODING_REMEDY, lines_of, read_chunks
+from mindvec.files import ENCODING_REMEDY, read_lines
 from mindvec.graphs.file_layout import COMMENT_MARKS, SPACES, NumberedLine, cells_of
 from mindvec.graphs.weights import BadEdge
 from mindvec.progress import notice
@@ -25,9 +26,7 @@ def read_node_labels(
     path: Path, encoding: str = "utf-8", label_field: str = "label", errors: str = "strict"
 ) -> dict[str, list[str]]:
     """Returns each node's labels, by the node's key. A node may have several lines or columns."""
-    lines = list(
-        enumerate(lines_of(read_chunks(path, encoding, ENCODING_REMEDY, errors=errors)), 1)
-    )
+    lines = list(enumerate(read_lines(path, errors, encoding=encoding, remedy=ENCODING_REMEDY), 1))
     rows = _without_header(_rows(lines, path), label_field, path)
     separator = _label_separator({cell for _, cells in rows for cell in cells[1:]})
     if separator:
@@ -104,14 +103,14 @@ def _without_header(rows: list[Row], label_field: str, path: Path) -> list[Row]:
 
 
 def _are_names(cells: list[str], label_field: str) -> bool:
-    plain = list(map(_plain, cells))
+    plain = list(map(plain_name, cells))
     has_label = label_field in cells or any(map(_LABEL_NAME.fullmatch, plain))
     has_index = len(cells) > 2 and not cells[0]  # pandas gives its index no name
     return has_label and len(cells) > 1 and (has_index or any(map(_NODE_NAME.fullmatch, plain)))
 
 
 def _starts_with_other_names(rows: list[Row]) -> bool:
-    """Unknown names stand out where only they lack digits, or head a column of other values."""
+    """Detects a header by one known name, or by a first cell that alone has no digits."""
     if len(rows) < 3 or len(first := rows[0][1]) < 2:
         return False
     if any(first[-1] in cells[1:] for _, cells in rows[1:] if cells != first):
@@ -119,13 +118,15 @@ def _starts_with_other_names(rows: list[Row]) -> bool:
     if re.search(r"\d", first[0]):
         return False
     are_numbered = all(re.search(r"\d", cells[0]) for _, cells in rows[1:] if cells != first)
-    is_named = _NODE_NAME.fullmatch(_plain(first[0])) or _LABEL_NAME.fullmatch(_plain(first[-1]))
+    is_named = _NODE_NAME.fullmatch(plain_name(first[0])) or _LABEL_NAME.fullmatch(
+        plain_name(first[-1])
+    )
     return are_numbered or bool(is_named)
 
 
 def _columns(names: list[str], label_field: str, place: str) -> list[int]:
     """Returns the node's column, and then those of the labels."""
-    plain = list(map(_plain, names))
+    plain = list(map(plain_name, names))
     labels = [at for at, name in enumerate(names) if name == label_field]
     if not labels and label_field != "label":
         raise InputError(f"{place}: the header has no column {label_field!r}")
@@ -148,7 +149,3 @@ def _label_separator(fields: set[str]) -> str | None:
         if 2 * len(parts & fields) > len(parts):
             return mark
     return None
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())

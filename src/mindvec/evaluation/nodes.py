@@ -31,7 +31,7 @@ class NodeScores(NamedTuple):
 
 
 class _Outcome(NamedTuple):
-    """What happened to the test nodes of one split."""
+    """The true, the guessed and the correctly guessed labels of one split's test nodes."""
 
     true: Cells
     guessed: Cells

@@ -6,6 +6,7 @@ import csv
 import re
 from pathlib import Path
 
+from mindvec.corpus.delimited import NUMBER
 from mindvec.errors import InputError
 from mindvec.evaluation.analogy import Sections
 from mindvec.evaluation.columns import (
@@ -15,10 +16,10 @@ from mindvec.evaluation.columns import (
     by_header,
     without_row_numbers,
 )
-from mindvec.evaluation.sentence_files import NUMBER, WORD_NAME, read_sentence_pairs
+from mindvec.evaluation.sentence_files import WORD_NAME, read_sentence_pairs
 from mindvec.evaluation.sentence_similarity import SentencePairs
 from mindvec.evaluation.similarity import Pairs
-from mindvec.files import lines_of, read_chunks
+from mindvec.files import read_lines
 from mindvec.progress import notice
 from mindvec.vectors.rows import BAD_BYTES
 
@@ -27,7 +28,7 @@ _FORMS = "four words for an analogy, or two words or sentences and a rating"
 
 
 def read_test_set(path: Path, errors: str = "strict") -> Sections | Pairs | SentencePairs:
-    text = list(lines_of(read_chunks(path, remedy=BAD_BYTES, errors=errors)))
+    text = list(read_lines(path, errors, remedy=BAD_BYTES))
     if sentence_pairs := read_sentence_pairs(path, text, errors):
         return sentence_pairs
     rows, delimiter = _rows(text, path)

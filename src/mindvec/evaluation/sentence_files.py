@@ -10,12 +10,12 @@ from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
+from mindvec.corpus.delimited import NUMBER
 from mindvec.errors import InputError
 from mindvec.evaluation.sentence_similarity import SentencePairs
 from mindvec.files import read_lines
 from mindvec.progress import notice
 
-NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 WORD_NAME = re.compile(r"(w|word|item|term)[ _]?[12ab]", re.IGNORECASE)
 
 _SENTENCE_NAME = re.compile(r"(sent(ence)?|text|question)[ _]?[12ab]", re.IGNORECASE)

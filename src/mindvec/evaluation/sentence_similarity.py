@@ -24,16 +24,16 @@ class SentencePairs:
 
 
 def score_sentences(
-    vectors: WordVectors, pairs: SentencePairs, rivals: Sequence[WordVectors] = ()
+    vectors: WordVectors, pairs: SentencePairs, other_vectors: Sequence[WordVectors] = ()
 ) -> tuple[Score, Score]:
     """Returns the scores of TextEncoder's defaults and of TF-IDF, both fitted on these sentences.
 
-    A pair is covered if both sentences have a known word, in the vectors and in all their rivals.
+    A pair is covered if both sentences have a known word, in `vectors` and in all `other_vectors`.
     """
     rows = text_vectors(
         vectors, pairs.sentences, weights="frequency", unknown_weight=UNKNOWN_WEIGHT, whiten=True
     )
-    encodings = [rows, *(text_vectors(rival, pairs.sentences) for rival in rivals)]
+    encodings = [rows, *(text_vectors(other, pairs.sentences) for other in other_vectors)]
     is_known = np.all([encoded.any(axis=1) for encoded in encodings], axis=0)
     covered, unit = is_known[::2] & is_known[1::2], unit_rows(rows)
 

@@ -19,7 +19,7 @@ from mindvec.corpus.database import connected
 from mindvec.corpus.event_columns import usual_columns
 from mindvec.corpus.file_source import hash_files, stamp_of
 from mindvec.errors import InputError
-from mindvec.events.fields import Fields, completed, positions
+from mindvec.events.fields import Fields, positions, with_guessed_fields
 from mindvec.events.sessions import CREATE_EVENTS, SortedEvents
 from mindvec.events.tables import Frame, Table, open_file
 from mindvec.progress import Progress
@@ -67,7 +67,7 @@ class EventLog:
         self._shown_name = "standard input" if self.name == "-" else self.name
         if not self._tables:
             raise InputError(f"{self._shown_name} holds no events")
-        self.fields = completed(fields, self._tables[0].columns, self._tables[0].name)
+        self.fields = with_guessed_fields(fields, self._tables[0].columns, self._tables[0].name)
         self._chosen = [positions(self.fields, table.columns, table.name) for table in self._tables]
 
     def fingerprint(self) -> str | None:

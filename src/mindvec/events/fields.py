@@ -19,14 +19,15 @@ class Fields(NamedTuple):
     time: str | None
 
 
-def completed(fields: Fields, columns: Sequence[str], name: str) -> Fields:
+def with_guessed_fields(fields: Fields, columns: Sequence[str], name: str) -> Fields:
     """Fills in a missing user or item field with the only column that has a usual name."""
     for role in ("user", "item"):
         if getattr(fields, role) is None:
             fitting = [column for column in usual_columns(role, columns) if column not in fields]
             if len(fitting) != 1:
                 raise InputError(
-                    f"name the {role} column of {name} with --{role}_field. {_listed(columns)}"
+                    f"name the {role} column of {name} with --{role}_field. "
+                    + _advice_on_columns(columns)
                 )
             notice(f"{name}: taking the column {fitting[0]!r} as --{role}_field")
             fields = fields._replace(**{role: fitting[0]})
@@ -41,7 +42,7 @@ def positions(fields: Fields, columns: Sequence[str], name: str) -> list[int]:
             continue
         if not (fitting := columns_meant(field, columns)):
             raise InputError(
-                f"{name} has no column {field!r} for --{role}_field. {_listed(columns)}"
+                f"{name} has no column {field!r} for --{role}_field. {_advice_on_columns(columns)}"
             )
         if len(fitting) > 1:
             raise InputError(f"{name} has two columns named {field!r}")
@@ -51,5 +52,5 @@ def positions(fields: Fields, columns: Sequence[str], name: str) -> list[int]:
     return found
 
 
-def _listed(columns: Sequence[str]) -> str:
+def _advice_on_columns(columns: Sequence[str]) -> str:
     return f"Its columns are {listed(columns)}. With no header, give column numbers, counted from 1"

@@ -31,7 +31,7 @@ _LONGEST_GAP = 10**10  # seconds
 
 
 class SortedEvents:
-    """The table `events`, sorted into files that go when this object does."""
+    """The table `events`, sorted into temporary files that last as long as this object."""
 
     def __init__(
         self, database: Database, fields: Fields, gap: float | None, name: str, folder: Path

@@ -14,11 +14,11 @@ from mindvec import files
 from mindvec.corpus.database import (
     Database,
     connected,
-    explained,
     file_to_read,
     identifier,
     literal,
     parquet_rows,
+    reworded_error,
     typed_columns,
 )
 from mindvec.errors import InputError
@@ -101,7 +101,7 @@ class _Text:
             yield file_to_read(copy)
         except duckdb.Error as error:
             error.args = (str(error).replace(f' in file "{copy.absolute()}"', ""),)
-            raise explained(error, self.name) from None
+            raise reworded_error(error, self.name) from None
         copy.unlink()
 
 
@@ -226,14 +226,16 @@ class Frame:
         names = [self.columns[at] for at in chosen]
         if self._is_pandas:
             frame = self._frame.iloc[:, chosen].set_axis(names, axis=1)
-            database.register("frame", frame.assign(**{n: _exact(frame[n]) for n in names[:2]}))
+            database.register(
+                "frame", frame.assign(**{n: _mixed_ids_as_text(frame[n]) for n in names[:2]})
+            )
             chosen = list(range(len(chosen)))
         else:
             database.register("frame", _ArrowStream(self._frame))
         _append_typed(database, "frame", chosen, self.name)
 
 
-def _exact(ids: Any) -> Any:
+def _mixed_ids_as_text(ids: Any) -> Any:
     """Spells out a pandas column of mixed objects, whose integers DuckDB may turn into floats."""
     is_mixed = ids.dtype == object and not set(map(type, ids.dropna().to_numpy())) <= {str, list}
     if not is_mixed:

@@ -6,6 +6,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from mindvec.corpus.delimited import plain_name
+
 _NOUN = "(?:node|vertex|user|item|gene|protein|id|name)"
 _SOURCE = re.compile(rf"{_NOUN}?(?:source|src|from|start|origin){_NOUN}*")
 _TARGET = re.compile(rf"{_NOUN}?(?:target|tgt|dst|dest|destination|to|end){_NOUN}*")
@@ -32,9 +34,9 @@ class Columns:
         return f"edges from {names[self.source]!r} to {names[self.target]!r}, with {weights}"
 
 
-def columns_named(names: Sequence[str], are_numbers: Sequence[bool]) -> Columns:
-    """Goes by the names where they are known, and otherwise by the order of the columns."""
-    plain = [_plain(name) for name in names]
+def find_edge_columns(names: Sequence[str], are_numbers: Sequence[bool]) -> Columns:
+    """Finds the columns by their names where those are known, and otherwise by their order."""
+    plain = [plain_name(name) for name in names]
     rest = list(range(len(names)))
     if len(names) > 2 and _INDEX.fullmatch(plain[0]):
         del rest[0]
@@ -57,14 +59,10 @@ def columns_named(names: Sequence[str], are_numbers: Sequence[bool]) -> Columns:
 
 def are_column_names(cells: Sequence[str]) -> bool:
     """Tells whether a row holds the usual names of an edge list's columns."""
-    plain = [_plain(cell) for cell in cells]
+    plain = [plain_name(cell) for cell in cells]
     if len(cells) > 2 and not cells[0] and cells[1:3] == ["0", "1"]:
         return True  # pandas' index, and its names for columns that have none
     if _NUMBERED_PAIR.fullmatch(" ".join(plain[:2])):
         return True
     has_weight = any(_WEIGHT.fullmatch(name) or _AMOUNT.fullmatch(name) for name in plain[2:])
     return has_weight or sum(bool(_NODE.fullmatch(name)) for name in plain) > 1
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())

@@ -19,7 +19,7 @@ from mindvec.files import ENCODING_REMEDY, STANDARD_INPUT, read_chunks
 from mindvec.graphs.edge_list import EdgeList
 from mindvec.graphs.file_layout import COMMENT_MARKS, Layout, NumberedLine, infer_layout
 from mindvec.graphs.plain_lines import split_plain_lines
-from mindvec.graphs.weights import BadEdge, checked_weight, narrowed
+from mindvec.graphs.weights import BadEdge, as_float32, checked_weight
 from mindvec.kernels.counter import TokenCounter
 from mindvec.kernels.layout import NO_WORD
 from mindvec.progress import notice
@@ -62,7 +62,7 @@ def read_edge_file(path: Path, encoding: str, errors: str) -> EdgeList:
 
 
 def _whole_lines(chunks: Iterable[str]) -> Iterator[str]:
-    """Yields chunks that end with a line feed. The first are short, since they are read by line."""
+    """Yields chunks that end with a line feed. The first lines are yielded one at a time."""
     unfinished: list[str] = []
     lines_left = _SAMPLE_LINES
     for chunk in chunks:
@@ -97,7 +97,7 @@ def _is_blank_or_comment(line: str) -> bool:
 
 
 class _Reader:
-    """Collects edges. Lines that only the whole file can tell from edges wait until `finish`."""
+    """Collects edges. `finish` decides on lines that may be edges, comments or a header."""
 
     def __init__(self, name: str, layout: Layout) -> None:
         self._layout, self._edges, self._counter = layout, EdgeList(name), TokenCounter()
@@ -193,7 +193,7 @@ class _Reader:
         pairs = self._counter.add(ids).reshape(-1, 2)
         self._edges.pairs.append((pairs[:, ::-1] if is_reversed else pairs).copy())
         if weights is not None:
-            self._edges.weights.append(narrowed(weights))
+            self._edges.weights.append(as_float32(weights))
 
     def _keep_if_edge(self, number: int, line: str) -> None:
         if _MAY_START_ID.match(line) and (number, line) != self._layout.header:
@@ -210,7 +210,7 @@ class _Reader:
         comments = [(number, line) for number, line in lines if line.lstrip()[0] not in marks]
         self.add_lines(edges, are_edges=True)
         for found, verdict in (
-            (edges, "start with # or % are taken as edges, since ids start so too"),
+            (edges, "start with # or % are taken as edges, since other node ids start that way"),
             (comments, "look like edges are skipped as comments (quote an id to keep it)"),
         ):
             if found:

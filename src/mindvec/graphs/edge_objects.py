@@ -1,4 +1,4 @@
-"""Reads the edges of Python objects. NetworkX and pandas are known by their methods alone."""
+"""Reads the edges of Python objects. NetworkX and pandas are used without being imported."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mindvec.errors import InputError
-from mindvec.graphs.columns import columns_named
+from mindvec.graphs.columns import find_edge_columns
 from mindvec.graphs.edge_list import EdgeList
-from mindvec.graphs.weights import BadEdge, are_valid, checked_weight, narrowed
+from mindvec.graphs.weights import BadEdge, are_valid, as_float32, checked_weight
 from mindvec.progress import notice
 
 _NAME = "`edges`"
@@ -48,7 +48,7 @@ def from_sparse(matrix: Any) -> EdgeList:
         raise InputError(f"{_NAME}[{entries.row[at]}, {entries.col[at]}]: {error}") from None
     pairs = np.column_stack([entries.row, entries.col]).astype(np.int32, copy=False)
     return EdgeList(
-        _NAME, list(map(str, range(matrix.shape[0]))), [pairs], [narrowed(entries.data)]
+        _NAME, list(map(str, range(matrix.shape[0]))), [pairs], [as_float32(entries.data)]
     )
 
 
@@ -58,7 +58,7 @@ def from_frame(frame: Any) -> EdgeList:
         raise InputError(f"{_NAME} needs two columns, for the source and the target")
     values = [np.asarray(frame.iloc[:, at]) for at in range(len(names))]
     # A third column without a name is the weight, whatever it holds.
-    columns = columns_named(names, [v.dtype.kind in "iuf" or names[-1] == "2" for v in values])
+    columns = find_edge_columns(names, [v.dtype.kind in "iuf" or names[-1] == "2" for v in values])
     if len(names) > 2:
         notice(f"{_NAME}: {columns.described(names)}")
     used = columns.source, columns.target, columns.weight
@@ -91,7 +91,7 @@ def from_rows(rows: Iterable[Any], known_ids: Sequence[str] = ()) -> EdgeList:
                 weights.append(checked_weight(weight))
         except BadEdge as error:
             raise InputError(f"{_NAME}[{at}], {reprlib.repr(row)}: {error}") from None
-    chunks = [narrowed(np.array(weights))] if weights else []
+    chunks = [as_float32(np.array(weights))] if weights else []
     return EdgeList(_NAME, list(indices), [np.array(pairs, np.int32).reshape(-1, 2)], chunks)
 
 
@@ -114,13 +114,15 @@ def _from_numbers(columns: list[NDArray[Any]]) -> EdgeList | None:
     are_whole = all(np.array_equal(ids[:, at], columns[at]) for at in (0, 1))
     if not len(ids) or not are_whole or not all(are_valid(chunk).all() for chunk in weights):
         return None
-    if ids.min() >= 0 and ids.max() < 4 * len(ids):  # a table spares the sorting
+    if ids.min() >= 0 and ids.max() < 4 * len(ids):  # counting small ids is faster than sorting
         is_used = np.bincount(ids.ravel()) > 0
         numbers, pairs = np.flatnonzero(is_used), (is_used.cumsum(dtype=np.int32) - 1)[ids]
     else:
         numbers, indices = np.unique(ids, return_inverse=True)
         pairs = indices.astype(np.int32).reshape(-1, 2)
-    return EdgeList(_NAME, list(map(str, numbers.tolist())), [pairs], list(map(narrowed, weights)))
+    return EdgeList(
+        _NAME, list(map(str, numbers.tolist())), [pairs], list(map(as_float32, weights))
+    )
 
 
 def _cells(row: Any) -> Sequence[Any]:

@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 
 from mindvec.corpus.delimited import usual_width
-from mindvec.graphs.columns import Columns, are_column_names, columns_named
+from mindvec.graphs.columns import Columns, are_column_names, find_edge_columns
 from mindvec.graphs.weights import BadEdge
 
 NumberedLine = tuple[int, str]
@@ -43,9 +43,9 @@ class Layout:
 
 
 def infer_layout(lines: list[NumberedLine]) -> Layout:
-    """`lines` are the file's first lines, without the blank lines and the comments."""
+    """Infers the layout from the file's first lines, given without blank lines and comments."""
     delimiter = max(_DELIMITERS, key=lambda mark: _fit([line for _, line in lines], mark))
-    rows = [_cells_or_none(line, delimiter) for _, line in lines]
+    rows = [_cells_or_empty(line, delimiter) for _, line in lines]
     at = _count_titles(rows, delimiter)
     first, below = rows[at], [row for row in rows[at + 1 :] if row != rows[at]]
     if not _is_header(first, below):
@@ -55,7 +55,7 @@ def infer_layout(lines: list[NumberedLine]) -> Layout:
         any(_is_number(row[column]) for row in below if column < len(row))
         for column in range(len(first))
     ]
-    return Layout(delimiter, columns_named(first, are_numbers), lines[:at], lines[at])
+    return Layout(delimiter, find_edge_columns(first, are_numbers), lines[:at], lines[at])
 
 
 def cells_of(line: str, delimiter: str, ends_with_weight: bool = True) -> list[str]:
@@ -96,7 +96,7 @@ def _csv_cells(line: str, delimiter: str) -> list[str]:
     return list(map(str.strip, cells))
 
 
-def _cells_or_none(line: str, delimiter: str) -> list[str]:
+def _cells_or_empty(line: str, delimiter: str) -> list[str]:
     with contextlib.suppress(BadEdge):
         return cells_of(line, delimiter)
     return []
@@ -108,7 +108,7 @@ def _is_number(cell: str) -> bool:
 
 def _fit(lines: list[str], delimiter: str) -> tuple[int, int]:
     """Counts the lines that the delimiter makes into edges, and the lines that it splits at all."""
-    rows = [_cells_or_none(line, delimiter) for line in lines]
+    rows = [_cells_or_empty(line, delimiter) for line in lines]
     if delimiter == ",":
         rows = [[] if _SPACED_WITH_DECIMAL_COMMA.fullmatch(",".join(row)) else row for row in rows]
     if delimiter == SPACES:

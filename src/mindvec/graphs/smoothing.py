@@ -37,8 +37,9 @@ def edge_arrays(graph: Graph, words: Sequence[str]) -> dict[str, NDArray[Any]]:
 def smoothed(
     matrix: Floats, arrays: Mapping[str, NDArray[Any]], weight: float, offset: Floats
 ) -> Floats:
-    """`arrays` holds what `edge_arrays` returned. A node that no edge leaves keeps its vector.
+    """Returns each row plus `weight` times the weighted mean of its neighbours' rows.
 
+    `arrays` holds what `edge_arrays` returned. A node that no edge leaves keeps its vector.
     `offset` is subtracted from every row first, with no copy of the whole matrix.
     """
     from scipy.sparse import csr_array

@@ -38,14 +38,15 @@ class _WalkBatch(ctypes.Structure):
 class Walks:
     """The walks are a function of the graph and the settings, whatever the number of threads.
 
-    They are needed twice, to count the nodes and to write them. Only few enough are kept for that.
+    The walks are needed twice, to count the nodes and to write the corpus. They are kept in memory
+    if they are small enough, and are otherwise drawn again.
     """
 
     graph: Graph
     length: int  # in nodes
     per_node: int
-    p: float = 1.0
-    q: float = 1.0
+    p: float = 1.0  # node2vec's return parameter
+    q: float = 1.0  # node2vec's in-out parameter
     seed: int = 1
     threads: int = 1
 
@@ -72,7 +73,9 @@ class Walks:
     def ids(self) -> Iterator[Ids]:
         """Yields the walks as rows of the vocabulary, with one NO_WORD after each walk."""
         rows = np.argsort(self._order).astype(np.int32)
-        return (renumbered(walks.reshape(-1), rows, after_word=False) for walks in self._again())
+        return (
+            renumbered(walks.reshape(-1), rows, after_word=False) for walks in self._kept_or_drawn()
+        )
 
     def chunks(self) -> Iterator[Ids]:
         """Yields arrays of [walks, length + 1] nodes. NO_WORD pads a walk that met a dead end."""
@@ -83,18 +86,18 @@ class Walks:
             None if sums is None else address(sums, np.float64),
         )
         most = max(1, _NODES_AT_ONCE // self.length)
-        for turn in range(self.per_node):
-            order = np.random.default_rng([self.seed, turn]).permutation(nodes).astype(np.int32)
+        for repeat in range(self.per_node):
+            order = np.random.default_rng([self.seed, repeat]).permutation(nodes).astype(np.int32)
             for first in range(0, nodes, most):
                 first_nodes = order[first : first + most]
                 out = np.empty((len(first_nodes), self.length + 1), np.int32)
                 arrays = address(first_nodes, np.int32), address(out, np.int32)
-                sizes = len(out), self.length, self.seed, turn * nodes + first
+                sizes = len(out), self.length, self.seed, repeat * nodes + first
                 walks = _WalkBatch(*arrays, *sizes, self.p, self.q)
                 check(library().mindvec_walk(byref(graph), byref(walks), c_int64(self.threads)))
                 yield out
 
-    def _again(self) -> Iterable[Ids]:
+    def _kept_or_drawn(self) -> Iterable[Ids]:
         size = len(self.graph) * self.per_node * (self.length + 1)
         return self._kept if size <= _MOST_NODES_KEPT else self.chunks()
 
@@ -117,7 +120,7 @@ class Walks:
     def _visits(self) -> NDArray[np.int64]:
         counts = np.zeros(len(self.graph) + 1, np.int64)  # the last is of NO_WORD
         with Progress("walking", len(self.graph) * self.per_node, "walks") as progress:
-            for walks in self._again():
+            for walks in self._kept_or_drawn():
                 np.add.at(counts, walks.reshape(-1), 1)
                 progress.advance(len(walks))
         return counts[:-1]

@@ -15,7 +15,7 @@ _LARGEST, _SMALLEST = float(np.finfo(np.float32).max), float(np.finfo(np.float32
 
 
 class BadEdge(Exception):
-    """What is wrong with one edge. The reader adds the edge's place."""
+    """What is wrong with one edge. The code that catches it adds the edge's line or index."""
 
 
 def checked_weight(value: Any) -> float:
@@ -35,6 +35,6 @@ def are_valid(weights: NDArray[np.float64]) -> NDArray[np.bool_]:
     return (weights >= 0) & (weights <= _LARGEST)
 
 
-def narrowed(weights: NDArray[np.float64]) -> Floats:
+def as_float32(weights: NDArray[np.float64]) -> Floats:
     """Converts valid weights to float32, without letting a tiny weight become zero."""
     return np.where(weights > 0, np.maximum(weights, _SMALLEST), 0).astype(np.float32)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from mindvec.corpus.records import Value, read_field
 from mindvec.errors import InputError
-from mindvec.files import lines_of, read_chunks
+from mindvec.files import read_lines
 from mindvec.probes.folds import MIN_EXAMPLES
 from mindvec.probes.labels import label_lists
 from mindvec.probes.span_records import SpanExamples, holds_spans, read_spans
@@ -45,8 +45,8 @@ def read_examples(
     """Reads a labelled file. Unless `kind` is given, it follows from the suffix and the labels."""
 
     def lines() -> Iterator[str]:
-        return lines_of(
-            read_chunks(path, encoding, "Name its encoding with --encoding", errors=errors)
+        return read_lines(
+            path, errors, encoding=encoding, remedy="Name its encoding with --encoding"
         )
 
     texts: list[Value]

@@ -7,13 +7,13 @@ import unicodedata
 from collections import Counter
 from pathlib import Path
 
+from mindvec.corpus.delimited import NUMBER
 from mindvec.corpus.records import Value
 from mindvec.errors import InputError
 from mindvec.progress import notice
 
 # Whole numbers, such as star ratings, count as classes if at most this many are distinct.
 _MAX_NUMBERED_CLASSES = 20
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _MEANT_AS_NUMBER = re.compile(r"[-+$€£]?\d([\d.,]|[\s']\d{3})*\s*%?")
 _SEPARATOR = re.compile(r"[|;,]")
 _INDICATORS = {"0": False, "0.0": False, "1": True, "1.0": True}
@@ -36,7 +36,7 @@ def label_lists(
     if lists:
         raise InputError(f"{path}, line {min(lists)}, has a list of labels, but {kind} takes one")
     for number, cell in cells.items():
-        if kind == "regression" and cell and not _NUMBER.fullmatch(cell):
+        if kind == "regression" and cell and not NUMBER.fullmatch(cell):
             raise InputError(
                 f"{path}, line {number}: the label {cell!r} is not a number. Write a plain number "
                 "or leave it empty, or give --probe_kind classification"
@@ -49,7 +49,7 @@ def label_lists(
 
 
 def _kind_of(cells: set[str], path: Path) -> str:
-    numbers = sorted(cell for cell in cells if _NUMBER.fullmatch(cell))
+    numbers = sorted(cell for cell in cells if NUMBER.fullmatch(cell))
     if len(numbers) == len(cells):
         if with_comma := [cell for cell in numbers if "," in cell]:
             raise InputError(

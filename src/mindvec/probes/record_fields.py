@@ -9,13 +9,14 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from mindvec.corpus.delimited import MOST_ROWS_ABOVE_HEADER
 from mindvec.corpus.records import read_field
 from mindvec.errors import InputError
 from mindvec.files import nested_too_deeply
 
 Record = dict[str, Any]
 
-_LINES_TO_FIND_FIELDS = 11  # a CSV header may come after ten rows of titles
+_LINES_TO_FIND_FIELDS = MOST_ROWS_ABOVE_HEADER + 1
 _STARTS_JSON = re.compile(r"\s*(\{|\[\s*(\{|$))")
 _NESTING = "data", "paragraphs", "qas"  # SQuAD's lists of articles, texts and questions
 

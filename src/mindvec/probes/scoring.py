@@ -109,7 +109,10 @@ def _score(kind: str, outputs: Floats, labels: Floats, total: int) -> Score:
 def _inputs(
     tokens: list[list[int]], table: Floats, is_tagging: bool, is_tuned: bool
 ) -> tuple[Ids, Floats, Floats]:
-    """Returns the head's ids and table, and the texts' means. A frozen table holds the means."""
+    """Returns the head's ids and table, and each text's mean vector.
+
+    If the vectors are frozen and whole texts are labelled, the table holds those means as its rows.
+    """
     sizes = np.array(list(map(len, tokens)))
     shares = np.repeat(1 / np.maximum(sizes, 1), sizes).astype(np.float32)
     flat = np.fromiter((row for text in tokens for row in text), np.int32)

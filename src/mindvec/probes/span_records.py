@@ -35,7 +35,7 @@ class SpanExamples:
     kind: str = "span"
 
 
-class _Mark(NamedTuple):
+class _Answer(NamedTuple):
     """An answer as a record gives it."""
 
     text: str
@@ -46,8 +46,8 @@ class _Mark(NamedTuple):
 def holds_spans(lines: Iterable[str], path: Path, text_field: str | None, label_field: str) -> bool:
     """Tells whether the records have an answer or offsets, and no label for another probe."""
     names = field_names(lines, path, [text_field.lower()] if text_field else _TEXTS)
-    has_marks = _first_of(_ANSWERS, names) or _first_of(_STARTS, names)
-    return bool(has_marks) and label_field == "label" and label_field not in names
+    has_answers = _first_of(_ANSWERS, names) or _first_of(_STARTS, names)
+    return bool(has_answers) and label_field == "label" and label_field not in names
 
 
 def read_spans(
@@ -64,7 +64,7 @@ def read_spans(
         wanted = [given.lower()] if given else usual
         if not (found := _first_of(wanted, names)) and (given or is_needed):
             raise InputError(
-                f"{path} has no field {' or '.join(map(repr, wanted))}, but "
+                f"{path} has no field {' or '.join(map(repr, wanted))}: its fields are "
                 f"{', '.join(sorted(names))[:200]!r}. Check {flag}"
             )
         return found
@@ -84,11 +84,11 @@ def read_spans(
     for place, record in read_records(lines, path, used):
         try:
             own, asked = (_text(record.get(name), name) for name in (text, question))
-            marks = list(_marks(record.get(answer), record, answer == "span"))
-            found = [(mark, span) for mark in marks if (span := _located(mark, own))]
+            answers = list(_answers(record.get(answer), record, answer == "span"))
+            found = [(given, span) for given in answers if (span := _located(given, own))]
         except ValueError as error:
             raise InputError(f"{place}: {error}") from None
-        if any(mark.start not in (None, span[0]) for mark, span in found):
+        if any(given.start not in (None, span[0]) for given, span in found):
             moved.append(place)
         records.append(SpanRecord(own, asked, [span for _, span in found]))
     if moved:
@@ -104,7 +104,7 @@ def _first_of(wanted: Iterable[str], names: Iterable[str]) -> str:
     return next((name for name in wanted if name in names), "")
 
 
-def _marks(answer: Any, record: Record, may_be_offsets: bool = False) -> Iterator[_Mark]:
+def _answers(answer: Any, record: Record, may_be_offsets: bool = False) -> Iterator[_Answer]:
     """Yields the answers of a field, whose offsets are in the field itself or in the record."""
     if isinstance(answer, str) and _PRINTED_OBJECT.match(answer):
         answer = _printed_object(answer)
@@ -113,33 +113,37 @@ def _marks(answer: Any, record: Record, may_be_offsets: bool = False) -> Iterato
         for item in listed:
             if not _first_of(("text", *_STARTS), item):
                 raise ValueError("an answer needs the field 'text', or 'start' and 'end'")
-            yield from _marks(item.get("text"), item)
+            yield from _answers(item.get("text"), item)
     elif may_be_offsets and len(listed) == 2:
-        yield _Mark("", *map(_offset, listed))
+        yield _Answer("", *map(_offset, listed))
     else:
         starts, ends = (_listed(record.get(_first_of(own, record))) for own in (_STARTS, _ENDS))
         for text, start, end in itertools.zip_longest(listed, starts, ends):
-            yield _Mark(_text(text, "the answer"), _offset(start), _offset(end))
+            yield _Answer(_text(text, "the answer"), _offset(start), _offset(end))
 
 
-def _located(mark: _Mark, text: str) -> tuple[int, int] | None:
-    """Returns the answer's offsets. Its text counts for more than its offsets do."""
-    if answer := mark.text.strip():
-        if mark.start is not None and mark.start >= 0 and text.startswith(mark.text, mark.start):
-            return mark.start, mark.start + len(mark.text)
+def _located(given: _Answer, text: str) -> tuple[int, int] | None:
+    """Returns the answer's offsets. Where its text and its own offsets disagree, the text wins."""
+    if answer := given.text.strip():
+        if (
+            given.start is not None
+            and given.start >= 0
+            and text.startswith(given.text, given.start)
+        ):
+            return given.start, given.start + len(given.text)
         literal = r"\s+".join(map(re.escape, answer.split()))
         whole_words = rf"(?<!\w){literal}(?!\w)"  # "art" must not be found in "start"
         for pattern in whole_words, f"(?i){whole_words}", f"(?i){literal}":
             if spans := [match.span() for match in re.finditer(pattern, text)]:
-                return min(spans, key=lambda span: abs(span[0] - (mark.start or 0)))
+                return min(spans, key=lambda span: abs(span[0] - (given.start or 0)))
         return None
-    if mark.start is None or mark.start < 0:
+    if given.start is None or given.start < 0:
         return None
-    if mark.end is None:
+    if given.end is None:
         raise ValueError("the span has a start, but neither an end nor the answer's text")
-    if mark.end < mark.start:
-        raise ValueError(f"the span ends at {mark.end}, before its start at {mark.start}")
-    return (mark.start, mark.end) if mark.start < mark.end <= len(text) else None
+    if given.end < given.start:
+        raise ValueError(f"the span ends at {given.end}, before its start at {given.start}")
+    return (given.start, given.end) if given.start < given.end <= len(text) else None
 
 
 def _printed_object(cell: str) -> Any:

@@ -81,7 +81,7 @@ def score_spans(
 
 
 def _tokenized(vectors: WordVectors, examples: SpanExamples) -> list[_Tokenized]:
-    """Returns the records whose span is within the truncated text, and counts the others aloud."""
+    """Returns the records whose span is within the truncated text, and warns of the others."""
     tokenize = functools.lru_cache(1)(functools.partial(tokens_with_offsets, vectors))
     kept, truncated, inside_words = [], 0, 0
     for record in examples.records:

@@ -19,12 +19,16 @@ def read_tagged(lines: Iterable[str], path: Path) -> tuple[list[list[str]], list
     For CoNLL-U, the tag is the universal part-of-speech tag.
     """
     numbered = [(number, _cells(line)) for number, line in enumerate(lines, 1)]
-    plain = (cells for _, cells in numbered if cells and cells[0][0] != "#" and not _is_mark(cells))
+    plain = (
+        cells
+        for _, cells in numbered
+        if cells and cells[0][0] != "#" and not _is_document_start(cells)
+    )
     width, sentences = len(next(plain, [])), []
     for is_sentence, group in itertools.groupby(numbered, lambda row: bool(row[1])):
         rows = itertools.dropwhile(lambda row: _is_comment(row[1], width), group)
         if is_sentence and (
-            own := [_checked(*row, width, path) for row in rows if not _is_mark(row[1])]
+            own := [_checked(*row, width, path) for row in rows if not _is_document_start(row[1])]
         ):
             sentences.append(own)
     if len(sentences) == 1:
@@ -49,7 +53,7 @@ def _cells(line: str) -> Row:
     )
 
 
-def _is_mark(cells: Row) -> bool:
+def _is_document_start(cells: Row) -> bool:
     return cells[0] == "-DOCSTART-"
 
 

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from mindvec.kernels.layout import NO_WORD, Floats, Ids
 
 MOST_NEIGHBOURS = 200
-_EVENTS_PER_PASS = (
-    1 << 23
-)  # each makes two pairs of 8 bytes, and counting them takes several copies
+
+# Each event makes two pairs of 8 bytes, and counting the pairs takes several copies of them.
+_EVENTS_PER_PASS = 1 << 23
 
 
 class AdjacentCounts(NamedTuple):
@@ -32,7 +32,7 @@ class AdjacentCounts(NamedTuple):
     def of(cls, chunks: Callable[[], Iterable[Ids]], counts: NDArray[Any]) -> AdjacentCounts:
         """Counts the pairs within each chunk, in which NO_WORD ends a session.
 
-        `counts` are the items' own. To bound the memory, each pass takes a range of the items.
+        `counts` holds each item's count. To bound the memory, each pass takes a range of the items.
         """
         passes = np.cumsum(counts) // _EVENTS_PER_PASS
         bounds = [0, *(np.flatnonzero(np.diff(passes)) + 1), len(counts)]

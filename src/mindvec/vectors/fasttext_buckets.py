@@ -30,7 +30,7 @@ class BucketRows(NamedTuple):
     lengths: range
 
     def add_to(self, sums: Floats, words: Sequence[bytes]) -> Floats:
-        """Adds the rows of each word's n-grams to its sum. Returns a column of their numbers."""
+        """Adds the rows of each word's n-grams to its sum. Returns [words, 1] n-gram counts."""
         if not self.lengths:
             return np.zeros((len(words), 1), np.float32)
         hashes, _, per_word = ngrams_of(words, self.lengths)

@@ -31,9 +31,8 @@ _VERSION = 12
 _SUPERVISED = 3
 
 _HEADER = struct.Struct("<12id3iq")
-_ENTRY_END = struct.Struct(
-    "<xqb"
-)  # after a word: a zero byte, its count, and whether it is a label
+# After each word come a zero byte, the word's count, and whether the word is a label.
+_ENTRY_END = struct.Struct("<xqb")
 _MATRIX = struct.Struct("<?qq")  # whether it is quantised, its rows and its columns
 _FLORET_BYTES = 8  # floret has two more arguments
 _VALUES_AT_ONCE = 1 << 20
@@ -75,7 +74,7 @@ class _Header(NamedTuple):
 
 
 def is_fasttext(start: bytes) -> bool:
-    """Tells from a file's first bytes whether it is fastText's. Those of 2016 have no `MAGIC`."""
+    """Tells from a file's first bytes whether it is fastText's. Files of 2016 have no `MAGIC`."""
     return start.startswith(MAGIC) or (len(start) >= _HEADER.size and _Header.at(start, 0).is_valid)
 
 

@@ -17,7 +17,14 @@ from mindvec.errors import InputError
 from mindvec.files import make_folder, user_path
 from mindvec.progress import notice
 from mindvec.vectors.recommender import Recommender
-from mindvec.vectors.scaled_rows import ScaledRows, Table, quantized, row_chunks, top_of
+from mindvec.vectors.scaled_rows import (
+    MOST_BYTES_CHECKED,
+    ScaledRows,
+    Table,
+    quantized,
+    row_chunks,
+    top_of,
+)
 from mindvec.vectors.tensor_file import Arrays, reading_tensors, write_tensors
 from mindvec.vectors.unseen_words import UnseenWords
 
@@ -28,9 +35,7 @@ MODEL_VERSION = 1
 DTYPES = "float32", "float16", "int8"
 
 _TABLES = "vectors", "subwords.rows", "recommender.outputs"  # these are stored in the chosen dtype
-
-# Checking a larger array would read all of it, which defeats the memory mapping.
-_MOST_BYTES_CHECKED = 1 << 26
+_SUFFIXES_OF_OTHER_FORMATS = ".txt", ".vec", ".bin", ".npy", ".kv", ".ftz"
 
 
 def save(vectors: WordVectors, path: str | os.PathLike[str], dtype: str = "float32") -> None:
@@ -39,14 +44,7 @@ def save(vectors: WordVectors, path: str | os.PathLike[str], dtype: str = "float
     With `dtype` float16 or int8, the tables take a half or a quarter of the space, in memory too.
     """
     write_model(vectors, user_path(path), dtype)
-    if (suffix := user_path(path).suffix.lower()) in (
-        ".txt",
-        ".vec",
-        ".bin",
-        ".npy",
-        ".kv",
-        ".ftz",
-    ):
+    if (suffix := user_path(path).suffix.lower()) in _SUFFIXES_OF_OTHER_FORMATS:
         notice(
             f"Warning: {path} is a mindvec model, whatever its suffix {suffix} suggests. "
             "`mindvec.export` writes the formats of other tools"
@@ -83,7 +81,7 @@ def read_model(path: Path, limit: int | None = None) -> dict[str, Any]:
     with reading_tensors(path, "model", MODEL_VERSION) as (header, stored):
         for name, checksum in header["checksums"].items():
             if (
-                stored[name].nbytes <= _MOST_BYTES_CHECKED
+                stored[name].nbytes <= MOST_BYTES_CHECKED
                 and zlib.crc32(stored[name].data) != checksum
             ):
                 raise ValueError(f"the file is damaged: the checksum of {name!r} is wrong")

@@ -50,12 +50,14 @@ class NeighbourIndex:
 
     @classmethod
     def build(cls, vectors: WordVectors, recall: float = 0.96) -> NeighbourIndex:
-        """Builds the index, and scans as few lists as find that share of the ten nearest words."""
+        """Builds an index that finds the share `recall` of a word's ten nearest neighbours."""
         faiss, unit = _faiss(), unit_table(vectors.table)
         if not 0 < recall < 1:
             raise InputError(f"recall must be above 0 and below 1, not {recall}")
         if len(unit) < _FEWEST_ROWS:
-            raise InputError(f"an index needs {_FEWEST_ROWS:,} words. Search fewer words exactly")
+            raise InputError(
+                f"an index needs {_FEWEST_ROWS:,} words. With fewer words, search without an index"
+            )
         if not unit.scales.all() or not np.isfinite(unit.scales).all():
             raise InputError("an index needs vectors whose values are all finite")
         count = min(4 * math.isqrt(len(unit)), len(unit) // _EXAMPLES_PER_LIST)
@@ -120,7 +122,7 @@ class NeighbourIndex:
             yield rows[best], cosines[best]
 
     def _tune(self, unit: ScaledRows, wanted: float, generator: np.random.Generator) -> None:
-        """Tries random words, and frequent words apart, whose neighbours are harder to find."""
+        """Raises `candidates` and `probes` until random and frequent words reach the recall."""
         ends = len(unit), max(len(unit) // 20, _TRIAL_QUERIES)
         asked = np.concatenate([generator.choice(n, _TRIAL_QUERIES, replace=False) for n in ends])
         queries, count = unit[asked], _TRIAL_NEIGHBOURS + 1  # a word is its own nearest
@@ -144,6 +146,7 @@ class NeighbourIndex:
 
 
 def _in_pairs(rows: Floats) -> Floats:
+    """Pads the rows to an even width, because each code stands for two dimensions."""
     return np.pad(rows, ((0, 0), (0, 1))) if rows.shape[1] % 2 else rows
 
 

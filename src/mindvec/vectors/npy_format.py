@@ -12,12 +12,11 @@ import numpy as np
 from mindvec.errors import InputError
 from mindvec.files import CHUNK_BYTES, MOST_LINE_CHARACTERS, opened, publishing_together
 from mindvec.vectors.rows import BAD_BYTES, require_finite, require_keys, without_repeats
+from mindvec.vectors.scaled_rows import MOST_BYTES_CHECKED
 from mindvec.vectors.word_vectors import WordVectors
 
 MAGIC = b"\x93NUMPY"
 
-# Checking a larger matrix would read all of it, which defeats the memory mapping.
-_MOST_BYTES_CHECKED = 1 << 26
 _MOST_BYTES_PER_WORD = 1 << 10  # on average, beyond one line of the greatest length
 
 
@@ -62,7 +61,7 @@ def read_npy_vectors(path: Path, limit: int | None = None, errors: str = "strict
     if len(words) != len(matrix):
         raise InputError(f"{path} has {len(matrix)} rows, but {listed} has {len(words)} words")
     vectors = WordVectors(words[:limit], matrix[:limit])
-    if vectors.matrix.nbytes <= _MOST_BYTES_CHECKED:
+    if vectors.matrix.nbytes <= MOST_BYTES_CHECKED:
         require_finite(vectors, path)
     return without_repeats(vectors, path)
 

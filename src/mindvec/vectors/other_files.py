@@ -32,7 +32,7 @@ _KINDS = {
 }
 
 
-def seeming_kind(line: bytes) -> str:
+def file_kind_hint(line: bytes) -> str:
     """Returns a sentence on what a file with this line seems to be, or else nothing."""
     kinds = (kind for pattern, kind in _KINDS.items() if re.match(pattern, line[:200]))
     return next((f". The file seems to be {kind}" for kind in kinds), "")

@@ -19,7 +19,10 @@ _WORDS_AT_ONCE = 1 << 14
 
 
 def in_buckets(subwords: SubwordRows, words: Sequence[str]) -> BucketRows:
-    """Only an n-gram's hash is stored, so its characters are found again in `words`."""
+    """Returns the subwords as fastText's buckets.
+
+    Only an n-gram's hash is stored, so its characters are found again in `words`.
+    """
     index = SubwordIndex(subwords.hashes, subwords.lengths)
     hashes, uses = np.zeros((2, len(subwords.hashes)), np.int64)
     for first in range(0, len(words), _WORDS_AT_ONCE):

@@ -92,7 +92,7 @@ class Recommender:
         return np.asarray(np.log(np.maximum(self.counts, 0.5)), np.float32)
 
     def suits(self, items: list[str], dimensions: int, is_whole: bool) -> bool:
-        """Tells whether vectors are the run's or, if not `is_whole`, may be its first rows."""
+        """Tells whether these are the run's items and dimensions, or unless `is_whole` a part."""
         if dimensions != len(self.offset) or len(items) > len(self.counts):
             return False
         return not is_whole or self.items_checksum in (None, checksum_of(items))

@@ -11,6 +11,7 @@ import numpy as np
 from mindvec.errors import InputError
 from mindvec.kernels.layout import Floats
 from mindvec.progress import notice
+from mindvec.vectors.scaled_rows import row_chunks
 from mindvec.vectors.word_vectors import WordVectors
 
 HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s*([0-9]{1,18})[ \t]+([0-9]{1,40})[ \t\r]*(?:\n|$)")
@@ -74,15 +75,14 @@ def without_repeats(vectors: WordVectors, path: Path) -> WordVectors:
 
 def finite_chunks(vectors: WordVectors, path: Path) -> Iterator[tuple[list[str], Floats]]:
     """Yields the words and rows in chunks, and refuses a row that is not finite."""
-    size = _VALUES_AT_ONCE // vectors.dimensions + 1
-    for first in range(0, len(vectors), size):
-        matrix = vectors.table[first : first + size]
+    for chunk in row_chunks(vectors.table, _VALUES_AT_ONCE):
+        matrix = vectors.table[chunk]
         if not np.isfinite(matrix).all():
-            row = first + int(np.isfinite(matrix).all(axis=1).argmin())
+            row = chunk.start + int(np.isfinite(matrix).all(axis=1).argmin())
             raise InputError(
                 f"{path}, row {row + 1}: the values of {vectors.words[row]!r} are not all finite"
             )
-        yield vectors.words[first : first + size], matrix
+        yield vectors.words[chunk], matrix
 
 
 def require_finite(vectors: WordVectors, path: Path) -> None:
@@ -103,5 +103,5 @@ def require_keys(words: list[str], forbidden: str, format_name: str) -> None:
         bad = next(word for word in words if not word or is_bad(word))
     raise InputError(
         f"the {format_name} format cannot hold the word {bad!r}. Rename it, or leave it out. "
-        "npy takes any word that is not empty and has no line break"
+        "The npy format takes any word that is not empty and has no line break"
     )

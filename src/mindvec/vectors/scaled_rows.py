@@ -11,6 +11,9 @@ from numpy.typing import DTypeLike, NDArray
 
 from mindvec.kernels.layout import Floats
 
+# Checking a larger array on loading would read all of it, which defeats the memory mapping.
+MOST_BYTES_CHECKED = 1 << 26
+
 _VALUES_AT_ONCE = 1 << 17  # as float32, they stay in a core's own cache
 
 
@@ -38,8 +41,9 @@ class ScaledRows:
 Table = Floats | ScaledRows
 
 
-def row_chunks(table: Table) -> Iterator[slice]:
-    size = _VALUES_AT_ONCE // max(table.shape[1], 1) + 1
+def row_chunks(table: Table, values_at_once: int = _VALUES_AT_ONCE) -> Iterator[slice]:
+    """Yields slices of whole rows, each with about `values_at_once` values."""
+    size = values_at_once // max(table.shape[1], 1) + 1
     return (slice(first, first + size) for first in range(0, len(table), size))
 
 

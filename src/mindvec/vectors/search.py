@@ -12,6 +12,11 @@ SCORES_AT_ONCE = 1 << 25
 _ROWS_PER_GROUP = 64
 
 
+def is_vector(query: object) -> bool:
+    """Tells whether a query is one vector, and not a word or an array of several queries."""
+    return isinstance(query, np.ndarray) and query.ndim == 1 and query.dtype.kind in "fiu"
+
+
 def unit_rows(matrix: Floats) -> Floats:
     """Returns the rows scaled to length 1. A row of zeros stays zero."""
     lengths = np.sqrt(np.einsum("...d,...d->...", matrix, matrix))[..., None]
@@ -40,13 +45,15 @@ def nearest_rows(queries: Floats, unit: Table, count: int) -> tuple[NDArray[np.i
 def highest(scores: Floats, count: int) -> NDArray[np.int64]:
     """Returns the places of the highest scores, best first. Ties go by place."""
     places = (
-        np.arange(len(scores)) if len(scores) < count * _ROWS_PER_GROUP else _likely(scores, count)
+        np.arange(len(scores))
+        if len(scores) < count * _ROWS_PER_GROUP
+        else _candidates(scores, count)
     )
     places = places[_among_highest(scores[places], count)]
     return places[np.argsort(-scores[places], kind="stable")[:count]]
 
 
-def _likely(scores: Floats, count: int) -> NDArray[np.int64]:
+def _candidates(scores: Floats, count: int) -> NDArray[np.int64]:
     """Returns the places in the groups that have the highest maxima, and those left in no group."""
     groups = len(scores) // _ROWS_PER_GROUP
     grouped = groups * _ROWS_PER_GROUP

@@ -99,7 +99,8 @@ class Whitening(NamedTuple):
 def _frequency_weights(vectors: WordVectors, words: list[str]) -> Floats:
     """Returns a / (a + frequency), the smooth inverse frequency of Arora et al. (2017).
 
-    Without counts, Zipf's law guesses from the row. A word with no row counts as the rarest word.
+    Without counts, Zipf's law gives a frequency from the row number. A word with no row counts as
+    the rarest word.
     """
     rows = np.array([vectors.index(word) if word in vectors else -1 for word in words], np.int64)
     if vectors.counts is not None and vectors.counts.any() and not _are_ranks(vectors.counts):

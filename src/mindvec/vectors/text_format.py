@@ -18,7 +18,7 @@ from mindvec.files import CHUNK_BYTES, opened, publishing_bytes
 from mindvec.kernels.text_rows import parse_rows, print_rows
 from mindvec.parallel import parallel_map
 from mindvec.progress import notice
-from mindvec.vectors.other_files import quoted, seeming_kind
+from mindvec.vectors.other_files import file_kind_hint, quoted
 from mindvec.vectors.rows import HEADER, NUMBER, RowCollector, finite_chunks, require_keys
 from mindvec.vectors.word_vectors import WordVectors
 
@@ -59,7 +59,7 @@ def read_text_vectors(path: Path, limit: int | None = None, errors: str = "stric
                 raise InputError(
                     f"{path}, line {line}: row {len(rows) + 1} should be a word and {dimensions} "
                     f"finite numbers, but is {quoted(bad)}{promised or ''}"
-                    f"{'' if rows else seeming_kind(bad)}"
+                    f"{'' if rows else file_kind_hint(bad)}"
                 )
     is_cut_by_limit = len(rows) == most_rows <= (expected or 0)
     if not rows or not (expected in (None, len(rows)) or is_cut_by_limit):
@@ -111,7 +111,7 @@ def _dimensions(top: list[bytes], path: Path) -> int:
     if not dimensions or (dimensions == 1 and are_rated_pairs):
         raise InputError(
             f"{path} is not a vector file: line 1 should be a word and its values, but is "
-            f"{quoted(line)}{seeming_kind(line)}"
+            f"{quoted(line)}{file_kind_hint(line)}"
         )
     words = [re.split(rb"[ \t]", row, maxsplit=1)[0] for row in top]
     if all(map(NUMBER.fullmatch, words)) and any(map(_UNLIKE_AN_ID.match, words)):
@@ -123,7 +123,7 @@ def _dimensions(top: list[bytes], path: Path) -> int:
 
 
 def _warn_of_numbers_in_words(vectors: WordVectors, path: Path) -> None:
-    """Such a word, like `apollo 11`, cannot be told from a row that has a value too many."""
+    """Warns of words like `apollo 11`, which cannot be told from a row with a value too many."""
     if " " not in "".join(vectors.words):
         return
     ends = ((word, word.rpartition(" ")[2]) for word in vectors.words if " " in word)

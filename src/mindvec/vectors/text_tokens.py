@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mindvec.corpus.id_keys import is_integer_id
 from mindvec.corpus.tokenizers import split_as_trained
 from mindvec.errors import InputError
 from mindvec.progress import notice
@@ -53,7 +54,7 @@ class TextTokens(NamedTuple):
 def _rows_of(texts: Any) -> Iterable[Any]:
     """A table of one column holds texts. The rows of a wider array are lists of tokens."""
     if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
-        raise InputError("expected a list of texts. For one, give [text]")
+        raise InputError("expected a list of texts. For a single text, give [text]")
     shape: tuple[int, ...] = getattr(texts, "shape", ())
     if len(shape) == 2 and shape[1] == 1:
         texts = np.asarray(texts)[:, 0]
@@ -65,7 +66,7 @@ def _rows_of(texts: Any) -> Iterable[Any]:
 def _checked(text: Any, at: int) -> Text:
     if isinstance(text, str):
         return text
-    if _is_id(text):
+    if is_integer_id(text):
         return [str(text)]
     if isinstance(text, bytes | Mapping) or not isinstance(text, Iterable):
         raise InputError(
@@ -75,16 +76,12 @@ def _checked(text: Any, at: int) -> Text:
     tokens = list(text)
     for place, token in enumerate(tokens):
         if not isinstance(token, str):
-            if not _is_id(token):
+            if not is_integer_id(token):
                 raise InputError(
                     f"texts[{at}][{place}] is {reprlib.repr(token)}, not a string or an integer id"
                 )
             tokens[place] = str(token)
     return tokens
-
-
-def _is_id(value: object) -> bool:
-    return isinstance(value, int | np.integer) and not isinstance(value, bool)
 
 
 def _tokenized(

@@ -61,9 +61,10 @@ class SubwordRows(NamedTuple):
 
 
 class UnseenWords:
-    """The subword rows are several times the vectors' size, so they are fetched on first use.
+    """Composes vectors for words outside the vocabulary, from subword rows.
 
-    They are mindvec's own, with a row for each n-gram, or the buckets of a fastText model.
+    The rows are mindvec's own, one for each n-gram, or the buckets of a fastText model. They are
+    several times the size of the word vectors, so they are fetched on first use.
     """
 
     _stored: SubwordRows | BucketRows | None = None

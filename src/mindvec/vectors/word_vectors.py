@@ -19,7 +19,7 @@ from mindvec.vectors import model_file, sentences, spelling
 from mindvec.vectors.neighbour_index import NeighbourIndex
 from mindvec.vectors.recommender import Method, Recommender
 from mindvec.vectors.scaled_rows import ScaledRows, Table, top_of, unit_table
-from mindvec.vectors.search import are_unit, nearest_rows, unit_rows
+from mindvec.vectors.search import are_unit, is_vector, nearest_rows, unit_rows
 from mindvec.vectors.spelling import UnknownWordError as UnknownWordError
 from mindvec.vectors.unseen_words import UnseenWords
 
@@ -66,7 +66,7 @@ class WordVectors:
 
     @property
     def matrix(self) -> Floats:
-        """All rows as a float32 array. From then on, it replaces a table of float16 or int8."""
+        """All rows as a float32 array. Reading it converts a float16 or int8 table for good."""
         if isinstance(self.table, ScaledRows):
             self.matrix = self.table[:]
         return self.table  # type: ignore[return-value]
@@ -236,10 +236,7 @@ class WordVectors:
         return unit_table(self.table)
 
     def _listed(self, queries: Query | Iterable[Query]) -> list[Query]:
-        is_vector = (
-            isinstance(queries, np.ndarray) and queries.ndim == 1 and queries.dtype.kind in "fiu"
-        )
-        is_one = is_vector or isinstance(queries, str | int | np.integer)
+        is_one = is_vector(queries) or isinstance(queries, str | int | np.integer)
         keys = map(_key, [queries] if is_one else queries)  # type: ignore[arg-type]
         return [self._normalized(key) if isinstance(key, str) else key for key in keys]
 
@@ -304,7 +301,7 @@ def _key(word: Any) -> Any:
 
 
 def _id_text(item: object) -> str:
-    """pandas turns integer ids into floats beside a missing value."""
+    """Returns an id as text. pandas turns integer ids into floats beside a missing value."""
     is_whole = isinstance(item, float | np.floating) and float(item).is_integer()
     return f"{item:.0f}" if is_whole else str(item)
 
