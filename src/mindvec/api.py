@@ -5,25 +5,27 @@ from __future__ import annotations
 import os
 import tempfile
 import time
-from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mindvec.backends.declared import BACKENDS
 from mindvec.config import CHOSEN_BY_SIZE, Config, Settings
-from mindvec.corpus.sources import Corpus
+from mindvec.corpus.iterable_source import IterableSource
+from mindvec.corpus.phrases import Phrases
+from mindvec.corpus.sources import Corpus, Source
+from mindvec.data.prepared import PreparedCorpus
 from mindvec.distributed.ranks import Ranks
 from mindvec.errors import InputError
 from mindvec.evaluation.evaluate import evaluate, read_test_sets
 from mindvec.evaluation.lexicon import Lexicon
-from mindvec.finetune.earlier_vectors import inherited_phrases, read_earlier
+from mindvec.finetune.earlier_vectors import Earlier, inherited_phrases, read_earlier
 from mindvec.graphs.graph import Graph
 from mindvec.graphs.smoothing import edge_arrays
 from mindvec.progress import notice
-from mindvec.recommending.held_out_events import hold_out_events
+from mindvec.recommending.held_out_events import HeldOutEvents, hold_out_events
 from mindvec.runs.run_folder import RunFolder
 from mindvec.spec.facts import Facts
 from mindvec.spec.memory import require_room
@@ -48,6 +50,11 @@ from mindvec.training.preparing import (
 from mindvec.training.process import one_run_at_a_time
 from mindvec.vectors.word_vectors import WordVectors
 
+if TYPE_CHECKING:  # these modules import MindSpore
+    from mindvec.runs.checkpoints import Checkpoint
+    from mindvec.runs.resuming import Resumed
+    from mindvec.training.callbacks import Scorer
+
 
 def train(
     corpus: Corpus | None = None, config: Config | None = None, **settings: Any
@@ -64,11 +71,11 @@ def train(
     """
     if corpus is not None:
         is_path = isinstance(corpus, str | os.PathLike)
-        settings["train_data_dir"] = corpus if is_path else "the corpus given from Python"
+        settings["train_data_dir"] = corpus if is_path else IterableSource.name
     if not isinstance(edges := settings.get("edges"), str | os.PathLike | None):
         corpus, settings["edges"] = edges, GRAPH_FROM_PYTHON
-        own = edges.is_directed() if hasattr(edges, "is_directed") else None  # of NetworkX
-        if own is not None and settings.setdefault("directed", own) != own:
+        directed = edges.is_directed() if hasattr(edges, "is_directed") else None  # of NetworkX
+        if directed is not None and settings.setdefault("directed", directed) != directed:
             raise InputError(f"directed contradicts the {type(edges).__name__}. Leave it out")
     if not isinstance(events := settings.get("events"), str | os.PathLike | None):
         corpus, settings["events"] = events, EVENTS_FROM_PYTHON
@@ -81,124 +88,148 @@ def train(
 
 @one_run_at_a_time()
 def run(config: Config, corpus: Corpus | None = None) -> WordVectors:
-    """Resolves the settings, prepares the text, trains, and writes the run folder."""
-    started = time.perf_counter()
-    if config.run_distribute and os.environ.get("MS_ROLE") == "MS_SCHED":
-        from mindvec.distributed.cluster import serve_as_scheduler
-
-        serve_as_scheduler()
-
-    # Resolve what can be known at once. Ranks must meet before any of them writes a file.
-    facts = first_facts(config)
-    draft = resolve(config, facts, BACKENDS)
-    ranks, folder = _join(draft) if draft.run_distribute else Ranks(), RunFolder(draft)
-
-    # Prepare.
-    source = ranks.together(lambda: open_source_of(draft, corpus, facts.demo_corpus))
-    facts = replace(facts, nodes=len(source) if isinstance(source, Graph) else None)
-    score = ranks.together(lambda: _scorer(draft.eval_data_dir if ranks.is_first else None))
-    saved = ranks.on_first(lambda: draft.resume and folder.checkpoints_to_resume())
-    earlier = ranks.together(lambda: read_earlier(draft, ranks.is_first and not saved))
-    phrases = (
-        inherited_phrases(earlier.get("pre_trained"), folder, ranks) if draft.pre_trained else None
-    )
-    carried, size = (
-        earlier["pre_trained"].vectors.matrix.shape if "pre_trained" in earlier else (0, 0)
-    )
-    lengths = earlier["pre_trained"].ngram_lengths if "pre_trained" in earlier else None
-    facts = replace(facts, pre_trained_size=size, pre_trained_ngrams=lengths)
-
-    def check_size(words: int) -> None:
-        require_room(resolve(config, facts, BACKENDS), words, pre_trained_words=carried)
-
+    """Resolves the settings, prepares the corpus, trains, and writes the run folder."""
+    job = _join_job(config)
+    inputs = _open_inputs(job, corpus)
     with ExitStack() as claim:
-        ranks.on_first(lambda: claim.enter_context(folder.claimed()))
-        if isinstance(source, Graph):
-            ranks.together(lambda: check_size(facts.nodes or 0))
-            data = ranks.together(partial(prepare_graph, resolve(config, facts, BACKENDS), source))
-        else:
-            data = ranks.together(partial(prepare_text, draft, source, check_size, phrases))
-
-        from mindvec.backends.devices import start_device
-        from mindvec.recommending.building import build_recommender
-        from mindvec.runs.results import write_results
-        from mindvec.runs.resuming import newest_undamaged
-        from mindvec.training.starting import open_run
-        from mindvec.training.trainer import train_tables
-
-        # Resolve the rest, now that the text, the devices and any checkpoint are known.
-        ranks.together(lambda: check_size(len(data.vocabulary)))  # MindSpore has taken memory too
-        facts = ranks.together(lambda: with_corpus(with_devices(facts, config), draft, data))
-        resumed = ranks.on_first(
-            lambda: newest_undamaged(folder.checkpoints_to_resume() if draft.resume else [])
-        )
-        spec = resolve_on_ranks(config, facts, ranks, draft, resumed)
+        job.ranks.on_first(lambda: claim.enter_context(job.folder.claimed()))
+        data = _prepare_corpus(job, inputs)
+        spec, resumed = _resolve_with_all_facts(job, inputs, data)
         _announce(spec)
-
-        # Train.
-        start_device(spec)
-        prepare_seconds = time.perf_counter() - started
-        held_out = hold_out_events(data) if spec.recommender else None
-        blueprint, start = open_run(
-            spec, held_out.rest if held_out else data, ranks, earlier, resumed
-        )
-        if isinstance(source, Graph) and spec.neighbour_weight:
-            blueprint = replace(blueprint, edges=edge_arrays(source, blueprint.vocabulary.words))
-        del source  # a graph takes memory
-        trained, vectors, kernel = train_tables(spec, blueprint, start, ranks, score)
-
-        # Write.
-        vectors = trained.vectors() if vectors is None else vectors
-        if ranks.is_first:
-            further = {}
-            if held_out:
-                vectors.recommender, further["recommender"] = build_recommender(
-                    trained, vectors.matrix, held_out
-                )
-            write_results(
-                spec, trained, kernel, vectors, data.tokens_read, prepare_seconds, further
-            )
-    return vectors
+        trained = _train(job, spec, inputs, data, resumed)
+        if job.ranks.is_first:
+            _write_results(spec, trained, data.tokens_read)
+    return trained.vectors
 
 
 def prepare(config: Config) -> Path:
     """Only prepares the corpus. Returns the folder of the blocks, or of the stored samples."""
     source = open_source_of(config, None, demo_corpus(config))
+    facts = Facts(cores=usable_cores())
     settings: Settings
     if isinstance(source, Graph):
-        settings = resolve(config, Facts(cores=usable_cores(), nodes=len(source)), BACKENDS)
+        settings = resolve(config, replace(facts, nodes=len(source)), BACKENDS)
         data = prepare_graph(settings, source)
     else:
-        settings = (
-            resolve(config, Facts(cores=usable_cores()), BACKENDS) if config.events else config
-        )
+        settings = resolve(config, facts, BACKENDS) if config.events else config
         data = prepare_text(settings, source)
-    is_fixed = config.samples or "sample" in config.given  # or else a run chooses it
-    if is_fixed and (warning := subsampling_warning(data.vocabulary.counts, settings.sample)):
+    sample_is_set = config.samples or "sample" in config.given  # or else a run chooses it
+    if sample_is_set and (warning := subsampling_warning(data.vocabulary.counts, settings.sample)):
         notice(f"Warning: {warning}")
     if not config.samples:
         return data.folder
     from mindvec.data.samples import store_samples
 
-    return store_samples(
-        settings, hold_out_events(data).rest if settings.recommender else data
-    ).folder
+    to_train = hold_out_events(data).rest if settings.recommender else data
+    return store_samples(settings, to_train).folder
 
 
-def _scorer(path: str | None) -> Callable[[WordVectors], list[dict[str, Any]]]:
+class _Job(NamedTuple):
+    """What is known before any input has been read."""
+
+    config: Config
+    facts: Facts
+    draft: RunSpec  # the settings, resolved against these first facts
+    ranks: Ranks
+    folder: RunFolder
+    started: float  # by time.perf_counter
+
+
+@dataclass
+class _Inputs:
+    """A run's opened inputs. The large ones are let go before training, to save memory."""
+
+    source: Source | Graph | None
+    score: Scorer
+    earlier: dict[str, Earlier]  # the vectors that `pre_trained` and `teacher` name
+    phrases: Phrases | None  # of the pre-trained vectors
+    pre_trained_words: int
+    facts: Facts  # the job's first facts, and the sizes of these inputs
+
+
+class _Trained(NamedTuple):
+    checkpoint: Checkpoint
+    vectors: WordVectors
+    held_out: HeldOutEvents | None
+    kernel: str
+    prepare_seconds: float
+
+
+def _join_job(config: Config) -> _Job:
+    """Refuses impossible settings, and connects the ranks before any of them writes a file."""
+    started = time.perf_counter()
+    if config.run_distribute and os.environ.get("MS_ROLE") == "MS_SCHED":
+        from mindvec.distributed.cluster import serve_as_scheduler
+
+        serve_as_scheduler()
+    facts = first_facts(config)
+    draft, ranks = resolve(config, facts, BACKENDS), Ranks()
+    if draft.run_distribute:
+        from mindvec.backends.devices import start_device
+        from mindvec.distributed.cluster import join_job
+
+        start_device(draft)
+        ranks = join_job(draft)
+    return _Job(config, facts, draft, ranks, RunFolder(draft), started)
+
+
+def _open_inputs(job: _Job, corpus: Corpus | None) -> _Inputs:
+    """Opens the corpus, and reads the test sets and any pre-trained or teacher's vectors."""
+    draft, ranks, folder = job.draft, job.ranks, job.folder
+    source = ranks.together(lambda: open_source_of(draft, corpus, job.facts.demo_corpus))
+    score = ranks.together(lambda: _scorer(draft.eval_data_dir if ranks.is_first else None))
+    checkpoints = ranks.on_first(lambda: draft.resume and folder.checkpoints_to_resume())
+    earlier = ranks.together(lambda: read_earlier(draft, ranks.is_first and not checkpoints))
+    pre_trained = earlier.get("pre_trained")
+    phrases = inherited_phrases(pre_trained, folder, ranks) if draft.pre_trained else None
+    words, dimensions = pre_trained.vectors.matrix.shape if pre_trained else (0, 0)
+    facts = replace(
+        job.facts,
+        nodes=len(source) if isinstance(source, Graph) else None,
+        pre_trained_size=dimensions,
+        pre_trained_ngrams=pre_trained.ngram_lengths if pre_trained else None,
+    )
+    return _Inputs(source, score, earlier, phrases, words, facts)
+
+
+def _scorer(path: str | None) -> Scorer:
     test_sets = read_test_sets(Path(path)) if path else {}
     return lambda vectors: evaluate(Lexicon(vectors), test_sets)
 
 
-def _join(spec: RunSpec) -> Ranks:
-    from mindvec.backends.devices import start_device
-    from mindvec.distributed.cluster import join_job
+def _prepare_corpus(job: _Job, inputs: _Inputs) -> PreparedCorpus:
+    """Writes the text or the graph's walks as MindRecord, unless the model would not fit."""
+    source, check_size = inputs.source, partial(_check_size, job, inputs)
+    assert source is not None
+    if isinstance(source, Graph):
+        job.ranks.together(lambda: check_size(len(source)))
+        spec = resolve(job.config, inputs.facts, BACKENDS)  # the graph's size sets the walks
+        return job.ranks.together(lambda: prepare_graph(spec, source))
+    return job.ranks.together(lambda: prepare_text(job.draft, source, check_size, inputs.phrases))
 
-    start_device(spec)
-    return join_job(spec)
+
+def _check_size(job: _Job, inputs: _Inputs, words: int) -> None:
+    spec = resolve(job.config, inputs.facts, BACKENDS)
+    require_room(spec, words, pre_trained_words=inputs.pre_trained_words)
+
+
+def _resolve_with_all_facts(
+    job: _Job, inputs: _Inputs, data: PreparedCorpus
+) -> tuple[RunSpec, Resumed | None]:
+    """Returns the final settings and, on rank 0, any checkpoint to resume from."""
+    from mindvec.runs.resuming import newest_undamaged  # imports MindSpore
+
+    config, draft, ranks = job.config, job.draft, job.ranks
+    ranks.together(lambda: _check_size(job, inputs, len(data.vocabulary)))  # MindSpore takes memory
+    facts = ranks.together(lambda: with_corpus(with_devices(inputs.facts, config), draft, data))
+    resumed = ranks.on_first(
+        lambda: newest_undamaged(job.folder.checkpoints_to_resume() if draft.resume else [])
+    )
+    return resolve_on_ranks(config, facts, ranks, draft, resumed), resumed
 
 
 def _announce(spec: RunSpec) -> None:
+    """Prints the warnings, the values that a small corpus has changed, and the back end."""
     for warning in spec.warnings:
         notice(f"Warning: {warning}")
     unusual: dict[str, list[str]] = {}
@@ -215,3 +246,37 @@ def _announce(spec: RunSpec) -> None:
     )
     products = " with float16 products" * spec.float16_products
     notice(f"Using {title} ({spec.device_target}, {spec.number_format}{products}){why}")
+
+
+def _train(
+    job: _Job, spec: RunSpec, inputs: _Inputs, data: PreparedCorpus, resumed: Resumed | None
+) -> _Trained:
+    from mindvec.backends.devices import start_device
+    from mindvec.training.starting import open_run
+    from mindvec.training.trainer import train_tables
+
+    start_device(spec)
+    prepare_seconds = time.perf_counter() - job.started
+    held_out = hold_out_events(data) if spec.recommender else None
+    to_train = held_out.rest if held_out else data
+    blueprint, start = open_run(spec, to_train, job.ranks, inputs.earlier, resumed)
+    if isinstance(inputs.source, Graph) and spec.neighbour_weight:
+        blueprint = replace(blueprint, edges=edge_arrays(inputs.source, blueprint.vocabulary.words))
+    inputs.source = None  # frees a graph's memory
+    checkpoint, vectors, kernel = train_tables(spec, blueprint, start, job.ranks, inputs.score)
+    vectors = checkpoint.vectors() if vectors is None else vectors
+    return _Trained(checkpoint, vectors, held_out, kernel, prepare_seconds)
+
+
+def _write_results(spec: RunSpec, trained: _Trained, tokens_read: int) -> None:
+    """Fits the recommender, if the run has one, and writes the vectors and the metrics."""
+    from mindvec.recommending.building import build_recommender
+    from mindvec.runs.results import write_results
+
+    checkpoint, vectors, held_out, kernel, prepare_seconds = trained
+    metrics = {}
+    if held_out:
+        vectors.recommender, metrics["recommender"] = build_recommender(
+            checkpoint, vectors.matrix, held_out
+        )
+    write_results(spec, checkpoint, kernel, vectors, tokens_read, prepare_seconds, metrics)
