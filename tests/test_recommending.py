@@ -206,6 +206,8 @@ def test_tables(shop, cli):
     log = shop.parent / "log.csv"
     assert "is the event log" in cli("recommend", shop, "--all_users", "--output", log).err
     assert "is the event log" in cli("recommend", shop, "--all_items", "--output", log).err
+    by_file = cli("recommend", shop / "vectors.txt", "--all_users", "--output", log)
+    assert "is the event log" in by_file.err
     assert cli("recommend", shop, "--topn=2", *history).out.split()[::2] == expected
     assert "give one of" in cli("recommend", shop).err
 

@@ -5,19 +5,18 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
+from mindvec.cli.opening import settings_of_run
 from mindvec.cli.score_table import Result
 from mindvec.errors import InputError
 from mindvec.files import read_text
 from mindvec.progress import notice
-from mindvec.run_ids import run_settings
-from mindvec.vectors.loading import run_folder_of
 
 _FETCHED = Path("data/eval_data")  # where `mindvec fetch eval` puts the standard test sets
 
 
 def default_test_sets(sources: list[Path]) -> Path | None:
     """Returns the test sets that a run was trained with or, for words, the downloaded ones."""
-    runs = list(filter(None, map(run_settings, filter(None, map(run_folder_of, sources)))))
+    runs = list(filter(None, map(settings_of_run, sources)))
     places = [Path(run.eval_data_dir) for run in runs if run.eval_data_dir]
     if not any(run.edges or run.recommender for run in runs):
         places.append(_FETCHED)
@@ -56,7 +55,7 @@ def _scores_in(path: Path) -> list[Result]:
 
 
 def _advice(source: Path) -> str:
-    run = run_settings(source)
+    run = settings_of_run(source)
     if run and run.edges:
         return "Give node labels with --node_labels, or held-out edges with --heldout_edges"
     if run and run.recommender:

@@ -17,7 +17,7 @@ from mindvec.spec.items import EVENT_SETTINGS
 from mindvec.vectors.loading import load, run_folder_of
 from mindvec.vectors.word_vectors import WordVectors
 
-_DEFAULT_RUN = Path("output")
+DEFAULT_RUN = Path("output")
 
 
 def encoding_errors(arguments: Namespace) -> str:
@@ -30,7 +30,7 @@ def open_vectors(path: Path | None, arguments: Namespace, limit: int | None = No
     if path and checkpoint:
         raise InputError("give a run or --vectors, or else --checkpoint_path, not both")
     if not checkpoint:
-        return load(path or _DEFAULT_RUN, limit, encoding_errors=encoding_errors(arguments))
+        return load(path or DEFAULT_RUN, limit, encoding_errors=encoding_errors(arguments))
     return first_rows(open_checkpoint(checkpoint).vectors(), limit)
 
 
@@ -43,10 +43,10 @@ def source_and_words(arguments: Namespace, has_question: bool) -> tuple[Path | N
     if not words or arguments.vectors or vars(arguments).get("checkpoint_path"):
         return arguments.vectors, words
     first = user_path(words[0])
-    if not _DEFAULT_RUN.exists():
+    if not DEFAULT_RUN.exists():
         if not os.path.exists(first):  # noqa: PTH110 - Path's own raises on a long word
             raise InputError(
-                f"{first} does not exist, and nor does the default run folder, {_DEFAULT_RUN}. "
+                f"{first} does not exist, and nor does the default run folder, {DEFAULT_RUN}. "
                 "Name a run folder or a vector file first"
             )
         return first, words[1:]
@@ -74,15 +74,25 @@ def _is_in_default_run(word: str) -> bool:
     if word.startswith(("/", "./", "../")):  # spares loading the vectors
         return False
     try:
-        return word in load(_DEFAULT_RUN)
+        return word in load(DEFAULT_RUN)
     except InputError:
         return False
 
 
+def settings_of_run(source: Path | None) -> Config | None:
+    """Returns the settings of a run, which is named by its folder or by its vectors.txt."""
+    folder = run_folder_of(source or DEFAULT_RUN)
+    return run_settings(folder) if folder else None
+
+
+def results_of_run(source: Path | None) -> list[Path]:
+    """Returns the run's folder, if there is one. A search for event logs skips it."""
+    return [folder] if (folder := run_folder_of(source or DEFAULT_RUN)) else []
+
+
 def event_log_settings(arguments: Namespace, source: Path | None) -> Config:
     """Returns how to read the event log: as the flags say, and otherwise as the run did."""
-    folder = run_folder_of(source or _DEFAULT_RUN)
-    run = folder and run_settings(folder)
+    run = settings_of_run(source)
     names = "events", "encoding", "encoding_errors", *EVENT_SETTINGS
     own = {name: getattr(run, name) for name in names} if run and run.events else {}
     flags = {name: value for name in names if (value := vars(arguments).get(name))}

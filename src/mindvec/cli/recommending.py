@@ -12,12 +12,17 @@ from pathlib import Path
 from typing import IO
 
 from mindvec import files
-from mindvec.cli.opening import event_log_settings, open_vectors, source_and_words
+from mindvec.cli.opening import (
+    event_log_settings,
+    open_vectors,
+    results_of_run,
+    settings_of_run,
+    source_and_words,
+)
 from mindvec.corpus.id_keys import id_key
 from mindvec.errors import InputError
 from mindvec.progress import notice, shown
 from mindvec.recommending.tables import write_table
-from mindvec.run_ids import run_settings
 from mindvec.training.preparing import open_event_log
 from mindvec.vectors.word_vectors import WordVectors
 
@@ -32,7 +37,7 @@ def recommend(arguments: Namespace) -> None:
         )
     if arguments.output and ".csv" not in map(str.lower, arguments.output.suffixes[-2:]):
         raise InputError(f"--output must name a .csv file, not {arguments.output}")
-    run = run_settings(source or Path("output"))
+    run = settings_of_run(source)
     inputs = [arguments.events, *([run.events, run.train_data_dir] if run else [])]
     if arguments.output and arguments.output.resolve() in (Path(p).resolve() for p in inputs if p):
         raise InputError(f"{arguments.output} is the event log. Name another --output")
@@ -58,7 +63,7 @@ def recommend(arguments: Namespace) -> None:
 
 def _users(arguments: Namespace, source: Path | None) -> Iterator[tuple[str, list[str]]]:
     settings = event_log_settings(arguments, source)
-    histories = open_event_log(settings, results=[source or Path("output")]).histories()
+    histories = open_event_log(settings, results=results_of_run(source)).histories()
     if arguments.all_users:
         return histories
     history = next((items for user, items in histories if user == arguments.user), [])

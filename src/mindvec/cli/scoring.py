@@ -12,7 +12,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mindvec.cli.default_tests import default_test_sets, stored_scores
-from mindvec.cli.opening import encoding_errors, event_log_settings, open_vectors
+from mindvec.cli.opening import (
+    DEFAULT_RUN,
+    encoding_errors,
+    event_log_settings,
+    open_vectors,
+    results_of_run,
+    settings_of_run,
+)
 from mindvec.cli.score_table import Result, print_table
 from mindvec.config import Config
 from mindvec.errors import InputError
@@ -20,8 +27,6 @@ from mindvec.evaluation.evaluate import compare, read_test_sets
 from mindvec.files import user_path
 from mindvec.objectives import LOSSES
 from mindvec.progress import notice
-from mindvec.run_ids import run_settings
-from mindvec.vectors.loading import run_folder_of
 from mindvec.vectors.word_vectors import WordVectors
 
 if TYPE_CHECKING:
@@ -42,7 +47,7 @@ def evaluate(arguments: Namespace) -> None:
             "--edges and --directed need held-out edges. Name them with --heldout_edges"
         )
     if not any(getattr(arguments, name) for name in _TESTS):
-        sources = arguments.vectors or [arguments.checkpoint_path or Path("output")]
+        sources = arguments.vectors or [arguments.checkpoint_path or DEFAULT_RUN]
         arguments.eval_data_dir = default_test_sets(sources)
         if not arguments.eval_data_dir:
             _print(stored_scores(sources), arguments.json)
@@ -119,8 +124,7 @@ def _scores(arguments: Namespace) -> list[list[Result]]:
 
         groups += node_results(compared, labels, arguments.node_labels)
     if arguments.heldout_edges:
-        folders = filter(None, (run_folder_of(path or Path("output")) for path in paths))
-        runs = [checkpoint.config] if checkpoint else filter(None, map(run_settings, folders))
+        runs = [checkpoint.config] if checkpoint else filter(None, map(settings_of_run, paths))
         groups.append(_links(arguments, compared, list(runs)))
     if len(paths) > 1:
         groups = [[r | {"vectors": str(p)} for r, p in zip(g, paths, strict=True)] for g in groups]
@@ -131,16 +135,14 @@ def _event_log(arguments: Namespace, source: Path | None) -> HeldOut:
     from mindvec.evaluation.heldout import HeldOut
     from mindvec.training.preparing import open_event_log
 
-    folder = run_folder_of(source or Path("output"))
-    run = folder and run_settings(folder)
+    run = settings_of_run(source)
     if run and run.events and Path(run.events).resolve() == user_path(arguments.events).resolve():
         notice(
             "Warning: the run was trained on this log, so these scores are too high. Its "
             "metrics.json has scores on held-out events"
         )
-    return HeldOut.read(
-        open_event_log(event_log_settings(arguments, source), results=[folder] if folder else [])
-    )
+    settings = event_log_settings(arguments, source)
+    return HeldOut.read(open_event_log(settings, results=results_of_run(source)))
 
 
 def _next_items(

@@ -6,7 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from mindvec import exporting, files
-from mindvec.cli.opening import encoding_errors, first_rows, open_vectors
+from mindvec.cli.opening import DEFAULT_RUN, encoding_errors, first_rows, open_vectors
 from mindvec.errors import InputError
 from mindvec.installation import has_full_package
 from mindvec.progress import shown
@@ -61,7 +61,7 @@ def align(arguments: Namespace) -> None:
 def report(arguments: Namespace) -> None:
     if arguments.source and arguments.vectors:
         raise InputError("name one run folder or vector file")
-    source = arguments.source or arguments.vectors or Path("output")
+    source = arguments.source or arguments.vectors or DEFAULT_RUN
     output = arguments.output or (source if source.is_dir() else Path()) / "report.html"
     if output.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--output must name an .html file, not {output}")
