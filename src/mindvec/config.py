@@ -47,7 +47,7 @@ TRAINING_SETTINGS = (
 CHOSEN_BY_SIZE = "train_epoch", "sample", "center_vectors"
 """The settings that spec/small_corpora.py changes for a small corpus."""
 
-_SHAPE_THE_CHOICES = {
+_SETTINGS_BEHIND_CHOICES = {
     *TRAINING_SETTINGS,
     "pre_trained",
     "teacher",
@@ -61,7 +61,7 @@ _SHAPE_THE_CHOICES = {
 
 def digest_of(given: Mapping[str, Any]) -> str:
     """Identifies those of the given settings that a run's choices depend on."""
-    shaping = sorted(item for item in given.items() if item[0] in _SHAPE_THE_CHOICES)
+    shaping = sorted(item for item in given.items() if item[0] in _SETTINGS_BEHIND_CHOICES)
     return hashlib.sha256(ascii(shaping).encode()).hexdigest()[:8]
 
 
@@ -485,7 +485,9 @@ class Config(Settings):
             config._record = Record(record.run_id, None, kept)
             return config
         chosen = {n: choice.value for n, choice in record.choices.items() if n in cls.model_fields}
-        unmet = {name: given[name] for name in given.keys() & chosen.keys() & _SHAPE_THE_CHOICES}
+        unmet = {
+            name: given[name] for name in given.keys() & chosen.keys() & _SETTINGS_BEHIND_CHOICES
+        }
         config = cls(**chosen | {n: value for n, value in given.items() if n not in unmet})
         config.model_fields_set.intersection_update(given)
         config._record, config._unmet = record, unmet

@@ -2,6 +2,9 @@
 
 import difflib
 
+ERROR_PREFIX = "mindvec: error: "
+"""Starts a command's error line. The launcher looks for it in the ranks' logs."""
+
 
 class MindvecError(Exception):
     """A failure during a run. The command exits with status 1."""

@@ -30,7 +30,6 @@ Spelling = Callable[[str, object], str]
 """Writes a setting with its value, as a flag or as a keyword."""
 
 _RENAMED = {
-    **ALIASES,
     **dict.fromkeys(("train", "input", "corpus_file"), "train_data_dir"),
     **dict.fromkeys(("size", "dim"), "emb_size"),
     **dict.fromkeys(("iter", "epoch"), "train_epoch"),
@@ -121,7 +120,7 @@ def translation(name: str, value: object, spell: Spelling) -> str | None:
         before, brace, rest = advice.partition("{")
         setting, _, after = rest.partition("}")
         return before + (spell(*setting.split("=")) if brace else "") + after
-    if name in ALIASES or name not in _RENAMED:
+    if name not in _RENAMED:
         return None
     needs_subwords = name in ("minn", "maxn", "bucket")
     return (

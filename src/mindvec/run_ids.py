@@ -42,7 +42,9 @@ def places_of(own: Path, moved: str | None) -> list[Path]:
 
 def files_of_run(run_id: str | None, kind: Kind, places: Sequence[Path]) -> list[Path]:
     """Looks in the places, and where later runs set files aside. Unmarked files are the run's."""
-    set_aside = [f for p in places for f in sorted(p.glob("earlier-*"), key=_age) if f.is_dir()]
+    set_aside = [
+        f for p in places for f in sorted(p.glob("earlier-*"), key=_newest_first) if f.is_dir()
+    ]
     folders = [p for p in places if run_id in (None, owner(p, kind))]
     folders += [folder for folder in set_aside if run_id and owner(folder, kind) == run_id]
     folders += [p for p in places if owner(p, kind) is None]
@@ -53,7 +55,7 @@ def files_of_run(run_id: str | None, kind: Kind, places: Sequence[Path]) -> list
     return next((found for folder in folders if (found := files_in(folder, kind))), [])
 
 
-def _age(set_aside: Path) -> int:
+def _newest_first(set_aside: Path) -> int:
     number = set_aside.name.removeprefix("earlier-")
     return -int(number) if number.isdecimal() else 0
 

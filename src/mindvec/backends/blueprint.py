@@ -29,18 +29,17 @@ class Blueprint:
     hashes: Hashes | None = None  # of the subwords
     subwords: WordSubwords | None = None
     teacher_identity: str | None = None
-    edges: dict[str, np.typing.NDArray[Any]] = field(
-        default_factory=dict
-    )  # see graphs/smoothing.py
+    # A graph's edges, as the arrays of graphs/smoothing.py.
+    edges: dict[str, np.typing.NDArray[Any]] = field(default_factory=dict)
 
     def table_layouts(self, spec: Settings) -> list[TableLayout]:
-        return table_layouts(len(self.vocabulary), spec.emb_size, **self._start(spec))
+        return table_layouts(len(self.vocabulary), spec.emb_size, **self._table_options(spec))
 
     def new_model(self, spec: Settings) -> SkipGram:
         options: dict[str, Any] = {"seed": spec.seed, "smoothing": spec.label_smoothing}
-        return SkipGram(len(self.vocabulary), spec.emb_size, **options | self._start(spec))
+        return SkipGram(len(self.vocabulary), spec.emb_size, **options | self._table_options(spec))
 
-    def _start(self, spec: Settings) -> dict[str, Any]:
+    def _table_options(self, spec: Settings) -> dict[str, Any]:
         return {
             "subwords": 0 if self.hashes is None else len(self.hashes),
             "unit_rows": LOSSES[spec.loss].is_ranking or spec.teacher is not None,
@@ -76,6 +75,5 @@ class Blueprint:
         if tree := self.tree(spec):
             counts["output_table"] = np.append(tree.node_counts, 0)  # the last row is spare
         if self.subwords:
-            of_words = np.repeat(words, np.diff(self.subwords.starts))
-            counts["subword_table"] = np.bincount(self.subwords.rows, of_words).astype(np.int64)
+            counts["subword_table"] = self.subwords.summed_by_subword(words).astype(np.int64)
         return counts

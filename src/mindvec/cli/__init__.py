@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 from mindvec.cli import mindspore_log
 from mindvec.cli.arguments import parse
-from mindvec.errors import InputError, MindvecError
+from mindvec.errors import ERROR_PREFIX, InputError, MindvecError
 from mindvec.installation import naming_missing_packages, require_full_package
 from mindvec.progress import shown
 
@@ -41,7 +41,7 @@ def _run(argv: Sequence[str] | None) -> int:
     except BrokenPipeError:  # such as `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (MindvecError, OSError, MemoryError) as error:
-        print(f"mindvec: error: {shown(error) or 'out of memory'}", file=sys.stderr)
+        print(f"{ERROR_PREFIX}{shown(error) or 'out of memory'}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
         print("mindvec: interrupted", file=sys.stderr)

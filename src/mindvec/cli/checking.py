@@ -21,6 +21,7 @@ from mindvec.spec.run_spec import RunSpec
 from mindvec.training.facts import first_facts, with_devices
 
 Check = tuple[str, Callable[[], Iterable[Finding]]]
+_MINDSPORE_ERRORS = RuntimeError, TypeError, ValueError
 
 
 def check(arguments: Namespace) -> None:
@@ -52,9 +53,9 @@ def _checks(config: Config, spec: RunSpec, only_loss: bool) -> Iterator[Check]:
         yield "the graph's steps", partial(check_steps, spec.device_target)
         cells = [spec] if only_loss else [Config(loss=loss) for loss in LOSSES]
         yield "the losses", partial(map, check_loss, cells)
+    checks_all_on_cpu = spec.device_target == "CPU" and config.engine == "auto"
     for backend in BACKENDS:
-        is_other_on_cpu = spec.device_target == "CPU" in backend.devices and config.engine == "auto"
-        if backend.name == spec.backend or is_other_on_cpu:
+        if backend.name == spec.backend or (checks_all_on_cpu and "CPU" in backend.devices):
             where = Config(
                 device_target=spec.device_target, device_id=spec.device_id, engine=backend.engine
             )
@@ -75,12 +76,7 @@ def _report(spec: RunSpec, what: str, findings: Callable[[], Iterable[Finding]])
             result = f"{finding.measure} {finding.error:.2g}: {verdict}"
             print(f"{spec.device_target}: {finding.what}: {result}", flush=True)
             passed &= finding.passed
-    except (
-        MindvecError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-    ) as error:  # MindSpore raises all three
+    except (MindvecError, *_MINDSPORE_ERRORS) as error:
         print(shown(f"{spec.device_target}: {what}: FAILED: {on_one_line(error)}"), flush=True)
         return False
     return passed

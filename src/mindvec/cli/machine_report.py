@@ -22,10 +22,10 @@ from mindvec.kernels.library import find_library
 _ASCEND_DRIVER = Path("/usr/local/Ascend/driver/version.info")
 _PACKAGES_OF_CANN = "te", "tbe", "hccl"  # which its set_env.sh puts on Python's path
 
-Facts = Iterator[tuple[str, object]]
+Entries = Iterator[tuple[str, object]]
 
 
-def describe_machine(target: str) -> Facts:
+def describe_machine(target: str) -> Entries:
     """Leaves out the devices of other kinds than `target`, unless that is `auto`."""
     for package in ("mindvec", "MindSpore", "numpy"):
         yield package, _version_of(package) or "not installed"
@@ -38,7 +38,7 @@ def describe_machine(target: str) -> Facts:
         yield from _ascend()
 
 
-def _nvidia() -> Facts:
+def _nvidia() -> Entries:
     yield (
         "CUDA kernel",
         f"built with CUDA {toolkit_version()}" if find_library("cuda") else "not built",
@@ -54,7 +54,7 @@ def _nvidia() -> Facts:
     yield _variable("CUDA_VISIBLE_DEVICES")
 
 
-def _ascend() -> Facts:
+def _ascend() -> Entries:
     yield "Ascend driver", _version_in(_ASCEND_DRIVER)
     toolkit = os.environ.get("ASCEND_HOME_PATH")
     unset = "unknown, since ASCEND_HOME_PATH is not set. Source CANN's set_env.sh"

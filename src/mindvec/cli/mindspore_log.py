@@ -19,8 +19,6 @@ def silence() -> None:
 
 def show_warnings_of_device(config: Config) -> None:
     """MindSpore reports a wrong CANN version, or a missing package, only in its log."""
-    if config.device_target == "Ascend" or (config.device_target, config.engine) == (
-        "GPU",
-        "graph",
-    ):
+    target = config.device_target
+    if target == "Ascend" or (target == "GPU" and config.engine == "graph"):
         os.environ[_VARIABLE] = _USERS_LEVEL or _WARNINGS

@@ -115,9 +115,8 @@ def store_samples(config: Settings, corpus: PreparedCorpus) -> StoredSamples:
     if config.window_mode == "line":  # for a caller that has no RunSpec
         config = config.model_copy(update={"window_size": line_window(longest_line(corpus))})
     sampling = _sampling(config, corpus)
-    settings = {name: getattr(config, name) for name in _SHAPING_SETTINGS} | {
-        "slots": sampling.slots
-    }
+    settings = {name: getattr(config, name) for name in _SHAPING_SETTINGS}
+    settings["slots"] = sampling.slots
     if sampling.shortest_reach > 1:
         settings["shortest_reach"] = sampling.shortest_reach
     if sampling.side != Side.BOTH:
@@ -156,9 +155,8 @@ def _write(fresh: FreshSamples, sampling: Sampling, settings: dict[str, int], fo
 
         def rows() -> Iterator[Samples]:
             for (epoch, block), count in np.ndenumerate(counts):
-                yield padded(
-                    fresh.read(block, epoch), max(int(count), 1)
-                )  # MindRecord has no empty array
+                size = max(int(count), 1)  # MindRecord has no empty array
+                yield padded(fresh.read(block, epoch), size)
                 progress.advance(1)
 
         draft.mkdir()

@@ -20,14 +20,13 @@ import psutil
 
 from mindvec.distributed import reporter
 from mindvec.distributed.job import Job
-from mindvec.errors import InputError, MindvecError
+from mindvec.errors import ERROR_PREFIX, InputError, MindvecError
 from mindvec.files import locked, make_folder
 from mindvec.interruption import StopRequest, handling_signals
 
 # Collecting garbage would only slow down the import of MindSpore, which every rank waits for.
 _MSRUN = "import gc; gc.disable(); from mindspore.parallel.cluster.run import main; main()"
 _POLL_SECONDS = 0.1
-_ERROR_PREFIX = "mindvec: error: "
 _INTERRUPTED = 130  # a rank ends so only once rank 0's checkpoint is safe, or before it trains
 _VANISHED = -1  # killed along with its reporter, as msrun does to the survivors of a failure
 
@@ -179,11 +178,5 @@ def _failure(statuses: dict[int, int | None], logs: Path) -> MindvecError:
 
 def _last_error(log: Path) -> str:
     lines = log.read_text(errors="replace").splitlines() if log.exists() else []
-    return next(
-        (
-            line.removeprefix(_ERROR_PREFIX)
-            for line in reversed(lines)
-            if line.startswith(_ERROR_PREFIX)
-        ),
-        "",
-    )
+    errors = [line.removeprefix(ERROR_PREFIX) for line in lines if line.startswith(ERROR_PREFIX)]
+    return errors[-1] if errors else ""

@@ -12,13 +12,11 @@ from mindvec.backends.cpu import binding as cpu
 from mindvec.corpus.subwords import Hashes
 from mindvec.corpus.vocabulary import Vocabulary
 from mindvec.data.plan import Plan
-from mindvec.data.prepared import PreparedCorpus
 from mindvec.data.sampling import is_cpu_input_center, sampling_for
 from mindvec.finetune.earlier_vectors import Earlier
 from mindvec.finetune.subword_start import SubwordStart
 from mindvec.kernels.layout import Anchors, Floats, Method, padded_columns, zero_table
-from mindvec.model.huffman import HuffmanTree
-from mindvec.model.origin import Origin
+from mindvec.model.origin import LARGE_NORM, Origin
 from mindvec.objectives import LOSSES
 from mindvec.progress import Progress, notice
 from mindvec.spec.run_spec import RunSpec
@@ -27,7 +25,7 @@ from mindvec.vectors.unseen_words import SubwordRows
 # Fitting the output table takes this many passes, or as many steps of 32 blocks if that is less.
 _FIT_PASSES, _MOST_FIT_STEPS, _FIT_RATE = 3, 256, 0.05
 
-_ROWS_FOR_OFFSET, _LONG_ROW = 20_000, 20
+_ROWS_FOR_OFFSET = 20_000
 
 
 class Beginning(NamedTuple):
@@ -48,10 +46,10 @@ def begin_from(earlier: Earlier, spec: RunSpec, blueprint: Blueprint) -> Beginni
     is_new = rows < 0
     vectors = earlier.vectors.matrix[rows]
     vectors[is_new] = 0
-    if (length := np.linalg.norm(vectors[~is_new][:_ROWS_FOR_OFFSET], axis=1).mean()) > _LONG_ROW:
+    if (norm := np.linalg.norm(vectors[~is_new][:_ROWS_FOR_OFFSET], axis=1).mean()) > LARGE_NORM:
         notice(
-            f"Warning: the vectors of {earlier.path} are {length:.3g} long, and training suits "
-            "1 to 10. Scale them down first"
+            f"Warning: the vectors of {earlier.path} have a mean norm of {norm:.3g}, which is too "
+            "large to train well. Scale them down to a norm of 1 to 10 first"
         )
     offset = earlier.offset
     if offset is None:
@@ -70,7 +68,7 @@ def begin_from(earlier: Earlier, spec: RunSpec, blueprint: Blueprint) -> Beginni
         ngrams = SubwordStart(blueprint.hashes, blueprint.subwords, carried, spec.emb_size)
         inputs[is_new] += ngrams.guess_vectors(vectors[trained], ~is_new[trained])
     if earlier.output_table is None:
-        outputs = _fitted_outputs(inputs, origin, spec, corpus)
+        outputs = _fitted_outputs(inputs, origin, spec, blueprint)
     else:
         outputs = earlier.output_table[rows] * ~is_new[:, None]
     tables = {"input_table": inputs, "output_table": outputs}
@@ -110,20 +108,23 @@ def _spare_direction(rows: Floats) -> Floats:
     return np.asarray(directions[:, 0] * np.copysign(missing, directions[:, 0] @ mean), np.float32)
 
 
-def _fitted_outputs(
-    inputs: Floats, origin: Origin, spec: RunSpec, corpus: PreparedCorpus
-) -> Floats:
+def _fitted_outputs(inputs: Floats, origin: Origin, spec: RunSpec, blueprint: Blueprint) -> Floats:
     """Trains with the known rows frozen, since an output table of zeros would scatter them.
 
     The CPU kernel does it, whatever the engine. The new words' rows of `inputs` are trained too.
     """
+    corpus = blueprint.corpus
     words, size = len(corpus.vocabulary), spec.emb_size
     start, trained, fitted = (zero_table(words, padded_columns(size)) for _ in range(3))
     start[:, :size] = trained[:, :size] = inputs[:words]
     held = Anchors(start, np.where(origin.known[:words], np.inf, 0).astype(np.float32))
-    method = Method(True, spec.model == "cbow", True, spec.label_smoothing)
-    has_tree = LOSSES[spec.loss].has_tree
-    tree = HuffmanTree.from_counts(corpus.vocabulary.counts).links if has_tree else None
+    method = Method(
+        shares_negatives=True,
+        is_cbow=spec.model == "cbow",
+        is_lockstep=True,
+        smoothing=spec.label_smoothing,
+    )
+    links = tree.links if (tree := blueprint.tree(spec)) else None
     from_center = is_cpu_input_center(spec, method.shares_negatives)
     sampling = sampling_for(spec, corpus.vocabulary, center_is_input=from_center)
     sampling = replace(sampling, seed=sampling.seed ^ 1)  # other draws than the run's own
@@ -134,7 +135,7 @@ def _fitted_outputs(
             rates = [_FIT_RATE * (1 - at / steps) for at in (step, step + 1)]
             blocks = corpus.read_blocks(round_.blocks)
             arguments = sampling, blocks, round_.epoch, rates, spec.threads
-            cpu.train(trained, fitted, *arguments, method=method, anchors=held, tree=tree)
+            cpu.train(trained, fitted, *arguments, method=method, anchors=held, tree=links)
             progress.advance(1)
     inputs[:words] = trained[:, :size]
     return np.pad(fitted[:, :size], [(0, len(inputs) - words), (0, 0)])

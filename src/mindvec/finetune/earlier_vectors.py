@@ -27,7 +27,8 @@ from mindvec.vectors.search import unit_rows
 from mindvec.vectors.unseen_words import SubwordRows, UnseenWords
 from mindvec.vectors.word_vectors import WordVectors
 
-_SHAPE_THE_OUTPUTS = "loss", "model", "ns_exponent"
+# An earlier output table is reused only if these settings are the same.
+_OUTPUT_SETTINGS = "loss", "model", "ns_exponent"
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def _read_pre_trained(path: Path, spec: Settings) -> Earlier:
         return _read_vector_file(path, spec)
     checkpoint = open_checkpoint(path)
     center = spec.center_vectors and checkpoint.config.center_vectors
-    is_alike = all(getattr(checkpoint.config, n) == getattr(spec, n) for n in _SHAPE_THE_OUTPUTS)
+    is_alike = all(getattr(checkpoint.config, n) == getattr(spec, n) for n in _OUTPUT_SETTINGS)
     is_alike &= spec.model != "joint" and DEGREES not in checkpoint.arrays  # these add to inputs
     is_alike &= not LOSSES[spec.loss].has_tree  # another text has another tree
     is_alike &= (checkpoint.config.window_mode == "causal") == (spec.window_mode == "causal")

@@ -56,7 +56,7 @@ class SubwordStart:
         self._rows[lacking], self._has_row[lacking] = _means(words_of, vectors, is_known)
 
 
-def _means(members: Any, rows: Floats, counts: NDArray[np.bool_]) -> tuple[Floats, Any]:
+def _means(members: Any, rows: Floats, is_counted: NDArray[np.bool_]) -> tuple[Floats, Any]:
     """Averages each group's rows that count, and tells which groups had any. Other rows are 0."""
-    sizes = members @ counts.astype(np.float32)
+    sizes = members @ is_counted.astype(np.float32)
     return members @ rows / np.maximum(sizes, 1)[:, None], sizes > 0

@@ -65,6 +65,10 @@ class WordSubwords(NamedTuple):
     starts: Ids  # [words + 1]
     rows: Ids
 
+    def summed_by_subword(self, word_values: NDArray[Any]) -> NDArray[Any]:
+        """Returns for each subword the sum of the values of the words that have it."""
+        return np.bincount(self.rows, np.repeat(word_values, np.diff(self.starts)))
+
 
 class Anchors(NamedTuple):
     """L2-SP: each pair adds, for its input row, strength / 2 * |row - start|^2 to the loss."""

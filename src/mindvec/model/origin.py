@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from mindvec.kernels.layout import Floats
 
 _PREFIX = "origin."
+LARGE_NORM = 20
+"""Pre-trained vectors with a larger mean norm train badly, and may diverge."""
 
 
 @dataclass(frozen=True)

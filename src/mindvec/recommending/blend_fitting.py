@@ -56,9 +56,8 @@ def fit_blend(candidates: Candidates, events: slice) -> Blend:
         largest = logits.max(axis=1, keepdims=True)
         odds = np.exp(logits - largest)
         totals = odds.sum(axis=1, keepdims=True)
-        loss = (largest + np.log(totals)).sum(dtype=float) + _PENALTY * (
-            (weights - start) ** 2
-        ).sum()
+        penalty = _PENALTY * ((weights - start) ** 2).sum()
+        loss = (largest + np.log(totals)).sum(dtype=float) + penalty
         gradient = (odds / totals).reshape(-1) @ scores + 2 * _PENALTY * (weights - start)
         return loss / len(logits), gradient / len(logits)
 

@@ -46,7 +46,7 @@ def build_recommender(
     else:
         unseen = np.bincount(events.targets, minlength=len(counts))
         on_trial = replace(
-            recommender, counts=counts - unseen, adjacent=_count(events.rest, counts)
+            recommender, counts=counts - unseen, adjacent=_adjacent_counts(events.rest, counts)
         )
         newest_items = [history[-1:] for history in events.histories]
         for name, histories in (("for_history", events.histories), ("for_one_item", newest_items)):
@@ -63,7 +63,7 @@ def build_recommender(
             f"Hit rate at {_TOP} on {len(events.targets):,} held-out events: {', '.join(rates)}. "
             f"`recommend` uses: {reports['for_history']['chosen']}"
         )
-    return replace(recommender, adjacent=_count(events.whole, counts)), reports
+    return replace(recommender, adjacent=_adjacent_counts(events.whole, counts)), reports
 
 
 def _choose_blend(
@@ -88,7 +88,7 @@ def _choose_blend(
     return blend, {"chosen": chosen, "weights": blend._asdict(), "k": _TOP, **report}
 
 
-def _count(corpus: PreparedCorpus, counts: Any) -> AdjacentCounts:
+def _adjacent_counts(corpus: PreparedCorpus, counts: Any) -> AdjacentCounts:
     def chunks() -> Iterator[Ids]:
         for index in range(corpus.block_count):  # with one more token, for the pair across the edge
             yield corpus.read_blocks([index]).tokens[0, corpus.halo :][: corpus.block_tokens + 1]

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from mindvec.errors import DivergedError
-from mindvec.model.origin import Origin
+from mindvec.model.origin import LARGE_NORM, Origin
 from mindvec.objectives import LOSSES
+from mindvec.spec.resolve import USUAL_LR
 from mindvec.spec.run_spec import RunSpec
 
 _MOST_CAUSES = 3
-_LONG_VECTOR = 20
 _FEW_WORDS_PER_THREAD = 50
 _LARGE_BATCH = 8192
 
@@ -41,10 +41,10 @@ def _causes(spec: RunSpec, words: int, origin: Origin | None) -> Iterator[tuple[
     """
     if origin:
         known = origin.vectors[origin.known.astype(bool)].astype(float)
-        if (norm := float(np.linalg.norm(known, axis=1).mean())) > _LONG_VECTOR:
+        if (norm := float(np.linalg.norm(known, axis=1).mean())) > LARGE_NORM:
             remedy = "Scale those vectors down to a norm of 1 to 10"
             yield norm / 10, f"pre_trained, whose vectors have a mean norm of {norm:.3g}. {remedy}"
-    usual_lr = 1e-3 if spec.optimizer == "adam" else 0.05
+    usual_lr = USUAL_LR[spec.optimizer]
     if spec.lr > 1.25 * usual_lr:
         yield spec.lr / usual_lr, f"the learning rate, lr {spec.lr:g}. Try {usual_lr:g} or less"
     if spec.teacher and spec.teacher_weight > 1:

@@ -55,11 +55,13 @@ class History:
         for number, tally in enumerate(self.epochs, 1):
             weights, sums = spec.term_weights, tally.terms or (tally.loss, tally.pairs)
             terms = {
-                name: _term(name, weight, *sums[at :: len(weights)])
+                name: _term_report(name, weight, *sums[at :: len(weights)])
                 for at, (name, weight) in enumerate(weights.items())
             }
             if str(number) in self.penalties:
-                terms["l2sp"] = _term("l2sp", spec.l2sp, self.penalties[str(number)], tally.pairs)
+                terms["l2sp"] = _term_report(
+                    "l2sp", spec.l2sp, self.penalties[str(number)], tally.pairs
+                )
             weighted = (term["weight"] * (term["mean"] or 0) for term in terms.values())
             reports.append(
                 {
@@ -74,7 +76,7 @@ class History:
         return reports
 
 
-def _term(name: str, weight: float, total: float, count: float) -> dict[str, Any]:
+def _term_report(name: str, weight: float, total: float, count: float) -> dict[str, Any]:
     term = {"weight": weight, "sum": total, "count": round(count), "mean": None}
     if count:
         term["mean"] = mean = total / count

@@ -38,10 +38,8 @@ def choose_backend(choices: Choices, facts: Facts, backends: Sequence[Supports])
         ):
             choices.default(name, value, why[0], keeps_earlier=earlier.get(name) == value)
         if target != "CPU" and device.id != choices["device_id"] and facts.find_device:
-            choices["device_id"], choices.reasons["device_id"] = (
-                device.id,
-                "it is this rank's device",
-            )
+            choices["device_id"] = device.id
+            choices.reasons["device_id"] = "it is this rank's device"
         elif target == "CPU" and choices["device_id"] and facts.find_device:
             choices.warnings.append("device_id has no effect on the CPU")
         if device.chip == "ascend910":
@@ -54,10 +52,18 @@ def choose_backend(choices: Choices, facts: Facts, backends: Sequence[Supports])
             )
         return backend
 
+    raise _refusal(choices, asked, pairs, [why for _, _, why in passed_over])
+
+
+def _refusal(
+    choices: Choices,
+    asked: dict[str, object],
+    pairs: list[tuple[Supports, str]],
+    reasons: list[str],
+) -> InputError:
+    """Says why no back end suits the engine and device that were asked for, and what would."""
     wishes = " and ".join(f"{name} is {value}" for name, value in asked.items())
-    problems = list(dict.fromkeys(why for _, _, why in passed_over)) or [
-        "that engine does not run on that device"
-    ]
+    problems = list(dict.fromkeys(reasons)) or ["that engine does not run on that device"]
     able = {
         b.engine
         for b, target in pairs
@@ -65,7 +71,7 @@ def choose_backend(choices: Choices, facts: Facts, backends: Sequence[Supports])
     }
     remedies = [f"That needs the {e} engine" for e in able if asked.get("engine", e) not in able]
     remedies += ["Or use --device_target CPU"] * (asked.get("device_target", "CPU") != "CPU")
-    raise InputError(". ".join([f"{wishes}, but {'. Also, '.join(problems)}", *remedies]))
+    return InputError(". ".join([f"{wishes}, but {'. Also, '.join(problems)}", *remedies]))
 
 
 def _differences(pair: tuple[Supports, str], wanted: dict[str, object]) -> list[bool]:

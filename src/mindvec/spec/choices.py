@@ -21,8 +21,8 @@ class Choices(dict[str, Any]):
     def __init__(self, config: Config, decided: Mapping[str, Choice], ranks: int) -> None:
         self.given, saved = config.given, config.record.choices
         super().__init__(config.model_dump() | self.given)
-        is_alike = saved.get("ranks", Choice("1", "")).value == str(ranks)
-        kept = [name for name in _KEPT_FROM_CONFIG_FILE if is_alike and name in saved]
+        has_same_ranks = saved.get("ranks", Choice("1", "")).value == str(ranks)
+        kept = [name for name in _KEPT_FROM_CONFIG_FILE if has_same_ranks and name in saved]
         kept += [name for name in _KEPT_ON_ANY_RANKS if name in saved]
         recorded = {name: Choice(self[name], saved[name].because) for name in kept}
         earlier = recorded | dict(decided)

@@ -16,9 +16,9 @@ from mindvec.spec.supports import Device, Supports
 class CorpusFacts(NamedTuple):
     words: int
     blocks: int
-    windows: int  # that subsampling is expected to leave in an epoch
+    windows: int = 1  # expected in an epoch, after subsampling
     longest_line: int | None = None  # measured only for window_mode line
-    counts: NDArray[np.int64] | None = None  # of the words; with them, `windows` follows `sample`
+    counts: NDArray[np.int64] | None = None  # of the words; `resolve` sets `windows` from them
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,9 @@ from mindvec.spec.small_corpora import choose_by_size
 from mindvec.spec.step_sizes import choose_step_sizes
 from mindvec.spec.supports import Supports
 
+USUAL_LR = {"sgd": 0.05, "adam": 1e-3}
+"""Each optimizer's default learning rate for plain skip-gram."""
+
 # Eight ranks lose 0.017 on SimLex-999 with shared negatives, at boosts from 1.15 to 1.65.
 _MOST_RANKS_SHARING = 4
 
@@ -26,7 +29,7 @@ _MOST_RANKS_SHARING = 4
 # A graph's walks need no subsampling for it, since they visit most nodes only thousands of times.
 _LARGEST_SAMPLE_FOR_INT16 = 1e-3
 
-_FULL_BOOST, _WINDOWS_OF_A_SHORT_RUN = 1.4, 10**7  # at 2, merges would swing ever wider
+_FULL_BOOST, _WINDOWS_OF_A_SHORT_RUN = 1.4, 10**7  # a boost of 2 would make merges oscillate
 
 
 def resolve(config: Config, facts: Facts, backends: Sequence[Supports]) -> RunSpec:
@@ -44,12 +47,11 @@ def resolve(config: Config, facts: Facts, backends: Sequence[Supports]) -> RunSp
         choices.require("recommender", *earlier)
     _choose_rates(choices)
     backend = choose_backend(choices, facts, backends)
-    if any(
-        choices.earlier.get(n, (choices[n],))[0] != choices[n] for n in ("engine", "device_target")
-    ):
+    placement = choices.earlier.keys() & {"engine", "device_target"}
+    if any(choices.earlier[name].value != choices[name] for name in placement):
         for name in ("shared_negatives", "fixed_point"):  # these were chosen for another back end
             choices.earlier.pop(name, None)
-    corpus = facts.corpus or CorpusFacts(1, 1, 1)
+    corpus = facts.corpus or CorpusFacts(words=1, blocks=1)
     if (counts := corpus.counts) is not None:
         if config.events:
             choose_epochs_for_items(choices, int(counts.sum()))
@@ -96,8 +98,8 @@ def _check_companions(config: Config, choices: Choices, facts: Facts) -> None:
         raise InputError(f"{name} needs pre-trained vectors. Name them with --pre_trained")
     if config.run_distribute and "-" in (config.train_data_dir, config.edges, config.events):
         raise InputError("several ranks cannot share standard input. Save the input in a file")
-    is_open = config.pre_trained and not facts.corpus  # its lengths may not be known yet
-    if choices["min_ngram"] > choices["max_ngram"] and not is_open:
+    may_inherit = config.pre_trained and not facts.corpus  # the lengths of its n-grams
+    if choices["min_ngram"] > choices["max_ngram"] and not may_inherit:
         raise InputError(ngram_conflict(choices["min_ngram"], choices["max_ngram"]))
     features = {
         **dict.fromkeys(
@@ -147,7 +149,9 @@ def _follow_earlier_subwords(choices: Choices, lengths: range | None) -> None:
 
 def _follow_inputs(choices: Choices, facts: Facts) -> None:
     if facts.demo_corpus:
-        choices.default("train_data_dir", facts.demo_corpus, "no corpus was named", False)
+        choices.default(
+            "train_data_dir", facts.demo_corpus, "no corpus was named", keeps_earlier=False
+        )
     if size := facts.pre_trained_size:
         if "emb_size" in choices.given and choices["emb_size"] != size:
             raise InputError(
@@ -163,9 +167,9 @@ def _follow_inputs(choices: Choices, facts: Facts) -> None:
 
 
 def _choose_rates(choices: Choices) -> None:
-    is_adam = choices["optimizer"] == "adam"
+    is_adam, usual = choices["optimizer"] == "adam", USUAL_LR[choices["optimizer"]]
     if is_adam:
-        choices.default("lr", 1e-3, "the default for Adam")
+        choices.default("lr", usual, "the default for Adam")
     elif own := LOSSES[choices["loss"]].lr:
         choices.default("lr", own, f"the default for loss {choices['loss']}")
     elif choices["edges"]:
@@ -179,11 +183,10 @@ def _choose_rates(choices: Choices) -> None:
     elif choices["model"] == "cbow":  # a window moves one target, where skip-gram moves several
         choices.default("lr", 0.06, "the default for CBOW")
     else:
-        choices.default("lr", 0.05, "the default for skip-gram")
+        choices.default("lr", usual, "the default for skip-gram")
     lr, fall = choices["lr"], 10 if is_adam else 500
     is_same_lr = "lr" in choices.earlier and choices.earlier["lr"].value == lr
     choices.default("end_lr", lr / fall, f"the default is lr / {fall}", keeps_earlier=is_same_lr)
-    usual = 1e-3 if is_adam else 0.05
     if not usual / 1000 <= lr <= usual * 50:
         choices.warnings.append(
             f"lr {lr:g} is far from the usual {usual:g}, so expect poor vectors"

@@ -72,9 +72,9 @@ def choose_by_size(choices: Choices, counts: NDArray[np.int64]) -> None:
 
 def _raised_sample(counts: NDArray[np.int64], lowest: float, highest: float) -> float:
     """Returns the lowest multiple of 1e-5 that keeps enough tokens, or else the highest."""
-    *lower, last = (step / 1e5 for step in range(round(lowest * 1e5), round(highest * 1e5) + 1))
-    at = bisect_left(lower, _ENOUGH_KEPT, key=lambda sample: _kept_share(counts, sample))
-    return [*lower, last][at]
+    samples = [step / 1e5 for step in range(round(lowest * 1e5), round(highest * 1e5) + 1)]
+    at = bisect_left(samples[:-1], _ENOUGH_KEPT, key=lambda sample: _kept_share(counts, sample))
+    return samples[at]
 
 
 def _kept_share(counts: NDArray[np.int64], sample: float) -> float:

@@ -83,10 +83,8 @@ def _choose_batch_of_samples(choices: Choices, words: int, samples: float, ranks
     while size > _SMALLEST_BATCH and (
         size > samples // _FEWEST_STEPS_PER_EPOCH or floats(size) > _USUAL_FLOATS
     ):
-        size, because = (
-            size // 2,
-            "a larger batch would leave too few steps per epoch, or take too much memory",
-        )
+        size //= 2
+        because = "a larger batch would leave too few steps per epoch, or take too much memory"
     if choices["optimizer"] == "adam":
         size, because = _ADAM_BATCH, "the default for Adam"
     choices.default("batch_size", size, because)

@@ -19,11 +19,8 @@ class Clock:
         steps_per_sync: int,
     ) -> None:
         self.history = history
-        self._plan, self._steps_per_round, self._ranks = (
-            backend.plan,
-            backend.steps_per_round,
-            ranks,
-        )
+        self._plan, self._ranks = backend.plan, ranks
+        self._steps_per_round = backend.steps_per_round
         self._steps_per_epoch = backend.plan.rounds_per_epoch * backend.steps_per_round
         self._steps_per_sync = steps_per_sync
         self.total_steps = backend.plan.epochs * self._steps_per_epoch

@@ -18,7 +18,6 @@ from mindvec.data.prepared import PreparedCorpus
 from mindvec.data.sampling import longest_line
 from mindvec.distributed.environment import number_from, rank_and_size, ranks_on_this_machine
 from mindvec.distributed.ranks import Ranks
-from mindvec.kernels.sampling import keep_probabilities
 from mindvec.spec.facts import CorpusFacts, Facts
 from mindvec.spec.resolve import resolve
 from mindvec.spec.run_spec import RunSpec
@@ -51,11 +50,9 @@ def with_devices(facts: Facts, config: Config) -> Facts:
 
 def with_corpus(facts: Facts, settings: Settings, corpus: PreparedCorpus) -> Facts:
     counts = corpus.vocabulary.counts
-    windows = int(keep_probabilities(counts, settings.sample) @ counts)
     longest = longest_line(corpus) if settings.window_mode == "line" else None
-    return replace(
-        facts, corpus=CorpusFacts(len(counts), corpus.block_count, windows, longest, counts)
-    )
+    found = CorpusFacts(len(counts), corpus.block_count, longest_line=longest, counts=counts)
+    return replace(facts, corpus=found)
 
 
 def resolve_on_ranks(

@@ -19,7 +19,7 @@ from mindvec.config import Config
 from mindvec.data.prepared import IdStream, prepare_ids
 from mindvec.distributed.ranks import Ranks
 from mindvec.interruption import StopRequest, handling_signals
-from mindvec.kernels.layout import Floats, release_table
+from mindvec.kernels.layout import Floats
 from mindvec.model.table_layout import row_chunks
 from mindvec.progress import notice
 from mindvec.runs.history import History
@@ -55,9 +55,8 @@ def train_in_place(
                 copying.write_tables()
                 run_loop(backend, state.schedule, callbacks, is_sinking(spec), 0)
             finally:
-                if isinstance(backend.tables, FloatTables):  # MindSpore would keep each call's
-                    for table in backend.tables.arrays.values():
-                        release_table(table)
+                if isinstance(backend.tables, FloatTables):  # which `close` does not release
+                    backend.tables.release()
     return state.clock.history
 
 

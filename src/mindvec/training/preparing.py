@@ -78,7 +78,8 @@ def prepare_graph(spec: RunSpec, graph: Graph) -> PreparedCorpus:
         np.arange(len(graph), dtype=np.int32).repeat(graph.degrees) == graph.neighbours
     )
     edges = len(graph.neighbours) if graph.is_directed else (len(graph.neighbours) + loops) // 2
-    kind = "weighted, " * (graph.weights is not None) + "un" * (not graph.is_directed) + "directed"
+    kind = "directed" if graph.is_directed else "undirected"
+    kind = kind if graph.weights is None else f"weighted, {kind}"
     notice(f"Read {len(graph):,} nodes and {edges:,} edges ({kind})")
     if alone := np.count_nonzero(~np.isin(np.flatnonzero(graph.degrees == 0), graph.neighbours)):
         notice(f"Warning: {alone:,} node(s) have no edge, so their vectors stay untrained")

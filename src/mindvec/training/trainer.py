@@ -55,13 +55,13 @@ def _take_steps(
         with handling_signals(stop), closing(saver):
             sink, skip = is_sinking(state.spec), state.clock.first_step
             run_loop(state.backend, state.schedule, callbacks, sink, skip)
-            vectors = pool.submit(_sound_vectors, saving.final if saver.is_writing else None)
+            vectors = pool.submit(_finite_vectors, saving.final if saver.is_writing else None)
         if stop.is_made:  # after the last step, whose checkpoint is safe
             raise KeyboardInterrupt
         state.clock.count_time()
     return saving.final, vectors.result()
 
 
-def _sound_vectors(checkpoint: Checkpoint | None) -> WordVectors | None:
+def _finite_vectors(checkpoint: Checkpoint | None) -> WordVectors | None:
     """The saver reports tables that are not finite, and numpy's warnings would bury its message."""
     return checkpoint.vectors() if checkpoint and is_finite(checkpoint) else None

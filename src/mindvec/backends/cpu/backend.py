@@ -13,7 +13,7 @@ from mindvec.backends.fused import FusedBackend, FusedSkipGram
 from mindvec.data.sampling import is_cpu_input_center, sampling_for
 from mindvec.distributed.ranks import Ranks
 from mindvec.kernels import structures
-from mindvec.kernels.layout import Method, padded_columns, release_table
+from mindvec.kernels.layout import Method, padded_columns
 from mindvec.kernels.sampling import noise_parts_for
 from mindvec.spec.run_spec import RunSpec
 
@@ -47,8 +47,7 @@ class Backend(FusedBackend):
     def close(self) -> None:
         """MindSpore keeps its operands. Float tables stay, since the results are views of them."""
         if isinstance(self.tables, Int16Tables):
-            for table in self.tables.arrays.values():
-                release_table(table)
+            self.tables.release()
 
     def _new_step(self, spec: RunSpec, blueprint: Blueprint) -> FusedSkipGram:
         vocabulary, subwords = self._corpus.vocabulary, blueprint.subwords

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mindvec.backends.tables import Tables
-from mindvec.kernels.layout import Floats, padded_columns, zero_table
+from mindvec.kernels.layout import Floats, padded_columns, release_table, zero_table
 from mindvec.model.table_layout import RandomChunk, TableLayout, random_chunks, row_chunks
 from mindvec.parallel import parallel_for
 
@@ -27,6 +27,13 @@ def fixed_point_scale(averages_rows: bool) -> int:
 
 
 class _HostTables(Tables):
+    arrays: dict[str, Floats]
+
+    def release(self) -> None:
+        """Gives the tables' memory back to the system, although MindSpore still refers to it."""
+        for table in self.arrays.values():
+            release_table(table)
+
     def randomize(self, seed: int) -> None:
         def fill(chunk: RandomChunk) -> None:
             self.write(chunk.table.name, chunk.rows, chunk.values(self.dimensions, seed))

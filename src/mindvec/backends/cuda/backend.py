@@ -65,7 +65,7 @@ def _open_gpu(
         subwords=0 if blueprint.hashes is None else len(blueprint.hashes),
         is_cbow=spec.model == "cbow",
     )
-    _fit(shape, sampling, facts, sum(array.nbytes for array in anchors or subwords or ()))
+    _fit_in_memory(shape, sampling, facts, sum(array.nbytes for array in anchors or subwords or ()))
     sides = 2 if sampling.side == Side.BOTH else 1
     contexts = sides * (sampling.shortest_reach + sampling.window) // 2  # in a window, on average
     caps = rate_caps_for(
@@ -108,7 +108,9 @@ def _require_right_results(device: int, shape: cuda.Shape) -> None:
         )
 
 
-def _fit(shape: cuda.Shape, sampling: Sampling, facts: cuda.GpuFacts, other_bytes: int) -> None:
+def _fit_in_memory(
+    shape: cuda.Shape, sampling: Sampling, facts: cuda.GpuFacts, other_bytes: int
+) -> None:
     """Leaves the text on the host if the GPU has no room for it."""
     for resident_blocks in (shape.resident_blocks, 0):
         shape.resident_blocks = resident_blocks

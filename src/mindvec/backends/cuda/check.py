@@ -94,5 +94,7 @@ def check_gpu(
 
     error, tally, right = compare(1, 0.02)
     yield Finding("one stream's step", error)
-    yield Finding("its loss and counts", relative_error(np.divide(tally.sums, right.sums), 1))
+    yield Finding(
+        "one stream's loss and counts", relative_error(np.divide(tally.sums, right.sums), 1)
+    )
     yield Finding("several streams' step", compare(_STREAMS, _SMALL_RATE)[0], _RACING_TOLERANCE)

@@ -86,8 +86,7 @@ def loads_per_stream(
     contexts = min(window + 1, MAX_CONTEXTS)
     inputs = WINDOWS_HELD * contexts * kept
     if subwords:
-        of_words = np.repeat(inputs, np.diff(subwords.starts))
-        inputs = np.append(inputs, np.bincount(subwords.rows, of_words))
+        inputs = np.append(inputs, subwords.summed_by_subword(inputs))
     outputs = (kept + noise_probabilities(counts, ns_exponent)) / 2
     return inputs, outputs * (1 if is_cbow else contexts)
 

@@ -78,10 +78,8 @@ class _Descent(nn.Cell):
         self.all_words = ms.Tensor(np.arange(len(blueprint.corpus.vocabulary), dtype=np.int32))
         self.gradients = ms.grad(self.objective, (0, 1, 2, 3), has_aux=True)
 
-        self.input_mover, self.output_mover = (
-            input_mover,
-            RowMover(output_table, spec.device_target),
-        )
+        self.input_mover = input_mover
+        self.output_mover = RowMover(output_table, spec.device_target)
         if tree := blueprint.tree(spec):
             nodes, signs = tree.paths()
             self.nodes = ms.Parameter(nodes, "path_nodes", requires_grad=False)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from mindvec.backends.reference.means import rows_of
-from mindvec.backends.reference.skipgram import MOST_REPEATS, Reals, negative_sampling, regularise
+from mindvec.backends.reference.skipgram import Reals, negative_sampling, regularise, repeats_words
 from mindvec.kernels.layout import NO_WORD, Anchors, Ids, Samples, Tally, WordSubwords
 
 MAX_RATE_TIMES_SQUARES = 8
@@ -42,8 +42,7 @@ def update(
         contexts, (nodes, signs) = slots[slots != NO_WORD], path_of(center, links)
         inputs = [rows_of(word, subwords) for word in contexts]
         inputs = [[row for rows in inputs for row in rows]] if is_cbow else inputs
-        repeats = sum(word in contexts[max(at - 2, 0) : at] for at, word in enumerate(contexts))
-        is_split = subwords or repeats > MOST_REPEATS
+        is_split = subwords or repeats_words(contexts)
         for together in [[rows] for rows in inputs] if is_split else [inputs]:
             means = np.array([input_table[rows].mean(axis=0) for rows in together])
             losses, coefficients = negative_sampling(means @ output_table[nodes].T, signs)

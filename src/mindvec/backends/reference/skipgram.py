@@ -93,6 +93,12 @@ def regularise(table: Reals, anchors: Anchors | None, row: int, rate: float, pai
         table[row] = anchors.start[row] + kept * (table[row] - anchors.start[row])
 
 
+def repeats_words(contexts: Ids) -> bool:
+    """Whether a window's contexts repeat each other so often that each is scored on its own."""
+    repeats = sum(word in contexts[max(at - 2, 0) : at] for at, word in enumerate(contexts))
+    return repeats > MOST_REPEATS
+
+
 def update(
     input_table: Reals,
     output_table: Reals,
@@ -111,8 +117,7 @@ def update(
         contexts = slots[slots != NO_WORD]
         outputs = np.array([center, *negatives[negatives != center]])
         tally += Tally(pairs=len(contexts))
-        repeats = sum(word in contexts[max(at - 2, 0) : at] for at, word in enumerate(contexts))
-        for together in contexts[:, None] if repeats > MOST_REPEATS else [contexts]:
+        for together in contexts[:, None] if repeats_words(contexts) else [contexts]:
             for first in range(0, len(outputs), GROUP_ROWS):
                 group = outputs[first : first + GROUP_ROWS]
                 rows = output_table[group]
