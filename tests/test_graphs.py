@@ -1,5 +1,7 @@
 """From an edge list to node vectors, with the real defaults."""
 
+import weakref
+
 import numpy as np
 import pytest
 from planted import purity
@@ -8,6 +10,7 @@ from resolving import resolved
 import mindvec
 from mindvec import Config
 from mindvec.spec.facts import Facts
+from mindvec.training import preparing, trainer
 
 GROUPS, SIZE = 4, 15
 
@@ -82,6 +85,22 @@ def test_a_star_and_a_single_edge_train():
         :19
     ] == [1] * 19
     assert np.isfinite(mindvec.train(edges=[("a", "b")]).matrix).all()
+
+
+def test_the_graph_is_freed_before_training(monkeypatch):
+    graphs, read, train = [], preparing.read_graph, trainer.train_tables
+
+    def reading(*arguments):
+        graphs.append(weakref.ref(graph := read(*arguments)))
+        return graph
+
+    def training(*arguments):
+        assert [graph() for graph in graphs] == [None]
+        return train(*arguments)
+
+    monkeypatch.setattr(preparing, "read_graph", reading)
+    monkeypatch.setattr(trainer, "train_tables", training)
+    assert len(mindvec.train(edges=[("a", "b")])) == 2
 
 
 def test_the_choices_suit_a_graph_and_yield_to_the_user():

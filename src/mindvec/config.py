@@ -60,7 +60,7 @@ _SETTINGS_BEHIND_CHOICES = {
 
 
 def digest_of(given: Mapping[str, Any]) -> str:
-    """Identifies those of the given settings that a run's choices depend on."""
+    """Returns a hash of those given settings that a run's automatic choices depend on."""
     shaping = sorted(item for item in given.items() if item[0] in _SETTINGS_BEHIND_CHOICES)
     return hashlib.sha256(ascii(shaping).encode()).hexdigest()[:8]
 
@@ -398,7 +398,7 @@ class Settings(pydantic.BaseModel):
 
     @property
     def untrained_loss(self) -> float | None:
-        """The loss of a pair at the start. Other objectives and earlier vectors start anywhere."""
+        """The loss per pair of untrained tables. It is known only for plain negative sampling."""
         if self.loss != "negative_sampling" or self.teacher or self.pre_trained:
             return None
         return (1 + self.neg_sample_num) * math.log(2)
@@ -430,7 +430,7 @@ class Config(Settings):
 
     @property
     def record(self) -> Record:
-        """What config.yaml says of its run. Choices for other settings are left out."""
+        """The run id and the choices from config.yaml. Choices for other settings are left out."""
         return self._record
 
     @property
@@ -477,9 +477,10 @@ class Config(Settings):
 
     @classmethod
     def _with_record(cls, settings: dict[str, Any], record: Record) -> Config:
+        """Returns a Config with the record's choices, if they were made for these settings."""
         config = cls(**settings)
         if record.for_settings != digest_of(given := config.given):
-            # A run from before these were chosen by size keeps them through any change.
+            # A run from before CHOSEN_BY_SIZE depended on the corpus keeps those values.
             plain = {n: c for n, c in record.choices.items() if c.because == PLAIN_DEFAULT}
             kept = {name: plain[name] for name in CHOSEN_BY_SIZE if name in plain}
             config._record = Record(record.run_id, None, kept)

@@ -79,7 +79,10 @@ def recipe_or_file(name: str | os.PathLike[str]) -> Path:
 
 
 def read_config_file(path: Path) -> tuple[dict[str, Any], Record]:
-    """Values stay text, as flags are, so `1e-4` is a number and the folder `007` keeps its name."""
+    """Returns a YAML file's settings, and the record of what its run chose.
+
+    Values stay text, as flags are, so `1e-4` is a number and the folder `007` keeps its name.
+    """
     entries = _entries(_document(path), path)
     chosen = _entries(entries.pop("chosen", None), path)
     settings = _scalars(entries, path)

@@ -34,7 +34,7 @@ class StopRequest:
 def handling_signals(
     handler: Callable[[int, FrameType | None], object], *others: signal.Signals
 ) -> Iterator[None]:
-    """Gives both signals, and any others, to `handler`. Then restores their own handlers.
+    """Gives SIGINT, SIGTERM and any `others` to `handler`, and restores their handlers after.
 
     At every step MindSpore installs a native handler that answers Ctrl-C with a SIGTERM to its own
     process, and it never removes it. Left alone, that would kill a notebook long after training.

@@ -15,7 +15,7 @@ _MOST_THREADS = 8  # beyond these, memory or the thread that takes the results s
 
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Yields the results in order. The calling thread reads `items`, only a few ahead."""
+    """Yields each item's result, in order. The calling thread reads `items`, only a few ahead."""
     threads = min(len(os.sched_getaffinity(0)), _MOST_THREADS)
     with ThreadPoolExecutor(threads) as pool:
         running: deque[Future[Result]] = deque()

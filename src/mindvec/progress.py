@@ -85,7 +85,10 @@ class Progress:
         self.show(self._done + amount)
 
     def show(self, done: int, details: str = "", print_line: bool | None = None) -> None:
-        """Without a terminal, `print_line` forces or skips a line. None prints every 5 seconds."""
+        """Shows the amount of work that is done so far.
+
+        Without a terminal, `print_line` forces or skips a line. None prints every 5 seconds.
+        """
         self._done, now = done, time.monotonic()
         if print_line is None:
             print_line = now - self._printed >= _SECONDS_BETWEEN_LINES

@@ -22,6 +22,7 @@ _PATTERNS = {"vectors": "vectors.txt", "checkpoints": f"skipgram-{'[0-9]' * 10}.
 
 
 def marker(folder: Path, kind: Kind) -> Path:
+    """Returns the file that holds the id of the run which wrote to the folder last."""
     return folder / f".{kind}.run_id"
 
 
@@ -31,17 +32,23 @@ def owner(folder: Path, kind: Kind) -> str | None:
 
 
 def files_in(folder: Path, kind: Kind) -> list[Path]:
-    """Checkpoints come oldest first."""
+    """Lists a folder's files of one kind. Checkpoints come oldest first."""
     return sorted(folder.glob(_PATTERNS[kind]))
 
 
 def places_of(own: Path, moved: str | None) -> list[Path]:
-    """A saved relative path is left out, since nothing says what it was relative to."""
+    """Lists where a run's files may be: its own folder, and any that its settings name.
+
+    A saved relative path is left out, since nothing says what it was relative to.
+    """
     return [own, Path(moved)] if moved and Path(moved).is_absolute() else [own]
 
 
 def files_of_run(run_id: str | None, kind: Kind, places: Sequence[Path]) -> list[Path]:
-    """Looks in the places, and where later runs set files aside. Unmarked files are the run's."""
+    """Finds a run's files in `places`, or in the subfolders to which later runs moved them.
+
+    Files without a marker count as the run's.
+    """
     set_aside = [
         f for p in places for f in sorted(p.glob("earlier-*"), key=_newest_first) if f.is_dir()
     ]

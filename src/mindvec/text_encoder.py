@@ -110,5 +110,5 @@ def _opened(vectors: object) -> WordVectors:
 
 @functools.lru_cache(maxsize=1)
 def _load_once(path: Path, version: tuple[int, ...]) -> WordVectors:
-    """A search fits many clones on one path. The file is read again only if it has changed."""
+    """Loads vectors again only if their file has changed, since a grid search fits many clones."""
     return load(path)

@@ -51,7 +51,10 @@ class Blueprint:
         }
 
     def anchors(self, spec: Settings, columns: int = 0) -> Anchors | None:
-        """Every row is regularised equally in an epoch, so each of its pairs takes a share."""
+        """Returns the starting rows and strengths for L2-SP or freezing, if the run has either.
+
+        Every row is regularised equally in an epoch, so each of its pairs takes a share.
+        """
         if not self.origin or not (spec.l2sp or spec.freeze):
             return None
         words = len(self.corpus.vocabulary)
@@ -62,12 +65,12 @@ class Blueprint:
             return Anchors(start, np.where(self.origin.known[:words], strengths, 0).astype("f4"))
 
     def tree(self, spec: Settings) -> HuffmanTree | None:
-        """Earlier words that the text lacks are never predicted, so they get no leaf."""
+        """Returns the Huffman tree, if the loss has one. Only the text's words get a leaf."""
         has_tree = LOSSES[spec.loss].has_tree
         return HuffmanTree.from_counts(self.corpus.vocabulary.counts) if has_tree else None
 
     def row_counts(self, spec: Settings) -> dict[str, np.typing.NDArray[np.int64]]:
-        """Counts how often the text uses each trained row, which falls along each table."""
+        """Counts how often the text uses each trained row. The counts fall along each table."""
         words = self.corpus.vocabulary.counts
         counts = {"input_table": words, "output_table": words}
         if spec.model == "joint":

@@ -12,7 +12,7 @@ from mindvec.spec.run_spec import RunSpec
 
 
 def start_device(spec: RunSpec) -> None:
-    """Must be called before the first tensor is made."""
+    """Sets MindSpore's device and mode. It must be called before the first tensor is made."""
     target = spec.graph_device
     try:
         if not (target == ms.get_context("device_target") == "CPU"):  # it may be in use already

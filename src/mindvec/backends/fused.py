@@ -20,7 +20,7 @@ from mindvec.spec.run_spec import RunSpec
 
 
 class FusedSkipGram(TallyingStep):
-    """The operator takes `arrays`, which it may change in place, and then the batch."""
+    """A step that is one custom operator. That takes `arrays`, to change in place, and a batch."""
 
     def __init__(self, kind: Kind, arrays: Sequence[np.typing.NDArray[np.generic]]) -> None:
         super().__init__(3, np.float64)

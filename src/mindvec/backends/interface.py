@@ -20,7 +20,7 @@ Batch = tuple[NDArray[Any], ...]
 
 
 class BaseBackend(ABC):
-    """Opening a back end gives its tables their starting values."""
+    """A model's tables and its training step. Opening a back end initialises the tables."""
 
     kernel: str  # describes what computes the steps, for metrics.json
     tables: Tables
@@ -43,4 +43,4 @@ class BaseBackend(ABC):
         return self.step.take_tally()
 
     def close(self) -> None:  # noqa: B027
-        """Frees what Python does not."""
+        """Frees the memory that Python's garbage collector would not."""

@@ -15,7 +15,7 @@ from mindvec.kernels.layout import Floats
 from mindvec.model.table_layout import TableLayout, random_rows
 
 Merger = Callable[[Mapping[str, int]], None]
-"""Merges the ranks' changes to each named table's first rows, of which it is told the number."""
+"""Merges the ranks' changes to each named table's first rows, given their number."""
 
 
 class Tables(ABC):
@@ -48,7 +48,7 @@ class Tables(ABC):
             self.write(name, rows, values)
 
     def snapshot(self, copies: dict[str, Floats] | None = None) -> dict[str, Floats]:
-        """Returns all tables. Only with `copies`, whose arrays it reuses, are they never views."""
+        """Returns all tables, which may be views. With `copies`, it copies into those arrays."""
         if copies is None:
             return {name: self.read(name, slice(0, rows)) for name, rows, _ in self.layouts}
         for name, rows, _ in self.layouts:
@@ -58,7 +58,7 @@ class Tables(ABC):
         return dict(copies)
 
     def merger(self, ranks: Ranks, boost: float) -> Merger:
-        """Must be called while all ranks have the same tables. This merger works on the host."""
+        """Returns a Merger that works on the host. Call it while all ranks' tables are equal."""
         self.start_merging()
         packed = values_per_float(ranks.size)
         combine = partial(merged_change, ranks=ranks, boost=boost, rounded=packed > 1)

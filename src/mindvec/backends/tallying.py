@@ -10,7 +10,7 @@ from mindvec.kernels.layout import Tally
 
 
 class TallyingStep(nn.Cell):
-    """The sums are the first `count` of a Tally's."""
+    """A training step that accumulates the first `count` sums of a Tally."""
 
     def __init__(self, count: int, dtype: type) -> None:
         super().__init__(auto_prefix=False)

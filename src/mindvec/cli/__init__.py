@@ -18,7 +18,7 @@ from mindvec.progress import shown
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Returns the exit status: 2 for a bad setting or input, 1 for a failure during the run."""
+    """Runs a command. Its exit status is 2 for a bad setting or input, and 1 for other failures."""
     atexit.register(gc.freeze)  # or Python would search all of MindSpore's objects for garbage
     status = _run(argv)
     if status and os.environ.get("MS_ROLE") == "MS_WORKER":

@@ -240,7 +240,7 @@ def _add_event_log(parser: Parser, meaning: str) -> None:
 
 
 def _add_encoding_errors(parser: Parser) -> None:
-    """Without the flag the value is None, so that a run's event log is read as the run read it."""
+    """Adds --encoding_errors. It defaults to None, so that a run's own setting can apply."""
     meaning = "whether bytes that cannot be decoded are an error or are replaced (default: strict)"
     parser.flag("encoding_errors", meaning, choices=("strict", "replace"))
 

@@ -43,7 +43,10 @@ def check(arguments: Namespace) -> None:
 
 
 def _checks(config: Config, spec: RunSpec, only_loss: bool) -> Iterator[Check]:
-    """A process has one MindSpore device, so on a GPU only the chosen back end can be checked."""
+    """Yields each check with its name.
+
+    A process has one MindSpore device, so on a GPU only the chosen back end can be checked.
+    """
     from mindvec.backends.cuda.check import check_models
     from mindvec.backends.graph.check import check_loss, check_steps
 

@@ -26,7 +26,7 @@ Entries = Iterator[tuple[str, object]]
 
 
 def describe_machine(target: str) -> Entries:
-    """Leaves out the devices of other kinds than `target`, unless that is `auto`."""
+    """Yields names and values. Unless `target` is `auto`, other kinds of devices are left out."""
     for package in ("mindvec", "MindSpore", "numpy"):
         yield package, _version_of(package) or "not installed"
     yield "Python", platform.python_version()

@@ -13,12 +13,15 @@ _USERS_LEVEL = os.environ.get(_VARIABLE)
 
 
 def silence() -> None:
-    """On the CPU, the log would only repeat or bury our messages."""
+    """Hides MindSpore's log, which on the CPU would only repeat or bury mindvec's messages."""
     os.environ[_VARIABLE] = _USERS_LEVEL or _CRITICAL
 
 
 def show_warnings_of_device(config: Config) -> None:
-    """MindSpore reports a wrong CANN version, or a missing package, only in its log."""
+    """Shows MindSpore's warnings if it is to run on Ascend or a GPU.
+
+    MindSpore reports a wrong CANN version, or a missing package, only in its log.
+    """
     target = config.device_target
     if target == "Ascend" or (target == "GPU" and config.engine == "graph"):
         os.environ[_VARIABLE] = _USERS_LEVEL or _WARNINGS

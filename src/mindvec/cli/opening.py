@@ -56,7 +56,10 @@ def source_and_words(arguments: Namespace, has_question: bool) -> tuple[Path | N
 
 
 def _names_vectors(word: str, is_followed_by_question: bool) -> bool:
-    """Tells a path from a word for the default run. A corpus or a folder may be named `data`."""
+    """Whether an argument is a path of vectors, and not a word to look up in the default run.
+
+    A word such as `data` may also be the name of a corpus or a folder.
+    """
     path = user_path(word)
     if not word or not os.path.exists(path):  # noqa: PTH110
         return False

@@ -23,7 +23,7 @@ class Parser(argparse.ArgumentParser):
         self.add_argument("-h", "--help", action="help", help=argparse.SUPPRESS)
         self.flags: list[str] = []
         self.check_flags: Callable[[list[tuple[str, str]]], None] | None = None
-        """Is shown each flag and its value as they were typed, and may refuse them."""
+        """A function that gets each flag and its value as typed, and may refuse them."""
         self._group: Any = self
         self._values_of_switches: dict[str, Collection[str]] = {}
         self._list_name: str | None = None
@@ -33,7 +33,7 @@ class Parser(argparse.ArgumentParser):
         self._group = self.add_argument_group(title)
 
     def positional(self, name: str, metavar: str, meaning: str, **options: Any) -> None:
-        """With nargs="*", the values may come before, between and after the flags."""
+        """Adds a positional argument. With nargs="*", its values may stand among the flags."""
         self._list_name = name if options.get("nargs") == "*" else self._list_name
         self._group.add_argument(name, metavar=metavar, help=meaning, **options)
 
@@ -52,7 +52,7 @@ class Parser(argparse.ArgumentParser):
     def switch(
         self, name: str, meaning: str, values: Collection[str] = ("true", "false"), **options: Any
     ) -> None:
-        """A flag that is true when it stands alone. It takes the next word only from `values`."""
+        """Adds a flag that is true when it stands alone. It may be followed by one of `values`."""
         self._values_of_switches[f"--{name}"] = values
         options = {"type": _boolean, "default": False} | options
         self.flag(name, meaning, nargs="?", const=True, metavar="BOOL", **options)

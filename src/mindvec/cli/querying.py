@@ -53,7 +53,7 @@ def _lines() -> Iterator[str]:
 
 
 def _questions(parts: list[str], vectors: WordVectors) -> list[Question]:
-    """Parses a question per word, or one for a sum. An argument in the vocabulary is a word."""
+    """Parses a question per word, or one for a sum. An argument in the vocabulary is not split."""
     parts = [id_key(p) if p not in vectors and id_key(p) in vectors else p for p in parts]
     if all(part in vectors for part in parts):
         return [Question(word, [word], []) for word in parts]

@@ -168,7 +168,7 @@ def _cross_entropy(checkpoint: Checkpoint, text: HeldOut) -> list[list[Result]]:
 
 
 def _links(arguments: Namespace, compared: list[WordVectors], runs: list[Config]) -> list[Result]:
-    """The training graph is that of --edges, or else that of the first run which names one."""
+    """Scores link prediction. The training graph is that of --edges, or else of the first run."""
     from mindvec.evaluation.links import link_results
     from mindvec.graphs.reading import read_graph
 

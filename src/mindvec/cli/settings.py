@@ -51,7 +51,7 @@ def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def config_from(arguments: argparse.Namespace) -> Config:
-    """Flags override the file."""
+    """Returns the settings of the --config file, overridden by the flags."""
     flags = given_settings(arguments)
     return Config.from_yaml(arguments.config, **flags) if arguments.config else Config(**flags)
 
@@ -80,7 +80,7 @@ def add_settings(parser: Parser, names: Iterable[str]) -> None:
 
 
 def _add_setting(parser: Parser, name: str) -> None:
-    """The values stay text, for Config to check."""
+    """Adds a setting's flag and its aliases. The values stay text, for Config to check."""
     field = Config.model_fields[name]
     aliases = [alias for alias, own in ALIASES.items() if own == name]
     meaning = str(field.description)

@@ -60,9 +60,9 @@ def blank_panels(shape: tuple[int, ...], window: int, negatives: int) -> Panels:
 def _allocated(
     shape: tuple[int, ...], rows: Sequence[tuple[tuple[int, ...], str]]
 ) -> list[NDArray[Any]]:
-    """The arrays share one allocation, which the C library reuses for the next round.
+    """Returns arrays that share one allocation, which the C library reuses for the next round.
 
-    It would give several smaller ones back to the system, and every page would fault again.
+    It would give several smaller allocations back to the system, and every page would fault again.
     """
     ends = np.cumsum([math.prod(shape + row) * np.dtype(kind).itemsize for row, kind in rows])
     parts = np.split(np.empty(ends[-1], np.uint8), ends[:-1])

@@ -81,7 +81,7 @@ class DataController:
         return len(self._corpus.vocabulary)
 
     def get_mindrecord_dataset(self, col_list: Sequence[str] = COLUMNS) -> GeneratorDataset:
-        """This rank's share of `data_epoch` passes of pairs, shuffled and batched.
+        """Returns this rank's share of `data_epoch` passes of pairs, shuffled and batched.
 
         `c_words` and `p_words` are [batch_size], and `n_words` is [batch_size, neg_sample_num]. The
         last batch is padded with -1 in `c_words`, which SkipGram leaves out of the loss.

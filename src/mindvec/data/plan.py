@@ -27,7 +27,7 @@ class Place:
     steps_done: int
 
     def steps_done_with(self, steps_per_round: int, ranks: int) -> int:
-        """The same place in a run on other ranks, which starts an unfinished round afresh."""
+        """Converts `steps_done` to a plan with other ranks. An unfinished round starts again."""
         if (steps_per_round, ranks) == (self.steps_per_round, self.ranks):
             return self.steps_done
         return self.steps_done // self.steps_per_round * steps_per_round

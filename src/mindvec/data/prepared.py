@@ -128,9 +128,9 @@ def prepare(
     limits: WordLimits | None = None,
     check_size: Callable[[int], object] = lambda words: None,
 ) -> PreparedCorpus:
-    """Prepares the text in a folder of `records`, unless it is there already.
+    """Prepares the text in a subfolder of `records`, unless it is there already.
 
-    `check_size` is told the number of words as soon as that is known.
+    `check_size` is called with the number of words as soon as that is known.
     """
 
     def folder_for(fingerprint: str) -> Path:
@@ -218,7 +218,7 @@ def exclusive_writer(records: Path) -> Iterator[None]:
 
 @contextmanager
 def _spool_in(records: Path) -> Iterator[IO[bytes]]:
-    """Gives a temporary file. Only a full disk is reworded, not a user's generator's errors."""
+    """Opens a temporary file. A full disk becomes a WriteError, and other errors pass through."""
     try:
         with tempfile.TemporaryFile(dir=records) as spool:
             yield spool

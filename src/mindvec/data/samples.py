@@ -35,13 +35,13 @@ _SHAPING_SETTINGS = "window_size", "neg_sample_num", "sample", "ns_exponent", "s
 
 class SampleSource(Protocol):
     def counts(self, epochs: int) -> NDArray[np.int64]:
-        """[epochs, blocks]: how many samples each block gives."""
+        """Returns how many samples each block gives, as [epochs, blocks]."""
 
     def read(self, block: int, epoch: int) -> Samples:
         """A block's samples, in the order of the text."""
 
     def none(self) -> Samples:
-        """No samples, in the same shapes."""
+        """Returns empty arrays with the samples' shapes."""
 
     def deal(self, blocks: Sequence[int], epoch: int, out: Samples | Panels) -> None:
         """Deals the blocks' rows to the batches of `out` in turn, and pads the batches.
@@ -86,7 +86,7 @@ class FreshSamples:
 
 
 class StoredSamples:
-    """Some passes of samples, with a row for each block of each. Further epochs go round again."""
+    """Stored epochs of samples, with a row for each block of each. Later epochs reuse them."""
 
     def __init__(self, folder: Path, threads: int = 1) -> None:
         self.folder, self._threads = folder, threads
@@ -132,7 +132,7 @@ def store_samples(config: Settings, corpus: PreparedCorpus) -> StoredSamples:
 
 
 def _sampling(config: Settings, corpus: PreparedCorpus) -> Sampling:
-    """The model zoo's recipe takes plain pairs, each with negatives of its own."""
+    """Returns the sampling of the graph engine. Adam takes single pairs, as in the model zoo."""
     slots = 1 if config.optimizer == "adam" else MAX_CONTEXTS
     return sampling_for(
         config, corpus.sampled_vocabulary, slots, center_is_input=is_graph_input_center(config)

@@ -24,9 +24,10 @@ def sampling_for(
     *,
     center_is_input: bool = False,
 ) -> Sampling:
-    """A causal input comes before its target, so the side depends on the step that will train.
+    """Returns the tables and settings with which the kernels draw a run's windows.
 
-    Most steps take a window's contexts as their inputs. The others say `center_is_input`.
+    A causal input comes before its target, so the contexts' side depends on the step that will
+    train. Most steps take a window's contexts as their inputs. The others set `center_is_input`.
     """
     causal_side = Side.LATER if center_is_input else Side.EARLIER
     return Sampling.from_counts(
@@ -58,7 +59,7 @@ def is_graph_input_center(config: Settings) -> bool:
 
 
 def expected_pairs(config: Settings, corpus: PreparedCorpus) -> NDArray[np.float64]:
-    """In how many pairs of an epoch each word is the input.
+    """Estimates for each word the number of an epoch's pairs in which it is the input.
 
     The pairs that a kept token makes depend on the lines' lengths, so some blocks are measured.
     """

@@ -33,7 +33,7 @@ class _Sum(nn.Cell):
 
 
 def serve_as_scheduler() -> NoReturn:
-    """msrun's scheduler runs the same command as the ranks. It must leave the devices to them."""
+    """Acts as msrun's scheduler, which runs the ranks' command but must not take a device."""
     if rank_and_size()[1] > 1:
         ms.set_device("CPU")
         try:
@@ -44,7 +44,7 @@ def serve_as_scheduler() -> NoReturn:
 
 
 def join_job(spec: RunSpec) -> Ranks:
-    """Must be called after the device is set, and before any file is written or tensor made."""
+    """Connects to the other ranks. Call it after setting the device, before any file or tensor."""
     rank, size = rank_and_size()
     if size == 1:
         return Ranks()
@@ -106,7 +106,7 @@ def _without_preemption() -> Iterator[None]:
 
 
 def _stand_in_for_msrun(rank: int, size: int) -> None:
-    """Another launcher sets only RANK_ID and RANK_SIZE. MindSpore also needs a scheduler."""
+    """Sets msrun's variables and starts its scheduler, for a job from another launcher."""
     host, port = master_address()
     os.environ.update(MS_WORKER_NUM=str(size), MS_SCHED_HOST=host, MS_SCHED_PORT=str(port))
     if rank == 0:

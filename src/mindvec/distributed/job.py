@@ -83,7 +83,7 @@ def _places(physical_ids: list[int], rank_table: Path) -> list[int]:
 
 
 def _usable_port(host: str, port: int) -> int:
-    """Port 0 asks for any that is free."""
+    """Returns the port if this machine can listen on it, or for port 0 any free port."""
     try:
         with socket.create_server((host, port)) as listener:
             return int(listener.getsockname()[1])

@@ -27,12 +27,12 @@ from mindvec.interruption import StopRequest, handling_signals
 # Collecting garbage would only slow down the import of MindSpore, which every rank waits for.
 _MSRUN = "import gc; gc.disable(); from mindspore.parallel.cluster.run import main; main()"
 _POLL_SECONDS = 0.1
-_INTERRUPTED = 130  # a rank ends so only once rank 0's checkpoint is safe, or before it trains
+_INTERRUPTED = 130  # a rank's status before training, or once rank 0's checkpoint is safe
 _VANISHED = -1  # killed along with its reporter, as msrun does to the survivors of a failure
 
 
 def launch(job: Job, train_flags: Sequence[str], logs: Path) -> None:
-    """Returns once this machine's ranks have succeeded. No process outlives it."""
+    """Runs this machine's ranks, and returns once they have succeeded. No process outlives it."""
 
     def refuse() -> None:
         raise InputError(f"another job is using {logs.parent}. Give this job its own output_dir")
@@ -123,7 +123,7 @@ def _started(
 
 
 def _ask_to_stop(job: Job, reports: Path) -> None:
-    """One rank's signal stops them all, with a checkpoint if they are training."""
+    """Signals one rank, which stops them all, with a checkpoint if they are training."""
     try:
         pid = int((reports / f"{job.local_ranks[0]}.pid").read_text())
         psutil.Process(pid).children()[0].terminate()
@@ -132,7 +132,10 @@ def _ask_to_stop(job: Job, reports: Path) -> None:
 
 
 def _kill_marked(mark: str) -> None:
-    """Workers have sessions of their own and may be orphans, but all inherit the environment."""
+    """Kills the processes that have this job's mark in their environment.
+
+    Workers have sessions of their own and may be orphans, but all inherit the environment.
+    """
     while marked := [
         process
         for process in psutil.process_iter(["environ"])
@@ -160,7 +163,10 @@ def _status(reports: Path, name: object) -> int | None:
 
 
 def _failure(statuses: dict[int, int | None], logs: Path) -> MindvecError:
-    """Other ranks fail in the culprit's wake, but with a message and not by a signal."""
+    """Returns the error of the rank that most likely caused the failure.
+
+    Other ranks fail after it, but with a message and not by a signal.
+    """
     failed = {rank: status for rank, status in statuses.items() if status}
     failed = {rank: status for rank, status in failed.items() if status != _VANISHED} or failed
     reasons = {rank: _last_error(logs / f"rank_{rank}.log") for rank in failed}

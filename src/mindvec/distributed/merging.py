@@ -21,8 +21,10 @@ _SMALL_TABLE_FLOATS = 1 << 21
 
 
 def is_full_merge(counts: NDArray[np.int64], dimensions: int, plan: Plan, rounds_done: int) -> bool:
-    """All rows are merged after the last round, and after an epoch if the text since then has paid
-    for it, so that the epoch's checkpoint is complete.
+    """Whether all rows are merged after this round, and not only those of frequent words.
+
+    That is so for a small table, after the last round, and after an epoch once enough tokens have
+    been trained to justify the cost. The epoch's checkpoint is then complete.
     """
     epochs_per_full_merge = -(-_TOKENS_PER_ROW_PER_FULL_MERGE * len(counts) // int(counts.sum()))
     return (
@@ -33,7 +35,10 @@ def is_full_merge(counts: NDArray[np.int64], dimensions: int, plan: Plan, rounds
 
 
 def rows_due(counts: NDArray[np.int64], plan: Plan, spec: RunSpec, rounds_done: int) -> int:
-    """Counts the first rows that are due. A row is merged every 1, 2, 4, ... rounds."""
+    """Returns how many of a table's first rows to merge now.
+
+    A row is merged every 1, 2, 4, ... rounds: the more frequent its word, the more often.
+    """
     # The more ranks, the less of the text each has seen, so the more it pays to merge early.
     occurrences_per_merge = max(2048 / spec.ranks**4, 8) if spec.engine == "fused" else 8
     longest_period = rounds_done & -rounds_done
@@ -43,12 +48,13 @@ def rows_due(counts: NDArray[np.int64], plan: Plan, spec: RunSpec, rounds_done: 
 
 
 def merged_change(change: Floats, ranks: Ranks, boost: float, rounded: bool) -> Floats:
-    """sum(d) * min(1, boost * sum(|d|^2) / |sum(d)|^2) for each row, over the ranks' changes d.
+    """Returns sum(d) * min(1, boost * sum(|d|^2) / |sum(d)|^2) over the ranks' changes d to a row.
 
-    With no boost that is their sum where the ranks learned different things, and their mean where
-    they learned the same. A plain sum diverges, and a plain mean leaves rare words half trained.
+    With a boost of 1, that is the sum of the changes where the ranks learned different things, and
+    their mean where they learned the same. A plain sum diverges, and a plain mean leaves rare words
+    half trained.
     """
-    # Sizes sort as their bits do, and numpy finds the largest integer four times as fast.
+    # Magnitudes sort as their bits do, and numpy finds the largest integer four times as fast.
     largest = np.abs(change).view(np.int32).max(axis=1).view(np.float32)
     separate, bounds = ranks.sum([_squared_lengths(change), largest])
     total = rounded_sum(change, bounds, ranks) if rounded else ranks.sum(change)

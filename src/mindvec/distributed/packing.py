@@ -24,7 +24,10 @@ def values_per_float(ranks: int) -> int:
 
 
 def rounded_sum(rows: Floats, bounds: Floats, ranks: Ranks) -> Floats:
-    """Overwrites `rows`. `bounds` is the sum over the ranks of each row's largest magnitude."""
+    """Returns the sum of the ranks' rounded rows.
+
+    Overwrites `rows`. `bounds` is the sum over the ranks of each row's largest magnitude.
+    """
     digits = values_per_float(ranks.size)
     base = np.float32(1 << _EXACT_BITS // digits)
     steps = np.maximum(bounds / _largest_digit(digits, ranks.size), 1e-30)[:, None]
@@ -46,5 +49,5 @@ def rounded_sum(rows: Floats, bounds: Floats, ranks: Ranks) -> Floats:
 
 
 def _largest_digit(digits: int, ranks: int) -> float:
-    """Leaves room for every rank to round up by a half."""
+    """Returns the largest sum that a digit may hold, with room for every rank to round up."""
     return (1 << _EXACT_BITS // digits - 1) - 1 - ranks / 2

@@ -30,7 +30,10 @@ _LONGEST_POLL_SECONDS = 1.0
 
 
 class Ranks:
-    """Every rank must make the same calls in the same order. The default is a job of one rank."""
+    """One rank's link to the others. Every rank must make the same calls in the same order.
+
+    The default is a job of one rank.
+    """
 
     def __init__(
         self, rank: int = 0, size: int = 1, all_reduce: Callable[[Floats], Floats] = np.copy
@@ -43,7 +46,7 @@ class Ranks:
         return self.rank == 0
 
     def share(self, blocks: Sequence[int], round_number: int) -> list[int]:
-        """This rank's blocks of a round. The odd ones go to different ranks in each round."""
+        """Returns this rank's blocks of a round. Leftover blocks go to other ranks each round."""
         return list(blocks[(self.rank + round_number) % self.size :: self.size])
 
     def sum(self, values: np.typing.ArrayLike) -> Floats:
@@ -71,7 +74,7 @@ class Ranks:
         return self.from_rank(0, value)
 
     def from_rank(self, rank: int, value: Any) -> Any:
-        """That rank's value, which must be fit for JSON."""
+        """Returns the value that `rank` passed, on all ranks. The value must be fit for JSON."""
         if self.size == 1:
             return value
         data = np.frombuffer(json.dumps(value).encode() if self.rank == rank else b"", np.uint8)
@@ -100,10 +103,10 @@ class Ranks:
         return self.together(lambda: task() if self.is_first else None)
 
     def together(self, task: Callable[[], T]) -> T:
-        """Runs each rank's task, however long it takes. If one fails, all stop with its reason,
-        because msrun kills the others as soon as any has ended.
+        """Runs each rank's task, however long it takes. If one fails, all stop with its reason.
 
-        A collective times out while a peer is busy elsewhere, so the task gets a thread, and the
+        All ranks need that reason, because msrun kills the others as soon as any has ended. A
+        collective times out while a peer is busy elsewhere, so the task gets a thread, and the
         ranks keep asking each other whether they are done.
         """
         if self.size == 1:

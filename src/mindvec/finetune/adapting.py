@@ -95,10 +95,11 @@ def _with_untrained_subwords(
 
 
 def _spare_direction(rows: Floats) -> Floats:
-    """Makes the rows' mean as long as they are apart, along the direction in which they vary least.
+    """Returns an offset to add to all rows, along the direction in which they vary least.
 
-    A score must hold how common its output word is. With no bias in the model, that takes a
-    direction which all input rows share, and centered vectors have lost theirs.
+    A score must reflect how common its output word is. With no bias in the model, that takes a
+    direction which all input rows share, and centered vectors have lost theirs. The offset raises
+    the squared length of the rows' mean to about half of their total variance.
     """
     mean = rows.mean(axis=0, dtype=float)
     variances, directions = np.linalg.eigh(
@@ -109,9 +110,10 @@ def _spare_direction(rows: Floats) -> Floats:
 
 
 def _fitted_outputs(inputs: Floats, origin: Origin, spec: RunSpec, blueprint: Blueprint) -> Floats:
-    """Trains with the known rows frozen, since an output table of zeros would scatter them.
+    """Returns an output table that was trained against the frozen pre-trained rows.
 
-    The CPU kernel does it, whatever the engine. The new words' rows of `inputs` are trained too.
+    Starting from an output table of zeros would scatter those rows. The CPU kernel does this
+    training, whatever the engine. The new words' rows of `inputs` are trained too.
     """
     corpus = blueprint.corpus
     words, size = len(corpus.vocabulary), spec.emb_size

@@ -33,9 +33,11 @@ _OUTPUT_SETTINGS = "loss", "model", "ns_exponent"
 
 @dataclass(frozen=True)
 class Earlier:
+    """The vectors that `pre_trained` or `teacher` names."""
+
     path: Path
     vectors: WordVectors
-    offset: Floats | None = None  # the input rows less the vectors, where that is stored
+    offset: Floats | None = None  # what centering subtracted from the vectors, if that is stored
     output_table: Floats | None = None  # of a checkpoint, if it was trained alike
     identity: str | None = None  # of a teacher, which each rank and each resumed run reads again
 
@@ -86,13 +88,13 @@ def inherited_phrases(
 
 
 def _read_pre_trained(path: Path, spec: Settings) -> Earlier:
-    """A run folder stands for its newest checkpoint, if one is left."""
+    """Reads pre-trained vectors. A run folder stands for its newest checkpoint, if it has one."""
     if path.suffix != ".ckpt" and not (path.is_dir() and newest_checkpoint(path)):
         return _read_vector_file(path, spec)
     checkpoint = open_checkpoint(path)
     center = spec.center_vectors and checkpoint.config.center_vectors
     is_alike = all(getattr(checkpoint.config, n) == getattr(spec, n) for n in _OUTPUT_SETTINGS)
-    is_alike &= spec.model != "joint" and DEGREES not in checkpoint.arrays  # these add to inputs
+    is_alike &= spec.model != "joint" and DEGREES not in checkpoint.arrays  # vectors are not inputs
     is_alike &= not LOSSES[spec.loss].has_tree  # another text has another tree
     is_alike &= (checkpoint.config.window_mode == "causal") == (spec.window_mode == "causal")
     outputs = checkpoint.arrays["output_table"] if is_alike else None

@@ -19,7 +19,7 @@ from mindvec.vectors.unseen_words import SubwordRows
 
 
 class SubwordStart:
-    """`hashes` and `subwords` are of the new text. Rows are held without the shared offset."""
+    """Builds the starting rows of a new text's n-grams. It holds them without the shared offset."""
 
     def __init__(
         self, hashes: Hashes, subwords: WordSubwords, earlier: SubwordRows | None, dimensions: int
@@ -57,6 +57,9 @@ class SubwordStart:
 
 
 def _means(members: Any, rows: Floats, is_counted: NDArray[np.bool_]) -> tuple[Floats, Any]:
-    """Averages each group's rows that count, and tells which groups had any. Other rows are 0."""
+    """Returns the mean of each group's counted rows, and which groups have any.
+
+    Rows that are not counted must be zero.
+    """
     sizes = members @ is_counted.astype(np.float32)
     return members @ rows / np.maximum(sizes, 1)[:, None], sizes > 0

@@ -1,1 +1,1 @@
-"""The native kernels, their binding, and the numpy reference that specifies them."""
+"""The ctypes bindings of the native kernels, and the arrays that they exchange."""

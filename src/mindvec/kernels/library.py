@@ -30,7 +30,7 @@ def find_library(kind: Kind) -> Path | None:
 
 
 def has_only_text_kernels() -> bool:
-    """The wheel mindvec-lookup has a small library with that part of the CPU library."""
+    """Whether the only library is the small one for text, as in the wheel mindvec-lookup."""
     return not find_library("cpu") and bool(find_library("text"))
 
 

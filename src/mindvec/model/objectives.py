@@ -75,7 +75,7 @@ class Hinge(Loss):
     def prepared(
         self, inputs: ms.Tensor, targets: ms.Tensor, real: ms.Tensor, others: ms.Tensor
     ) -> tuple[ms.Tensor, ms.Tensor, ms.Tensor, ms.Tensor]:
-        """Unit centers, each pair's margin less its score, unit negatives, and which are real."""
+        """Returns unit centers, margin - each pair's score, unit negatives, and the real ones."""
         centers, samples = unit(inputs), real.shape[0]
         is_real = ops.ReduceMax()(real, 1).reshape(samples, 1)
         drawn = ops.broadcast_to(is_real, (samples, others.shape[0] // samples)).reshape(-1)
@@ -89,9 +89,10 @@ class Hinge(Loss):
         negatives: ms.Tensor,
         drawn: ms.Tensor,
     ) -> Term:
-        """Once it is known which differences are positive, their sum is linear in the two scores.
+        """Returns the sum of the hinge losses, and the number of comparisons.
 
-        So autodiff never sees the large tensor of all differences.
+        Once it is known which differences are positive, their sum is linear in the two scores. So
+        autodiff never sees the large tensor of all differences.
         """
         scores = ops.MatMul(transpose_b=True)(centers, negatives)
         samples, slots = real.shape
@@ -132,7 +133,7 @@ class GlobalHinge(Hinge):
         )
 
     def of_all_ranks(self, parts: tuple[ms.Tensor, ...]) -> list[ms.Tensor]:
-        """In one message. Only this rank's own rows pass a gradient."""
+        """Gathers all ranks' parts in one message. Only this rank's own rows pass a gradient."""
         message = ops.concat([ops.stop_gradient(part).reshape(1, -1) for part in parts], 1)
         foreign = ops.stop_gradient(self.gather(message) * (1 - self.is_own))
         joined, first = [], 0
@@ -144,7 +145,7 @@ class GlobalHinge(Hinge):
 
 
 class Softmax(Loss):
-    """Cross-entropy over all words. Smoothing gives its share of the target to all alike."""
+    """Cross-entropy over all words. Label smoothing spreads its share evenly over them."""
 
     uses_whole_table = True
 
@@ -189,7 +190,7 @@ class Distillation(nn.Cell):
         self.sharpness = 1 / temperature
 
     def construct(self, student: ms.Tensor, teacher: ms.Tensor, real: ms.Tensor) -> Terms:
-        """`real` [samples, candidates] says which count. A sample needs two."""
+        """Returns the KL term. `real` marks the candidates that count. A sample needs two."""
         wanted = self.log_probabilities(teacher, real)
         found = self.log_probabilities(unit(student), real)
         count = _total(ops.cast(_sum(real, 1) > 1.5, ms.float32))
@@ -207,18 +208,21 @@ def unit(rows: ms.Tensor) -> ms.Tensor:
 
 
 def log_sum_exp(logits: ms.Tensor) -> ms.Tensor:
-    """[rows, 1]"""
+    """Returns log(sum(exp(logits))) for each row, as [rows, 1]."""
     top = ops.stop_gradient(ops.ReduceMax(keep_dims=True)(logits, 1))
     return top + ops.log(ops.ReduceSum(keep_dims=True)(ops.exp(logits - top), 1))
 
 
 def _masked(real: ms.Tensor) -> ms.Tensor:
-    """To add to scores: 0 where `real` is 1, and else too low to count. Two fit a float16."""
+    """Returns 0 where `real` is 1, and elsewhere a score so low that it does not count.
+
+    The sum of two such scores still fits a float16.
+    """
     return constant(-1e4) * (1 - real)
 
 
 def _dots(inputs: ms.Tensor, targets: ms.Tensor) -> ms.Tensor:
-    """[samples, slots]"""
+    """Returns each input's dot products with its targets, as [samples, slots]."""
     samples = inputs.shape[0]
     return ops.BatchMatMul()(targets, inputs.reshape(samples, -1, 1)).reshape(samples, -1)
 

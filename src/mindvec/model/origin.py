@@ -21,7 +21,7 @@ class Origin:
 
     vectors: Floats  # as their owner exported them; zeros for a new word
     known: NDArray[np.uint8]  # 1 for an earlier word
-    offset: Floats  # what training needs all rows to share, and export takes off again
+    offset: Floats  # added to all rows for training, and subtracted on export
     # The earlier n-grams that the run does not train, if any. Unseen words still use them.
     subword_hashes: NDArray[np.uint8] | None = None  # as little-endian bytes
     subword_rows: Floats | None = None  # with `offset`, as the trained rows
@@ -31,7 +31,7 @@ class Origin:
         return self.vectors + self.offset
 
     def exported(self, input_table: Floats) -> Floats:
-        """A row that has not moved gives its earlier vector to the last bit."""
+        """Subtracts the offset. A row that has not moved gives its earlier vector exactly."""
         return self.vectors + (input_table - self.start)
 
     def penalty(self, input_table: Floats) -> float:

@@ -25,7 +25,7 @@ def table_layouts(
     random_outputs: bool = False,
     joint: bool = False,
 ) -> list[TableLayout]:
-    """The arguments are those of `SkipGram`."""
+    """Lists a model's tables. The arguments are those of `SkipGram`."""
     bound = (0.5 / dimensions) ** 0.5 if wide_start else 1 / dimensions
     bound = (3 / dimensions) ** 0.5 if unit_rows else bound
     return [

@@ -19,7 +19,7 @@ _LIKELY_ITEMS, _SAMPLED_ITEMS = 150, 50
 
 
 class Candidates(NamedTuple):
-    """For each held-out event its item, and then that item's rivals."""
+    """For each held-out event, the true item and then the items that compete with it."""
 
     scores: Floats  # [events, candidates, the fields of Blend]
     log_weights: Floats  # [events, candidates]: how many items each candidate stands for
@@ -68,7 +68,7 @@ def fit_blend(candidates: Candidates, events: slice) -> Blend:
 def _scores_of(
     items: NDArray[np.int64], recommender: Recommender, matrix: Floats, history: Ids
 ) -> Floats:
-    """Returns [items, the fields of Blend]."""
+    """Returns each item's score under each field of Blend, as [items, fields]."""
     evidence = recommender.evidence(matrix, history)
     return np.column_stack(
         [

@@ -1,4 +1,4 @@
-"""Builds the recommender of a finished run. Where no blend beats counting, it counts."""
+"""Builds a finished run's recommender. It falls back on a baseline that no blend beats."""
 
 from __future__ import annotations
 
@@ -69,7 +69,10 @@ def build_recommender(
 def _choose_blend(
     recommender: Recommender, matrix: Floats, histories: Sequence[Ids], targets: Ids
 ) -> tuple[Blend, dict[str, Any]]:
-    """Each half of the events tests the weights that were fitted on the other half."""
+    """Returns the best of a fitted blend and the baselines, with a report of their scores.
+
+    Each half of the events tests the weights that were fitted on the other half.
+    """
 
     def places(blend: Blend, events: slice = slice(None)) -> Ids:
         ranked = recommender.rank(matrix, histories[events], _TOP, blend)

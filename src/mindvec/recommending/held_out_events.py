@@ -24,7 +24,10 @@ class HeldOutEvents(NamedTuple):
 
 
 def hold_out_events(corpus: PreparedCorpus) -> HeldOutEvents:
-    """The choice depends on the corpus alone, so all ranks and a resumed run agree on it."""
+    """Chooses the events to hold out of training.
+
+    The choice depends on the corpus alone, so all ranks and a resumed run agree on it.
+    """
     indices = range(0, corpus.block_count, -(-corpus.block_count // _MOST_BLOCKS_SEARCHED))
     blocks = corpus.read_blocks(indices).tokens
     found = [_candidates(block, corpus) for block in blocks]

@@ -34,8 +34,8 @@ _RUN, _VOCABULARY, _PHRASES = "mindvec.run", "mindvec.vocabulary", "mindvec.phra
 HASHES = "subword_hashes"  # as bytes
 _LEAST_CHANGE_OF_LOSS = 0.01
 
-# Of skip-gram's output row, in a word's vector under the joint model. It gains 0.007 on similarity
-# and 2 points on semantic analogies, and costs a point or two on syntactic ones.
+# The weight of skip-gram's output row in a word's vector, under the joint model. It gains 0.007 on
+# similarity and 2 points on semantic analogies, and costs a point or two on syntactic ones.
 _SHARE_OF_OUTPUTS = np.float32(0.5)
 
 
@@ -122,7 +122,7 @@ class Checkpoint:
         )
 
     def _finished(self, offset: Floats, is_adapted: bool) -> Floats:
-        """Returns the input vectors less `offset`, with what the joint model or a graph adds."""
+        """Returns the input vectors minus `offset`, with what the joint model or a graph adds."""
         matrix = self.inputs
         if self.config.model == "joint" and not is_adapted:  # adapted vectors keep their space
             outputs = self.arrays["output_table"]

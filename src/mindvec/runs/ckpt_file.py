@@ -42,10 +42,10 @@ def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
 
 
 def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
-    """Reads a slice at a time.
+    """Reads a checkpoint's arrays, a slice at a time.
 
-    `load_checkpoint` holds several copies of the file, and takes one that is cut short for one that
-    has no CRC.
+    `load_checkpoint` holds several copies of the file, and mistakes a truncated file for one
+    without a CRC.
     """
     try:
         with path.open("rb") as file:
@@ -93,7 +93,7 @@ def _slices(array: NDArray[Any]) -> Iterator[NDArray[Any]]:
 
 @functools.lru_cache(maxsize=16)
 def _header(name: str, shape: tuple[int, ...], dtype: str, size: int) -> bytes:
-    """A slice's message without its values, which come last. Protobuf would copy them thrice."""
+    """Returns a slice's message up to its values, which protobuf would copy three times."""
     message = checkpoint_pb2.Checkpoint()
     tensor = message.value.add(tag=name).tensor
     tensor.dims.extend(shape)

@@ -21,7 +21,10 @@ _LARGE_BATCH = 8192
 def diverged(
     spec: RunSpec, step: int, sign: str, words: int, origin: Origin | None
 ) -> DivergedError:
-    """`sign` is what showed the divergence, and `words` is the size of the vocabulary."""
+    """Returns the error for a diverged run.
+
+    `sign` is what showed the divergence, and `words` is the size of the vocabulary.
+    """
     causes = [cause for _, cause in sorted(_causes(spec, words, origin), reverse=True)]
     advice = (
         "The likely cause is " + ". Another possible cause is ".join(causes[:_MOST_CAUSES])

@@ -16,7 +16,7 @@ _INPUTS = "train_data_dir", "edges", "events"
 
 
 def how_to_train_further(checkpoint: Checkpoint, spec: RunSpec) -> str:
-    """Ends with a command for a new run, because a run's learning rate schedule is fixed."""
+    """Returns advice and a command for a new run, since a run's rate schedule cannot change."""
     before, folder = checkpoint.config, RunFolder(spec)
     names = (Path(f"{folder.root}-{number}") for number in itertools.count(2))
     output = next(name for name in names if not name.exists())

@@ -34,7 +34,7 @@ class History:
         self.epochs[epoch] += tally
 
     def add_to_curve(self, share_done: float, rate: float, tally: Tally) -> None:
-        """Steps are summed into the last point until the run has moved on far enough."""
+        """Adds a tally to the loss curve. Tallies that are close together share one point."""
         stretch = math.ceil(share_done * _CURVE_POINTS)
         if self.curve and math.ceil(self.curve[-1][0] * _CURVE_POINTS) == stretch:
             tally += Tally.from_sums(self.curve.pop()[2:])

@@ -43,7 +43,11 @@ class Resumed(NamedTuple):
         }
 
     def require_same_run(self, spec: RunSpec, corpus: PreparedCorpus, teacher: str | None) -> None:
-        """`teacher` is the identity of its vectors. Only chosen values may differ from before."""
+        """Refuses settings, a corpus or a teacher that differ from the checkpoint's.
+
+        `teacher` is the identity of the teacher's vectors. Only chosen values may differ from
+        before.
+        """
         checkpoint = self.checkpoint
         saved, now = training_settings(checkpoint.config), training_settings(spec)
         may_differ = {*spec.reasons} - {"engine", "walks_per_node", *_RATES}
@@ -70,7 +74,7 @@ class Resumed(NamedTuple):
 
 
 def newest_undamaged(paths: list[Path]) -> Resumed | None:
-    """`paths` come oldest first."""
+    """Loads the newest checkpoint that is not damaged. `paths` come oldest first."""
     for path in reversed(paths):
         try:
             return Resumed(path, Checkpoint.load(path))

@@ -71,7 +71,7 @@ class RunFolder:
             yield
 
     def take_over(self, spec: RunSpec, resumes: bool) -> None:
-        """Sets other runs' results aside, and writes this run's id and settings."""
+        """Moves other runs' results to a subfolder, and writes this run's id and settings."""
         results: dict[Kind, list[Path]] = {
             "vectors": [self.vectors, self.subwords, self.recommender],
             "checkpoints": files_in(self.checkpoints, "checkpoints"),
@@ -109,7 +109,10 @@ class RunFolder:
 
 
 def _saved_settings(spec: RunSpec, given_before: dict[str, Any]) -> str:
-    """Moved folders are written in full, so that the run folder leads to them from anywhere."""
+    """Returns the text of config.yaml.
+
+    Folders outside the run folder get absolute paths, so that they are found from anywhere.
+    """
     given = {n: value for n, value in given_before.items() if n in spec.reasons} | spec.given
     given |= {
         n: str(Path(given[n]).absolute()) for n in ("ckpt_dir", "w2v_emb_save_dir") if n in given
@@ -129,7 +132,7 @@ def _saved_settings(spec: RunSpec, given_before: dict[str, Any]) -> str:
 
 
 def newest_checkpoint(folder: Path) -> Path | None:
-    """Looks in a folder of checkpoints, or in a run folder for that run's own."""
+    """Returns the newest checkpoint in a folder of checkpoints, or of a run folder's own run."""
     config = run_settings(folder) or Config()
     places = [folder, *places_of(folder / "checkpoints", config.ckpt_dir)]
     found = files_of_run(config.record.run_id, "checkpoints", places)

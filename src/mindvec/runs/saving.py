@@ -37,14 +37,20 @@ class SavingBudget:
         self._count += checkpoints
 
     def allows(self, train_seconds: float, progress: float) -> bool:
-        """`progress` runs from 0 to 1, and sets time aside for the last checkpoint."""
+        """Whether another checkpoint fits the budget, with time set aside for the last one.
+
+        `progress` is the share of the run that is done.
+        """
         each = self._spent / self._count if self._count else self._size / _ASSUMED_BYTES_PER_SECOND
         allowed = _SHARE_OF_TIME * max(train_seconds, _SHORTEST_RUN_SECONDS)
         return self._spent + each * (1 + progress) <= allowed
 
 
 class Saver:
-    """`size` is about the bytes of a checkpoint. `copies` is for Tables.snapshot."""
+    """Writes checkpoints, in the background if they are small enough to copy.
+
+    `size` is about the bytes of a checkpoint. `copies` is for Tables.snapshot.
+    """
 
     def __init__(self, spec: RunSpec, size: int) -> None:
         self._spec, self._folder = spec, RunFolder(spec)
@@ -54,7 +60,10 @@ class Saver:
         self.copies: dict[str, NDArray[Any]] | None = {} if size <= _MOST_BYTES_COPIED else None
 
     def save(self, checkpoint: Checkpoint) -> None:
-        """Returns once training may continue. Call `wait` before `copies` is filled again."""
+        """Saves a checkpoint.
+
+        Returns once training may continue. Call `wait` before `copies` is filled again.
+        """
         if self.copies is None:
             self._write(checkpoint)
         else:
@@ -82,7 +91,7 @@ class Saver:
         self.wait()
 
     def _write(self, checkpoint: Checkpoint) -> float:
-        """Returns the processor time that it took, which training's threads could not use."""
+        """Writes a checkpoint and removes old ones. Returns the CPU time that this took."""
         step, started = checkpoint.history.step, time.thread_time()
         if not is_finite(checkpoint):
             words, origin = len(checkpoint.vocabulary), Origin.from_arrays(checkpoint.arrays)

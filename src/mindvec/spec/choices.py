@@ -32,7 +32,7 @@ class Choices(dict[str, Any]):
         self._lists_everything = config.record.run_id == ""  # as runs of versions 1 to 3 did
 
     def default(self, name: str, value: Any, because: str, keeps_earlier: bool = True) -> None:
-        """Chooses a value, unless the user gave one or it was chosen earlier."""
+        """Chooses a setting's value, unless the user gave one or an earlier choice stands."""
         if name not in self.given:
             earlier = self.earlier.get(name) if keeps_earlier else None
             self[name], self.reasons[name] = earlier or (value, because)

@@ -23,7 +23,7 @@ class CorpusFacts(NamedTuple):
 
 @dataclass(frozen=True)
 class Facts:
-    """None stands for a fact that is not known yet."""
+    """The machine, the inputs and earlier decisions. None is a fact that is not known yet."""
 
     run_id: str = ""
     cores: int = 1  # of this machine
@@ -32,7 +32,7 @@ class Facts:
     find_device: Callable[[Supports, str], Device] | None = None
     demo_corpus: str | None = None  # its path, if the run falls back on it
     pre_trained_size: int | None = None
-    pre_trained_ngrams: range | None = None  # their lengths, if it has subwords
+    pre_trained_ngrams: range | None = None  # the n-gram lengths, if pre_trained has subwords
     nodes: int | None = None  # of the graph, with `edges`
     corpus: CorpusFacts | None = None
     decided: Mapping[str, Choice] = field(default_factory=dict)  # by a resumed run, or by rank 0

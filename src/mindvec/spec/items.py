@@ -33,7 +33,7 @@ def choose_for_items(choices: Choices) -> None:
 
 
 def choose_epochs_for_items(choices: Choices, events: int) -> None:
-    """The engine must have been chosen."""
+    """Chooses train_epoch from the number of events. Call it after `choose_backend`."""
     if because := why_plain("train_epoch", choices):
         choices.default("train_epoch", _FEWEST_EPOCHS, because)
         return

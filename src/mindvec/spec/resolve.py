@@ -33,7 +33,10 @@ _FULL_BOOST, _WINDOWS_OF_A_SHORT_RUN = 1.4, 10**7  # a boost of 2 would make mer
 
 
 def resolve(config: Config, facts: Facts, backends: Sequence[Supports]) -> RunSpec:
-    """A pure function. Before all facts are known, it already refuses impossible settings."""
+    """Returns the final value of every setting, or refuses impossible settings.
+
+    The function is pure, and may be called before all facts are known.
+    """
     choices = Choices(config, facts.decided, facts.ranks)
     _follow_earlier_subwords(choices, facts.pre_trained_ngrams)
     _check_companions(config, choices, facts)
@@ -92,7 +95,7 @@ def line_window(longest_line: int) -> int:
 
 
 def _check_companions(config: Config, choices: Choices, facts: Facts) -> None:
-    """Refuses, or warns of, a setting that needs another one."""
+    """Refuses, or warns of, a setting that is given without another that it needs."""
     if (config.l2sp or config.freeze) and not config.pre_trained:
         name = "freeze" if config.freeze else "l2sp"
         raise InputError(f"{name} needs pre-trained vectors. Name them with --pre_trained")
@@ -119,7 +122,7 @@ def _check_companions(config: Config, choices: Choices, facts: Facts) -> None:
 
 
 def _follow_earlier_subwords(choices: Choices, lengths: range | None) -> None:
-    """A model with subwords is continued as one, unless another setting rules that out."""
+    """Turns subwords on if the pre-trained model has them, unless a setting rules that out."""
     if not lengths:  # a resumed run does not read pre_trained, and nor does any rank but the first
         for name in ("subwords", "min_ngram", "max_ngram"):
             if choices["pre_trained"] and name in choices.earlier:
@@ -249,7 +252,7 @@ def _choose_threads(choices: Choices, backend: Supports, facts: Facts) -> None:
 
 
 def _choose_checkpoints(choices: Choices) -> None:
-    """A user who asks for more checkpoints than usual gets one after each epoch, at any cost."""
+    """Saves after every epoch, at any cost, if the user asks for more checkpoints than usual."""
     if choices["save_checkpoint_steps"]:
         choices.require("checkpoints_every_epoch", True, "save_checkpoint_steps is given")
     elif choices["keep_checkpoint_max"] > Config.model_fields["keep_checkpoint_max"].default:
@@ -257,7 +260,10 @@ def _choose_checkpoints(choices: Choices) -> None:
 
 
 def _choose_merge_boost(choices: Choices, ranks: int, windows: int) -> None:
-    """Tuned at 2, 4 and 8 ranks, by benchmarks/ranks.py. A low boost acts as a lower rate."""
+    """Chooses the boost of distributed.merging.merged_change. A low one acts as a lower rate.
+
+    The values were tuned at 2, 4 and 8 ranks, by benchmarks/ranks.py.
+    """
     if windows < _WINDOWS_OF_A_SHORT_RUN:
         choices.default(
             "merge_boost", _FULL_BOOST, "a short run needs the full updates of every rank"

@@ -18,8 +18,8 @@ class RunSpec(Settings):
 
     rounds_per_epoch: int  # ranks merge after each round, however long a step is
     merge_boost: float = 1.0  # see distributed/merging.py
-    float16_products: bool = False  # of the graph's matrices; the tables stay in float32
-    checkpoints_every_epoch: bool = False  # and not only where that is cheap; see runs/saving.py
+    float16_products: bool = False  # matrix products are in float16; the tables stay in float32
+    checkpoints_every_epoch: bool = False  # even where runs/saving.py finds that too costly
     backend: str
     run_id: str
     ranks: int

@@ -15,13 +15,14 @@ from mindvec.kernels.sampling import keep_probabilities
 from mindvec.spec.choices import Choices
 
 LARGE_CORPUS = 5_000_000
-"""From this many tokens on, not counting dropped words, the plain defaults hold."""
+"""From this many tokens on, not counting dropped words, the defaults of `Config` hold."""
 
-# Its values for a large corpus. Stronger subsampling trades its lead on analogies for similarity.
+# The defaults of the joint model with subwords, for a large corpus. Its stronger subsampling gives
+# up some accuracy on analogies for better similarity.
 _JOINT_WITH_SUBWORDS = {"train_epoch": 12, "sample": 4e-5}
 
-# The epochs grow as the square root of the shortfall, so no run costs more than one on a large
-# corpus. Further epochs raise the similarity of sentences a little, and lower that of words.
+# The epochs grow as the square root of LARGE_CORPUS / tokens, so no run costs more than one on a
+# large corpus. More epochs raise the similarity of sentences a little, and lower that of words.
 _MOST_TIMES_THE_EPOCHS = 10
 
 # A few words that are each seen this often, as in a log, are learned in the usual epochs.
@@ -42,7 +43,7 @@ _SUSPICIOUSLY_FEW_KEPT = 0.2
 
 
 def choose_by_size(choices: Choices, counts: NDArray[np.int64]) -> None:
-    """`counts` are those of the vocabulary. The engine must have been chosen."""
+    """Chooses the settings that depend on the words' `counts`. Call it after `choose_backend`."""
     usual, tokens = Config(), int(counts.sum())
     is_best = choices["model"] == "joint" and choices["subwords"]
     plain = usual.replace(**_JOINT_WITH_SUBWORDS) if is_best else usual
@@ -71,7 +72,7 @@ def choose_by_size(choices: Choices, counts: NDArray[np.int64]) -> None:
 
 
 def _raised_sample(counts: NDArray[np.int64], lowest: float, highest: float) -> float:
-    """Returns the lowest multiple of 1e-5 that keeps enough tokens, or else the highest."""
+    """Returns the lowest `sample`, in steps of 1e-5, that keeps enough tokens, or `highest`."""
     samples = [step / 1e5 for step in range(round(lowest * 1e5), round(highest * 1e5) + 1)]
     at = bisect_left(samples[:-1], _ENOUGH_KEPT, key=lambda sample: _kept_share(counts, sample))
     return samples[at]
@@ -82,7 +83,7 @@ def _kept_share(counts: NDArray[np.int64], sample: float) -> float:
 
 
 def why_plain(name: str, choices: Choices) -> str | None:
-    """Says why a setting has its plain default on a corpus of any size."""
+    """Says why a setting keeps its default whatever the corpus's size, or returns None."""
     if choices["pre_trained"]:
         return "the run starts from pre-trained vectors"
     if name != "center_vectors" and choices["engine"] == "graph":

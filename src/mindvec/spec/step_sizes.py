@@ -49,10 +49,10 @@ def choose_step_sizes(choices: Choices, backend: Supports, corpus: CorpusFacts, 
 
 
 def _choose_rounds(choices: Choices, wanted: int, blocks: int, ranks: int, merges: int) -> None:
-    """`wanted` is the blocks in a round of one rank alone.
+    """Chooses rounds_per_epoch. `wanted` is the number of blocks in a round of a single rank.
 
     Several ranks wait for each other after each round, so their rounds are four times as long,
-    unless that would leave an epoch fewer than `merges`.
+    unless that would leave an epoch with fewer than `merges` rounds.
     """
     if ranks > 1:
         wanted = min(4 * wanted, math.ceil(blocks / (merges * ranks)))
@@ -61,7 +61,7 @@ def _choose_rounds(choices: Choices, wanted: int, blocks: int, ranks: int, merge
 
 
 def _samples_per_epoch(choices: Choices, corpus: CorpusFacts) -> float:
-    """Estimates the rows of an epoch's batches. Adam's hold a pair, and others up to ten."""
+    """Estimates the rows of an epoch's batches. A row holds up to ten pairs, or one for Adam."""
     window = choices["window_size"]
     pairs = 2 * window if choices["window_mode"] == "fixed" else window + 1
     per_window = pairs if choices["optimizer"] == "adam" else max(1, pairs / MAX_CONTEXTS)

@@ -31,7 +31,7 @@ class Limits(NamedTuple):
     without: tuple[str, ...] = ()  # features, or other settings, that must be off
 
     def broken_by(self, settings: Values) -> str | None:
-        """Describes the first limit that the settings pass, as the end of a sentence."""
+        """Describes the first limit that the settings exceed, as the end of a sentence."""
         for name in self.without:
             if settings.get(name) or name in features_of(settings):
                 return f"does not take {name}"
@@ -50,9 +50,9 @@ class Supports(NamedTuple):
     features: tuple[str, ...]
     repeats: Literal["in lockstep", "on one thread", "on one stream"]  # under `deterministic`
     limits: Limits = Limits()
-    int16: Limits | None = None  # within which it has that number format, besides float32
-    own_negatives: Limits | None = None  # if it shares negatives: within which it need not
-    blocks_per_step: Callable[[int], int] | None = None  # by threads; None if a step takes windows
+    int16: Limits | None = None  # the settings with which it can train in int16, if any
+    own_negatives: Limits | None = None  # if it shares negatives: the limits on turning that off
+    blocks_per_step: Callable[[int], int] | None = None  # given threads; None for window steps
 
     def why_not(self, settings: Values) -> str | None:
         """Says why the back end cannot train with the settings, or returns None if it can."""

@@ -1,1 +1,1 @@
-"""One training loop, and the engines that supply its step."""
+"""The training loop, with what comes before it and between its steps."""

@@ -31,7 +31,7 @@ _MOST_EPOCH_LINES = 5
 
 
 class _AtSync(Callback):
-    """Acts after every step or, if the ranks train apart, after every round."""
+    """A callback that acts after every step or, if ranks merge their tables, after every round."""
 
     def __init__(self, state: TrainingState) -> None:
         self._state, self._spec = state, state.spec
@@ -45,7 +45,7 @@ class _AtSync(Callback):
         raise NotImplementedError
 
     def _is_checkpoint_asked_for(self) -> bool:
-        """Whether a signal or save_checkpoint_steps asks for one. Merging and saving agree."""
+        """Whether a signal or save_checkpoint_steps asks for a checkpoint now."""
         return self._clock.is_stopping or self._clock.is_due(self._spec.save_checkpoint_steps)
 
 
@@ -153,7 +153,7 @@ class Saving(_AtSync):
     def __init__(self, state: TrainingState, saver: Saver) -> None:
         super().__init__(state)
         self._saver = saver
-        self._seconds_before = self._clock.history.train_seconds  # of a run that was resumed
+        self._seconds_before = self._clock.history.train_seconds  # trained before resuming
         self.final: Checkpoint | None = None  # of the run's last step
 
     def on_sync(self) -> None:

@@ -27,14 +27,14 @@ class Clock:
         # Steps of this plan. history.step counts all ever taken, also in a run on other ranks.
         self.steps_done = start.steps_done_with(backend.steps_per_round, ranks) if start else 0
         self.first_step = self._last_sync = self.steps_done
-        self.is_stopping = False  # some rank had a signal before the ranks last met
+        self.is_stopping = False  # some rank got a signal before the ranks last synchronised
         self.restart_timer()
 
     def restart_timer(self) -> None:
         self._timer = time.perf_counter()
 
     def count_time(self) -> None:
-        """Adds the time since the last call, or since `restart_timer`, to that spent training."""
+        """Adds the time since the last call, or since `restart_timer`, to the training time."""
         self.history.train_seconds += time.perf_counter() - self._timer
         self.restart_timer()
 
@@ -47,7 +47,7 @@ class Clock:
 
     @property
     def at_sync(self) -> bool:
-        """Whether the ranks meet after this step. Nothing is reported or saved in between."""
+        """Whether the ranks synchronise after this step. Reports and checkpoints wait for that."""
         return self.steps_done % self._steps_per_sync == 0
 
     @property

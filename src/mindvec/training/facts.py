@@ -28,7 +28,11 @@ if TYPE_CHECKING:
 
 
 def first_facts(config: Config) -> Facts:
-    """Looking for devices imports MindSpore, so it waits, unless a device or ranks are named."""
+    """Returns the facts that are known before any input is read.
+
+    Looking for devices imports MindSpore, so that is left for later, unless the settings name a
+    device or several ranks.
+    """
     facts = Facts(secrets.token_hex(4), usable_cores(), demo_corpus=demo_corpus(config))
     if config.run_distribute:
         facts = replace(facts, ranks=rank_and_size()[1], local_ranks=ranks_on_this_machine())

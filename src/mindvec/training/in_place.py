@@ -38,7 +38,10 @@ HeldTables = Mapping[str, tuple[Floats, NDArray[np.intp]]]
 def train_in_place(
     config: Config, stream: IdStream, held: HeldTables, on_epoch: Callable[[History], None] | None
 ) -> History:
-    """The arrays are up to date when `on_epoch` is called after each epoch, and at the end."""
+    """Trains the `held` arrays on a stream of ids, and returns the history of the losses.
+
+    The arrays are up to date when `on_epoch` is called after each epoch, and at the end.
+    """
     with tempfile.TemporaryDirectory(prefix="mindvec-") as folder:
         corpus = prepare_ids(stream, Path(folder, "blocks"))
         facts = with_corpus(with_devices(first_facts(config), config), config, corpus)

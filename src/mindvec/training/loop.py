@@ -26,10 +26,11 @@ _KNOTS = np.linspace(0, 1, 17)
 
 
 class Feed:
-    """Every batch of the run after the first `skip`, each with its rates.
+    """Every batch of the run after the first `skip`, each with its learning rates.
 
-    When it sinks, MindSpore only logs an exception of the feed, and the device waits for its next
-    batch until it times out. So with `pads`, batches of zeros follow a failure. Their rate is 0.
+    With data sinking, MindSpore only logs an exception of the feed, and the device waits for its
+    next batch until it times out. So with `pads`, batches of zeros follow a failure. Their rate is
+    0.
     """
 
     def __init__(
@@ -79,14 +80,15 @@ class Feed:
 
 
 def is_sinking(spec: RunSpec) -> bool:
-    """The CPU ignores sinking without a word, and would then take `sink_size` to bound nothing."""
+    """Whether the run uses data sinking. The CPU would silently ignore it, and `sink_size` too."""
     return spec.dataset_sink_mode and spec.graph_device != "CPU"
 
 
 def loop_arguments(steps: int, steps_per_round: int, sink: bool) -> dict[str, int]:
-    """Returns what makes Model.train take `steps` steps, and call back at every round's end.
+    """Returns the arguments with which Model.train takes `steps` steps.
 
-    When it sinks, its "epoch" is `sink_size` steps on the device with no callback between them.
+    With data sinking, its "epoch" is `sink_size` steps on the device with no callback between them,
+    so a round must be a whole number of those.
     """
     if not sink:
         return {"epoch": 1, "dataset_sink_mode": False}

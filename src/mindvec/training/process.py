@@ -1,4 +1,4 @@
-"""MindSpore's state belongs to the whole process. This keeps a run from harming its program."""
+"""Protects the calling program from MindSpore's state, which belongs to the whole process."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def one_run_at_a_time() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _keeping_native_handler(number: int) -> Iterator[None]:
-    """MindSpore replaces the handler, and outside the main thread Python cannot put it back."""
+    """Restores a signal handler that MindSpore replaces, outside the main thread too."""
     libc, action = ctypes.CDLL(None), ctypes.create_string_buffer(256)  # a struct sigaction
     libc.sigaction(number, None, action)
     try:

@@ -1,4 +1,4 @@
-"""Ends a run that sinks its data in the one way that makes MindSpore release the device's queue."""
+"""Ends a run with data sinking in the one way that makes MindSpore release the device's queue."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ class OrderlyEnd(Callback):
             raise self._failures[0]
 
     def on_signal(self, number: int, frame: FrameType | None) -> None:
-        """Inside MindSpore, Ctrl-C waits for the sink's end. One more interrupts it anyway."""
+        """Holds a Ctrl-C inside MindSpore until the queued steps end. One more is not held."""
         try:
             if callable(self._signal_handler):
                 self._signal_handler(number, frame)

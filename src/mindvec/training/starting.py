@@ -44,7 +44,10 @@ def open_run(
     earlier: dict[str, Earlier],
     resumed: Resumed | None,
 ) -> tuple[Blueprint, Start]:
-    """Also writes the run's first files. `earlier` is emptied, to save memory."""
+    """Returns the model's blueprint and starting point, and writes the run's first files.
+
+    `earlier` is emptied, to save memory.
+    """
     _require_agreement(spec, corpus, ranks, earlier.get("teacher"))
     blueprint = ranks.together(lambda: _own_blueprint(spec, corpus, earlier.pop("teacher", None)))
     start = ranks.on_first(
@@ -69,7 +72,7 @@ def _require_agreement(
 
 
 def _own_blueprint(spec: RunSpec, corpus: PreparedCorpus, teacher: Earlier | None) -> Blueprint:
-    """Returns what every rank works out for itself."""
+    """Returns the part of the blueprint that every rank works out for itself."""
     vocabulary = corpus.vocabulary
     plain = Blueprint(corpus, vocabulary)
     if teacher:

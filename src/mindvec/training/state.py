@@ -1,4 +1,4 @@
-"""A run in training: what the callbacks share, and its way into and out of a checkpoint."""
+"""The state that the callbacks share, and its conversion to and from a checkpoint."""
 
 from __future__ import annotations
 
@@ -39,10 +39,13 @@ class TrainingState:
         self.clock = Clock(backend, history, ranks.size, place, steps_per_sync)
         decay_step = spec.decay_step or self.clock.total_steps
         self.schedule = PolynomialDecay(spec.lr, spec.end_lr, decay_step, spec.power)
-        self.latest = Tally()  # of all ranks, since they last met
+        self.latest = Tally()  # of all ranks, since they last synchronised
 
     def restore(self, arrays: dict[str, NDArray[Any]]) -> None:
-        """`arrays` is empty on every rank but the first. It is emptied, to save memory."""
+        """Sets all ranks' tables and optimizer state to rank 0's `arrays`.
+
+        Other ranks pass an empty dict. The dict is emptied, to save memory.
+        """
         for name, rows, _ in self.backend.tables.layouts:
             absent = np.zeros((rows, self.spec.emb_size), np.float32)
             values = self.ranks.array_from_first(arrays.pop(name, absent))
@@ -67,7 +70,10 @@ class TrainingState:
         return 4 * int(values + sum(p.size for p in self.backend.step.optimizer_state()))
 
     def snapshot(self, copies: dict[str, Floats] | None = None) -> Checkpoint:
-        """Without the `copies` of Tables.snapshot, the next step may change the checkpoint."""
+        """Returns the current state as a checkpoint.
+
+        Without the `copies` of Tables.snapshot, the next step may change the checkpoint.
+        """
         blueprint, clock, origin = self.blueprint, self.clock, self.blueprint.origin
         arrays: dict[str, NDArray[Any]] = self.backend.tables.snapshot(copies)
         for parameter in self.backend.step.optimizer_state():

@@ -63,5 +63,8 @@ def _take_steps(
 
 
 def _finite_vectors(checkpoint: Checkpoint | None) -> WordVectors | None:
-    """The saver reports tables that are not finite, and numpy's warnings would bury its message."""
+    """Returns the checkpoint's vectors, or None if its tables are not finite.
+
+    The saver reports such tables, and numpy's warnings would bury its message.
+    """
     return checkpoint.vectors() if checkpoint and is_finite(checkpoint) else None

@@ -45,7 +45,7 @@ class Backend(FusedBackend):
         self.tables.randomize(spec.seed)
 
     def close(self) -> None:
-        """MindSpore keeps its operands. Float tables stay, since the results are views of them."""
+        """Releases int16 tables. Float tables stay, since the results are views of them."""
         if isinstance(self.tables, Int16Tables):
             self.tables.release()
 

@@ -42,7 +42,7 @@ class _HostTables(Tables):
 
 
 class FloatTables(_HostTables):
-    scale = 0  # what tells the kernel that the tables hold floats
+    scale = 0  # tells the kernel that the tables hold floats
 
     def __init__(self, layouts: Sequence[TableLayout], dimensions: int) -> None:
         super().__init__(layouts, dimensions)

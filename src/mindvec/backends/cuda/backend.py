@@ -41,7 +41,7 @@ class Backend(FusedBackend):
         self._gpu.close()
 
     def _tokens_and_indices(self, indices: list[int]) -> tuple[Ids, Ids]:
-        """A resident block goes to the GPU when it is first due, while earlier steps train."""
+        """Returns a step's blocks. If the GPU keeps the text, it gets each block at first use."""
         padded = np.array(indices + [-1] * (self._blocks_per_step - len(indices)), np.int32)
         if not self._gpu.shape.resident_blocks:
             return super()._tokens_and_indices(indices)[0], padded
@@ -111,7 +111,7 @@ def _require_right_results(device: int, shape: cuda.Shape) -> None:
 def _fit_in_memory(
     shape: cuda.Shape, sampling: Sampling, facts: cuda.GpuFacts, other_bytes: int
 ) -> None:
-    """Leaves the text on the host if the GPU has no room for it."""
+    """Leaves the text on the host if the GPU has no room for it, or refuses too large a model."""
     for resident_blocks in (shape.resident_blocks, 0):
         shape.resident_blocks = resident_blocks
         needed = cuda.bytes_needed(sampling, shape) + other_bytes + _SPARE_BYTES

@@ -29,8 +29,9 @@ class GpuMemoryError(CudaError):
 
 
 class Shape(ctypes.Structure):
-    """`resident_blocks` is all of the corpus's blocks, or 0 if every step brings its tokens.
+    """The sizes of a model and its text on the GPU.
 
+    `resident_blocks` is all of the corpus's blocks, or 0 if every step brings its tokens.
     `subwords` counts the rows of the subword table.
     """
 
@@ -57,7 +58,7 @@ class _Rows(ctypes.Structure):
 
 
 def why_no_gpu(device: int = 0) -> str | None:
-    """The cause and its remedy, or None if the kernel can run on that GPU."""
+    """Returns why the kernel cannot run on that GPU, with the remedy, or None if it can."""
     if not find_library("cuda"):
         return (
             "mindvec was installed without its CUDA kernel. Put nvcc on PATH, or name it in "
@@ -141,7 +142,7 @@ class GpuModel:
         self.close()
 
     def close(self) -> None:
-        """Raises nothing, since it can fail only after a failure that has been raised."""
+        """Frees the GPU's memory. It raises nothing, since it fails only after another failure."""
         with self._in_use:
             if self.handle:
                 self._native.mindvec_cuda_close(self.handle)
@@ -156,7 +157,10 @@ class GpuModel:
         self._call("read", byref(self._rows(table, first, values)))
 
     def upload(self, input_table: Floats, output_table: Floats) -> None:
-        """Here and in `download`, any subword rows follow the words' in `input_table`."""
+        """Copies both tables to the GPU.
+
+        Here and in `download`, any subword rows follow the words' in `input_table`.
+        """
         self.write_rows("input_table", 0, input_table)
         self.write_rows("output_table", 0, output_table)
 
@@ -165,7 +169,7 @@ class GpuModel:
         self.read_rows("output_table", 0, output_table)
 
     def set_objective(self, smoothing: float, anchors: Anchors | None) -> None:
-        """Until then it is plain negative sampling."""
+        """Sets label smoothing and L2-SP. Until then the loss is plain negative sampling."""
         shapes = anchors and (anchors.start.shape, anchors.strengths.shape)
         if shapes not in (None, ((self.words, self.shape.columns), (self.words,))):
             raise ValueError("the anchors need a row for each word")
@@ -184,7 +188,7 @@ class GpuModel:
         return tally.sums()
 
     def raise_step_failure(self) -> None:
-        """Of the steps that a graph has taken."""
+        """Raises the error, if any, of the steps that MindSpore's graph has taken."""
         self._call("step_status")
 
     def _call(self, name: str, *arguments: object) -> None:

@@ -24,7 +24,7 @@ _SMALL_RATE, _RACING_TOLERANCE = 1e-4, 2e-2
 
 
 def find_device(target: str, pick_id: Callable[[int], int]) -> Device:
-    """`pick_id` is told the number of devices."""
+    """Looks for this rank's GPU. `pick_id` chooses its id, given the number of GPUs."""
     try:
         count = gpu_count()
     except MindvecError:  # no kernel, no driver or no GPU
@@ -57,7 +57,10 @@ def check_gpu(
     smoothing: float = 0.0,
     strength: float = 0.0,
 ) -> Iterator[Finding]:
-    """`strength` is that of L2-SP, for every other word."""
+    """Compares one build and model of the kernel with the numpy reference.
+
+    `strength` is that of L2-SP, for every other word.
+    """
     generator = np.random.default_rng(0)
     tokens = generator.integers(NO_WORD, _WORDS, (_STREAMS, _TOKENS), np.int32)
     tokens[:, -1] = NO_WORD

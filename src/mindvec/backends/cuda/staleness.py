@@ -60,7 +60,10 @@ def rate_caps_for(
     subwords: WordSubwords | None = None,
     is_cbow: bool = False,
 ) -> RateCaps:
-    """As many streams as leave half of the kept tokens, and half of the noise, at the full rate."""
+    """Returns the rate caps and the number of streams.
+
+    There are as many streams as leave half of the kept tokens, and of the noise, at the full rate.
+    """
     loads = loads_per_stream(counts, sample, ns_exponent, window, subwords, is_cbow)
     typical = max(_weighted_median(load) for load in loads)
     streams = min(1 + int(MAX_RATE_TIMES_STALE_LOAD / (rate * typical)), most_streams, MOST_STREAMS)

@@ -36,7 +36,7 @@ _REMEDIES = {
 
 
 def find_device(target: str, pick_id: Callable[[int], int]) -> Device:
-    """`pick_id` is told the number of devices."""
+    """Looks for this rank's device. `pick_id` chooses its id, given the number of devices."""
     try:
         count, reason = device_count(target), ""
     except RuntimeError as error:  # the plug-in loaded, but its driver failed
@@ -69,7 +69,10 @@ def chip_name() -> str:
 
 
 def check_steps(device: str) -> Iterator[Finding]:
-    """The batch has padding, and frequent words that recur thousands of times."""
+    """Compares the graph engine's steps and merge on a device with the numpy reference.
+
+    The batch has padding, and frequent words that recur thousands of times.
+    """
     generator = np.random.default_rng(0)
     shapes = (_SAMPLES, MAX_CONTEXTS), (_SAMPLES,), (_SAMPLES, _NEGATIVES)
     samples = Samples(*((generator.zipf(1.3, s) % _WORDS).astype(np.int32) for s in shapes))
@@ -123,7 +126,7 @@ def check_steps(device: str) -> Iterator[Finding]:
 
 
 def check_loss(config: Settings) -> Finding:
-    """The value of the cell that other losses and models train by."""
+    """Compares the value of a loss's cell with the numpy reference."""
     generator = np.random.default_rng(0)
     inputs, targets, others = (generator.normal(size=s) for s in [(16, 9), (16, 4, 9), (32, 9)])
     rows = reference_losses.Rows(inputs, targets, generator.random((16, 4)).round(), others)

@@ -29,7 +29,7 @@ class MergeRows(nn.Cell):
         self.row_sum, self.set_rows = ops.ReduceSum(keep_dims=True), ops.ScatterUpdate()
 
     def construct(self, start: ms.Tensor, is_due: ms.Tensor) -> ms.Tensor:
-        """Takes the rows from `start` on. `is_due` is a boolean [size, 1]."""
+        """Merges the rows from `start` on. `is_due`, a boolean [size, 1], says which of them."""
         rows = self.offsets + start
         agreed = ops.gather(self.agreed, rows, 0)
         own = ops.gather(self.table, rows, 0)
@@ -48,7 +48,7 @@ class MergeRows(nn.Cell):
 
 
 class DeviceMerger:
-    """A Merger that keeps the tables as the ranks last agreed on them beside the trained ones."""
+    """A Merger on the device, where it keeps a copy of each table as of the last merge."""
 
     def __init__(self, tables: Mapping[str, ms.Parameter], ranks: Ranks, boost: float) -> None:
         self._ranks = ranks

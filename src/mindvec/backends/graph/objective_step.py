@@ -24,7 +24,10 @@ LONGEST_UPDATE = 1.0
 
 
 class ObjectiveStep(TallyingStep):
-    """The joint model descends twice, and tallies only skip-gram's pairs and loss."""
+    """One step of any loss and model.
+
+    The joint model takes a skip-gram and a CBOW update, and tallies only skip-gram's.
+    """
 
     def __init__(self, spec: Settings, model: SkipGram, blueprint: Blueprint, ranks: Ranks) -> None:
         super().__init__(3 + 2 * len(spec.term_weights), np.float32)
@@ -165,7 +168,11 @@ class _Descent(nn.Cell):
         real: ms.Tensor,
         taught: tuple[ms.Tensor, ...],
     ) -> tuple[ms.Tensor, ms.Tensor, Terms]:
-        """The weighted means of the terms times the pairs, so that a rate is one for each pair."""
+        """Returns the value to differentiate, the loss and its terms.
+
+        The loss is the weighted means of the terms times the number of pairs, so that the learning
+        rate applies to each pair.
+        """
         terms, total = self.loss(inputs, targets, real, others), ops.ReduceSum()
         if self.has_teacher:
             terms = terms + self.teaching.loss(student, *taught)
@@ -209,7 +216,7 @@ class _Teaching(nn.Cell):
     def of(
         self, centers: ms.Tensor, candidates: ms.Tensor, real: ms.Tensor
     ) -> tuple[ms.Tensor, ms.Tensor]:
-        """The teacher's rows for all of them, and which candidates still count."""
+        """Returns the teacher's rows for centers and candidates, and the candidates that count."""
         real = real * ops.gather(self.known, candidates, 0) * ops.gather(self.known, centers, 0)
         real = real * ops.cast(ops.not_equal(candidates, centers), ms.float32)
         return ops.gather(self.teacher, ops.concat((centers, candidates), 1), 0), real

@@ -31,8 +31,10 @@ class RowMover(nn.Cell):
         return ops.minimum(ms.Tensor(limit, ms.float32) / sums, rate)
 
     def row_sums(self, ids: ms.Tensor, values: ms.Tensor) -> ms.Tensor:
-        """Sums the values by word. Each frequent word has its own counter, and the other words
-        share counters, which can only overstate a sum and seldom does so by enough to matter.
+        """Returns for each id the sum of its word's values.
+
+        Each frequent word has its own counter. The other words share counters, which can only
+        overstate a sum and seldom does so by enough to matter.
         """
         counters = ops.minimum(ids, _COUNTERS + ops.floor_mod(ids, _COUNTERS)).reshape(-1)
         size = min(self.table.shape[0], 2 * _COUNTERS)

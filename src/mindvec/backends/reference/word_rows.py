@@ -25,9 +25,9 @@ def update_with_subwords(
     rate: float,
     smoothing: float = 0,
 ) -> Tally:
-    """Each objective is an output table and its panels. Only the first objective is tallied.
+    """Updates the tables for each objective, which is an output table and its panels.
 
-    In `input_table` the subwords' rows follow the words' rows.
+    Only the first objective is tallied. In `input_table` the subwords' rows follow the words' rows.
     """
     tally, sizes = Tally(), 1 + np.diff(subwords.starts)
     for batch, pairs in _batches([panels for _, panels in objectives]):
