@@ -127,7 +127,7 @@ def test_forms_of_span_records(write, content, spans):
     ("content", "message"),
     [
         (ASKED, "has no field 'answers' or"),
-        ({"body": "a", "answer": "a"}, "but 'answer, body'. Check --text_field"),
+        ({"body": "a", "answer": "a"}, "are 'answer, body'. Check --text_field"),
         (ASKED | {"start": 5, "end": 2}, "line 1: the span ends at 2, before"),
         (ASKED | {"start": "1.234", "end": 2}, "'1.234' is not a plain whole number"),
         ({"text": ["a", "b"], "start": 0, "end": 1}, "text must be plain text"),

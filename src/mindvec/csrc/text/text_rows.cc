@@ -59,14 +59,14 @@ bool parse_floats(const char* at, const char* end, int64_t count, float* values)
 
 bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
 
-struct Key {
+struct RowKey {
   const char *begin, *end;  // `end` is null if the line is not a row
 };
 
 // The general form of a row: its last `count` fields are the values, after any spaces and tabs,
 // and all that comes before them is the key, which may hold spaces or be one.
-[[gnu::noinline]] Key parse_last_fields(const char* begin, const char* end, int64_t count,
-                                        float* values) {
+[[gnu::noinline]] RowKey parse_last_fields(const char* begin, const char* end, int64_t count,
+                                           float* values) {
   const char *at = end, *first_value = end;
   for (int64_t k = 0; k < count; ++k) {
     while (at > begin && !is_blank(at[-1])) --at;
@@ -74,8 +74,8 @@ struct Key {
     first_value = at;
     while (at > begin && is_blank(at[-1])) --at;
   }
-  const Key key =
-      at == begin ? Key{begin, first_value - 1} : Key{std::find_if_not(begin, at, is_blank), at};
+  const RowKey key = at == begin ? RowKey{begin, first_value - 1}
+                                 : RowKey{std::find_if_not(begin, at, is_blank), at};
   for (int64_t k = 0; k < count; ++k) {
     at = parse_float(std::find_if_not(at, end, is_blank), values + k);
     if (!at || (at != end && !is_blank(*at))) return {};
@@ -84,7 +84,7 @@ struct Key {
 }
 
 // Nearly every file has single spaces and no space in a key, which takes only one pass.
-Key parse_row(const char* begin, const char* end, int64_t dimensions, float* values) {
+RowKey parse_row(const char* begin, const char* end, int64_t dimensions, float* values) {
   const char* key_end = std::find(begin, end, ' ');
   if (parse_floats(key_end, end, dimensions, values)) return {begin, key_end};
   return parse_last_fields(begin, end, dimensions, values);
@@ -107,7 +107,7 @@ MINDVEC_API int64_t mindvec_parse_rows(const char* text, int64_t size, int64_t d
     const char* end = feed;
     while (end > begin && (end[-1] == ' ' || end[-1] == '\t' || end[-1] == '\r')) --end;
     if (end > begin) {
-      const Key key = parse_row(begin, end, dimensions, values + rows * dimensions);
+      const RowKey key = parse_row(begin, end, dimensions, values + rows * dimensions);
       if (!key.end) break;
       keys[2 * rows] = key.begin - text;
       keys[2 * rows++ + 1] = key.end - text;
