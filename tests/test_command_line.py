@@ -98,6 +98,11 @@ def test_an_alias_is_a_flag_a_key_and_a_keyword(write, alias, name):
         ("-train a -size 9 -binary 1", ["mindvec train", "--train_data_dir a", "--format binary"]),
         ("skipgram -input a -output b -minn 2", ["--subwords", "--output_dir", "--min_ngram 2"]),
         ("train -dim 9 -ws 2 -thread 3 -maxn 0", ["size 9", "size 2", "threads 3", "are off"]),
+        ("train --p 2 --q 1 --num-walks 9", ["--walk_p 2", "--walk_q 1", "--walks_per_node 9"]),
+        ("train --dimensions 9 --weighted --lower", ["--emb_size 9", "third", "--tokenizer words"]),
+        ("train --config best.yaml", ["bare name best"]),
+        ("train --wandb", ["unknown argument --wandb"]),
+        ("export run out.bin", ["with --output"]),
         ("nn model.bin", ["mindvec query"]),
         ("export run -binary 1", ["--format binary"]),
     ],
@@ -141,7 +146,8 @@ def test_eval_finds_test_sets_or_says_how_to_get_them(cli, write):
     write(VECTORS, "run/vectors.txt")
     assert "typo does not exist" in cli("eval", "typo").err
     assert "mindvec fetch eval" in cli("eval", "run").err
-    write("data king 9\ndata run 1\n", "data/eval_data/pairs.txt")
+    pairs = write("data king 9\ndata run 1\n", "data/eval_data/pairs.txt")
+    assert f"write --eval_data_dir {pairs}" in cli("eval", "run", pairs).err
     results = json.loads(cli("eval", "--json", "run", "run/vectors.txt").out)["results"]
     assert [round(result["score"]) for result in results] == [1, 1]
     write("data king 1\ndata run 9\n", "own.txt")

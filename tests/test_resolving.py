@@ -34,8 +34,8 @@ def test_the_config_stays_as_given_and_every_choice_has_a_reason():
     [
         ({"fixed_point": True, "engine": "graph"}, "trains only in floats"),
         ({"fixed_point": True, "shared_negatives": False}, "needs shared negatives"),
-        ({"fixed_point": True, "decay_step": 9}, "does not take decay_step"),
-        ({"shared_negatives": False, "model": "cbow"}, "does not take model cbow"),
+        ({"fixed_point": True, "decay_step": 9}, "does not support decay_step"),
+        ({"shared_negatives": False, "model": "cbow"}, "does not support model cbow"),
         ({"shared_negatives": True, "loss": "hinge"}, "has no such mode"),
         ({"threads": 4, "deterministic": True, "engine": "graph"}, "threads is 1, and not 4"),
     ],

@@ -256,7 +256,7 @@ class Settings(pydantic.BaseModel):
     sample: Real = _setting(
         1e-4,
         "subsample the words that are more frequent than this; 0 keeps every token (default: "
-        "0.0001, or up to 0.001 for a small corpus)",
+        "0.0001, up to 0.001 for a small corpus, and 0 for graphs and event logs)",
         ge=0,
         lt=1,
     )
@@ -291,7 +291,11 @@ class Settings(pydantic.BaseModel):
     freeze: bool = _setting(False, "keep the pre-trained words' vectors fixed")
 
     train_epoch: Integer = _setting(
-        5, "number of epochs to train (default: 5, or up to 50 for a small corpus)", ge=1, le=10_000
+        5,
+        "number of epochs to train (default: 5, more for a small corpus or event log, and 1 for a "
+        "graph)",
+        ge=1,
+        le=10_000,
     )
     data_epoch: Integer = _setting(
         1,
@@ -343,10 +347,14 @@ class Settings(pydantic.BaseModel):
         True, "on CPU, let many windows share their negative samples, which is faster"
     )
     fixed_point: bool = _setting(
-        True, "on CPU, train in 16-bit integers where the other settings allow, which is faster"
+        True,
+        "on CPU, train in 16-bit integers, which is faster (default: on for graphs and subsampled "
+        "text, where the other settings allow)",
     )
     samples: bool = _setting(
-        False, "store data_epoch epochs of word pairs as MindRecord, and train on the stored pairs"
+        False,
+        "on the graph engine, draw the training pairs once, store them, and reuse them in each "
+        "epoch",
     )
     dataset_sink_mode: bool = _setting(True, "on Ascend and GPU, queue the batches on the device")
     threads: Integer | None = _setting(

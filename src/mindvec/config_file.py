@@ -68,6 +68,11 @@ def recipes() -> dict[str, Path]:
 def recipe_or_file(name: str | os.PathLike[str]) -> Path:
     """Returns the file of that name or, if there is none, the package's recipe of that name."""
     path = Path(name)
+    if path.suffix and path.stem in recipes() and not path.exists():
+        raise InputError(
+            f"cannot read {path}: there is no such file. "
+            f"For the recipe in the package, give the bare name {path.stem}"
+        )
     if path.is_file() or path.suffix or str(path) != path.name:
         return path
     if path.name not in recipes() and not path.exists():

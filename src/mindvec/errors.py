@@ -27,9 +27,11 @@ class NotInstalledError(MindvecError, ImportError):
 
 
 def suggestion(name: str, known: list[str]) -> str:
-    """A clause that names the nearest known name, or nothing if none is near."""
-    nearest = difflib.get_close_matches(name.lower(), known, n=1)
-    return f"; did you mean {nearest[0]}?" if nearest else ""
+    """Returns a clause that names the known name that `name` starts or misspells, if any."""
+    bare, names = name.lower().lstrip("-"), {own.lstrip("-"): own for own in known}
+    started = [own for own in names if len(bare) > 2 and own.startswith(bare)]
+    nearest = started or difflib.get_close_matches(bare, names, n=1, cutoff=0.7)
+    return f"; did you mean {names[nearest[0]]}?" if nearest else ""
 
 
 def on_one_line(reason: object) -> str:

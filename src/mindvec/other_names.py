@@ -1,4 +1,4 @@
-"""The names that gensim, fastText and the C tool give to settings.
+"""The names that gensim, fastText, node2vec and the C tool give to settings.
 
 An alias is accepted in place of mindvec's name. Any other known name is refused with its
 translation, because a guess from its spelling would mislead: `sg` is nearest to `seed`.
@@ -31,7 +31,7 @@ Spelling = Callable[[str, object], str]
 
 _RENAMED = {
     **dict.fromkeys(("train", "input", "corpus_file"), "train_data_dir"),
-    **dict.fromkeys(("size", "dim"), "emb_size"),
+    **dict.fromkeys(("size", "dim", "dimensions", "embedding_dim"), "emb_size"),
     **dict.fromkeys(("iter", "epoch"), "train_epoch"),
     **dict.fromkeys(("max_final_vocab", "max_vocab_size"), "max_vocab"),
     "ws": "window_size",
@@ -43,6 +43,11 @@ _RENAMED = {
     "maxn": "max_ngram",
     "bucket": "max_subwords",
     "pretrainedVectors": "pre_trained",
+    "p": "walk_p",
+    "q": "walk_q",
+    **dict.fromkeys(("num_walks", "number_walks"), "walks_per_node"),
+    "learning_rate": "lr",
+    "device": "device_target",
 }
 
 # In the advice below, {name=value} stands for that setting as a flag or as a keyword.
@@ -92,6 +97,9 @@ _OTHERWISE = {
         ("cbow_mean", "batch_words", "sorted_vocab", "hashfxn", "null_word", "comment"), _NO_EFFECT
     ),
     "lrUpdateRate": _NO_EFFECT,
+    "weighted": "leave it out, because an edge list's third column is always read as weights",
+    "undirected": "leave it out, because edges are undirected by default",
+    **dict.fromkeys(("lower", "lowercase"), "use {tokenizer=words}, which lowercases the text"),
 }
 _VALUES = {
     ("loss", "ns"): "use {loss=negative_sampling}, which is the default",
@@ -104,7 +112,9 @@ _VALUES = {
 def as_keyword(name: str, value: object) -> str:
     if not isinstance(value, str | int | float | os.PathLike | None):  # such as a whole corpus
         return f"{name}=..."
-    is_literal = not isinstance(value, str) or re.fullmatch(r"True|[-\d.][-\d.e]*", value)
+    is_path = name.endswith("_dir") or name == "pre_trained"  # a folder may be named 2024
+    is_number = re.fullmatch(r"True|[-\d.][-\d.e]*", str(value)) and not is_path
+    is_literal = not isinstance(value, str) or is_number
     return f"{name}={value}" if is_literal else f"{name}={value!r}"
 
 

@@ -2,6 +2,12 @@
 
 from mindvec.backends.declared import BACKENDS
 
+REPEATS = {
+    "in lockstep": "on several synchronised threads",
+    "on one stream": "on one CUDA thread block",
+    "on one thread": "on one thread",
+}
+
 
 def _described(limits):
     ranges = [f"`{name}` {low:g} to {high:g}" for name, (low, high) in limits.ranges.items()]
@@ -20,9 +26,9 @@ def support_table():
         "Further limits": lambda b: _described(b.limits) or "none",
         "int16 (`fixed_point`)": lambda b: f"with {_described(b.int16)}" if b.int16 else "no",
         "`shared_negatives`": lambda b: (
-            f"yes; false only with {_described(b.own_negatives)}" if b.own_negatives else "no"
+            f"yes. Turning it off needs {_described(b.own_negatives)}" if b.own_negatives else "no"
         ),
-        "`deterministic`": lambda b: b.repeats,
+        "`deterministic`": lambda b: REPEATS[b.repeats],
     }
     return "".join(
         f"| {name} | {' | '.join(map(cell, BACKENDS))} |\n" for name, cell in rows.items()

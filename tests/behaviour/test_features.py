@@ -76,7 +76,7 @@ def test_int16_learns_at_each_limit_and_gives_way_to_floats_beyond(
     if beyond:
         mindvec.train(LINES, device_target="CPU", fixed_point=True, train_epoch=1, **{name: beyond})
         shown = capsys.readouterr().err
-        assert f"fixed_point is False, and not True, because fixed point takes {name}" in shown
+        assert f"fixed_point is False, and not True, because fixed point needs {name}" in shown
         assert "(CPU, float32)" in shown
 
 

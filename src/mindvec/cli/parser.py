@@ -76,7 +76,10 @@ class Parser(argparse.ArgumentParser):
             unknown = flags
         if unknown:
             name = unknown[0].partition("=")[0]
-            self.error(f"unknown argument {name}{suggestion(name, self.flags)}")
+            hint = suggestion(name, self.flags)
+            if "--output" in self.flags and not name.startswith("-"):
+                hint = "; name the file to write with --output"
+            self.error(f"unknown argument {name}{hint}")
         return namespace, unknown
 
     def error(self, message: str) -> NoReturn:

@@ -46,13 +46,20 @@ def evaluate(arguments: Namespace) -> None:
         raise InputError(
             "--edges and --directed need held-out edges. Name them with --heldout_edges"
         )
-    if not any(getattr(arguments, name) for name in _TESTS):
-        sources = arguments.vectors or [arguments.checkpoint_path or DEFAULT_RUN]
-        arguments.eval_data_dir = default_test_sets(sources)
-        if not arguments.eval_data_dir:
-            _print(stored_scores(sources), arguments.json)
-            return
-    _print(_scores(arguments), arguments.json)
+    names_a_test = any(getattr(arguments, name) for name in _TESTS)
+    _print(_scores(arguments) if names_a_test else _default_scores(arguments), arguments.json)
+
+
+def _default_scores(arguments: Namespace) -> list[list[Result]]:
+    sources = arguments.vectors or [arguments.checkpoint_path or DEFAULT_RUN]
+    arguments.eval_data_dir = default_test_sets(sources)
+    try:
+        return _scores(arguments) if arguments.eval_data_dir else stored_scores(sources)
+    except InputError as error:
+        if len(sources) == 1 or settings_of_run(sources[-1]):
+            raise
+        advice = f"If {sources[-1]} is a test set, write --eval_data_dir {sources[-1]}"
+        raise InputError(f"{error}. {advice}") from None
 
 
 def _print(groups: list[list[Result]], as_json: bool) -> None:

@@ -56,6 +56,6 @@ def write_results(
     if doubt := checkpoint.doubt():
         notice(f"Warning: {doubt}")
     notice(
-        f"Trained {spec.passes} pass(es) over {tokens_read:,} tokens in "
+        f"Trained {spec.passes} epoch(s) of {tokens_read:,} tokens in "
         f"{history.train_seconds:.1f} s ({speed:,.0f} words/s)"
     )

@@ -105,7 +105,7 @@ class RunFolder:
             "checkpoints" if p.suffix == ".ckpt" else p.name for p in paths if p.name[0] != "."
         )
         places = " and ".join(sorted({str(path.parent / name) for path in paths}))
-        notice(f"To overwrite nothing, moved {', '.join(dict.fromkeys(names))} to {places}")
+        notice(f"Moved the earlier run's {', '.join(dict.fromkeys(names))} to {places}")
 
 
 def _saved_settings(spec: RunSpec, given_before: dict[str, Any]) -> str:

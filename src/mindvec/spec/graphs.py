@@ -20,7 +20,7 @@ GRAPH_RATE, _NARROW_WINDOW = 0.025, 5
 def choose_for_graph(choices: Choices, nodes: int | None) -> None:
     choices.require("min_count", 1, "every node gets a vector")
     for name, value in _DEFAULTS.items():
-        choices.default(name, value, "this value suits a graph's walks")
+        choices.default(name, value, "the input is a graph")
     if choices["window_size"] <= _NARROW_WINDOW:
         choices.default(
             "neg_sample_num", 10, "a graph with a narrow window has time for more negative samples"

@@ -28,7 +28,7 @@ def choose_for_items(choices: Choices) -> None:
             value,
             "subsampling would drop popular items"
             if name == "sample"
-            else "this value suits an event log",
+            else "the input is an event log",
         )
 
 

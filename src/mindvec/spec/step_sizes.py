@@ -39,7 +39,7 @@ def choose_step_sizes(choices: Choices, backend: Supports, corpus: CorpusFacts, 
     choices.default(
         "batch_size",
         share,
-        "one step trains all the blocks of text in a round",
+        "the size of the corpus and the number of threads suit this value",
         keeps_earlier=False,
     )
     if ranks > 1 and choices["batch_size"] > share:

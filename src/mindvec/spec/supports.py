@@ -34,11 +34,11 @@ class Limits(NamedTuple):
         """Describes the first limit that the settings exceed, as the end of a sentence."""
         for name in self.without:
             if settings.get(name) or name in features_of(settings):
-                return f"does not take {name}"
+                return f"does not support {name}"
         for name, (lowest, highest) in self.ranges.items():
             if not lowest <= (value := settings[name]) <= highest:
                 bound = f"at least {lowest:g}" if value < lowest else f"at most {highest:g}"
-                return f"takes {name} of {bound}, not {value:g}"
+                return f"needs {name} of {bound}, not {value:g}"
         return None
 
 
