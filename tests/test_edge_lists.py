@@ -60,7 +60,10 @@ PLAIN, WEIGHTED = {("a", "b"): 1, ("b", "c"): 1}, {("a", "b"): 2, ("b", "c"): 0.
         ("a b {'weight': 2}\nb c {'kind': 'x y', 'weight': np.float64(0.5)}\n", WEIGHTED),
         ("a,b,{'weight': 2, 'n': 7}\nb,c,{'weight': 0.5}\n", WEIGHTED),
         ("%%MatrixMarket matrix coordinate pattern general\n2 2 1\n1 2\n", {("1", "2"): 1}),
-        ("007 7\nNA 7.0\n", {("007", "7"): 1, ("NA", "7.0"): 1}),
+        ("007 7\nNA 7.0\n7.5 7\n", {("007", "7"): 1, ("NA", "7.0"): 1, ("7.5", "7"): 1}),
+        ("0,1\n1,2\n2,3\n", {("0", "1"): 1, ("1", "2"): 1, ("2", "3"): 1}),
+        ("1 2 .5\n2 3 2\n3 4 2\n", {("1", "2"): 0.5, ("2", "3"): 2, ("3", "4"): 2}),
+        ("(a) (b)\n", {("(a)", "(b)"): 1}),
         ('"a,b","c""d"\ne;f,g\n', {("a,b", 'c"d'): 1, ("e;f", "g"): 1}),
         ('"a\tb,c\n"\t"\n', {('"a', "b,c"): 1, ('"', '"'): 1}),
         ("node1 node2\nnode3 node4\n", {("node1", "node2"): 1, ("node3", "node4"): 1}),
@@ -81,6 +84,9 @@ def test_files_without_a_header(read, capsys, text, edges):
         ("Actor 1,Actor 2\na,b\nb,c\n", PLAIN),
         ("to from\nb a\nc b\n", PLAIN),
         (",0,1\n0,a,b\n1,b,c\n", PLAIN),
+        ("0,1\na,b\nb,c\n", PLAIN),
+        ("0,1,2\na,b,2\nb,c,0.5\n", WEIGHTED),
+        ("source target time\na b 1082040961\nb c 1082155839\n", PLAIN),
         ("source,target,timestamp\na,b,17\nb,c,18\n", PLAIN),
         ("source,target,kind\na,b,friend\nb,c,\n", PLAIN),
         ("p q weight\na b 2\nb c 0.5\n", WEIGHTED),
@@ -104,6 +110,7 @@ def test_files_with_a_header(read, capsys, text, edges):
         ("#a,b\n#c,b\n", {("#a", "b"), ("#c", "b")}, "taken as edges"),
         ("from to\nto be\n", {("from", "to"), ("to", "be")}, "taken as an edge"),
         ("source,target\na,target\n", {("a", "target")}, "taken as a header"),
+        ("0,1,2\n1,a,2\n", {("0", "1"), ("1", "a")}, "taken as an edge"),
         ("#a b\nc d\n", {("c", "d")}, "skipped as comments"),
         ("a b 1\na b 2\n", {("a", "b")}, "largest weight"),
     ],
@@ -111,6 +118,25 @@ def test_files_with_a_header(read, capsys, text, edges):
 def test_judgements_are_told(read, capsys, text, edges, told):
     assert set(edges_of(read(text))) == edges
     assert told in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        ("0,1,2\n1,2,3\n2,3,4\n3,4,1\n", "index=False"),
+        ("0,1,2\n10,20,0.5\n20,1,1.5\n", "header that pandas"),
+        ("0,1\n10,20\n20,30\n", "header that pandas"),
+        ("1,2.0\n2,1.0\n", "'2.0' is not '2'"),
+        ("1.00e+01 2.00e+00\n", "'1.00e+01' is not '10'"),
+        ("(1, 2)\n(2, 3)\n", "printed tuples"),
+        (",0,1,2,3\n0,0,1,1,0\n1,0,0,1,0\n2,0,0,0,1\n3,1,0,0,0\n", "adjacency matrix"),
+        ("0 1 1\n1 0 1\n1 1 0\n", "adjacency matrix"),
+        ("1 2 1082040961\n2 3 1082155839\n", "look like times"),
+    ],
+)
+def test_files_that_may_be_misread_get_a_warning(read, capsys, text, told):
+    read(text)
+    assert told in capsys.readouterr().err.partition("Warning")[2]
 
 
 def test_node_keys():
@@ -150,6 +176,10 @@ def test_a_bad_line_is_refused_with_its_number(read, lines_before, line, fault):
         ("# a remark\nsource,target\n", "no edges"),
         ("a;b;0,5\nb;c;1.200\n", "line 2: .*ambiguous"),
         ("a b 0\n", "weights are zero"),
+        ("0,a,b\n1,b,c\n2,c,a\n", "not a number.*index=False"),
+        ('"from" "to"\n"1" a b\n"2" b c\n', "row.names = FALSE"),
+        ("0 1 1 0\n" * 4, "adjacency matrix"),
+        ("(1, 2, 3)\n(2, 3, 4)\n", "printed tuples"),
         ("a b 1\nb c\n", "line 2: it has 2"),
         ("New York,a\nNew_York,b\n", "'New York' and 'New_York'"),
         ('<?xml version="1.0"?>\n<graphml>\n', "not an edge list"),

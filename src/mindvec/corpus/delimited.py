@@ -15,6 +15,11 @@ MOST_ROWS_ABOVE_HEADER = 10
 NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 """A cell that holds a number, with a decimal point or a decimal comma."""
 
+ROW_NAMES_FAULT = (
+    "has one more field in each row than in its header, as when R's write.table adds row names. "
+    "Save it with write.csv or with row.names = FALSE, or add the missing name to the header"
+)
+
 _MOST_COLUMNS_LISTED = 40
 
 
@@ -46,6 +51,17 @@ def count_even_rows(rows: Iterable[Sequence[str]]) -> int:
 def usual_width(rows: Iterable[Sequence[str]]) -> int:
     """Returns the most common number of cells in a row."""
     return Counter(map(len, rows)).most_common(1)[0][0]
+
+
+def is_numbered_header(cells: Sequence[str]) -> bool:
+    """Tells whether the cells are 0, 1 and so on, as pandas names columns that have no names."""
+    return list(cells) == list(map(str, range(len(cells))))
+
+
+def has_row_names(header: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+    """Tells whether each row has one cell more than the header, and a first cell of its own."""
+    are_wider = all(len(row) == len(header) + 1 and row[-1] for row in rows)
+    return are_wider and len({row[0] for row in rows}) == len(rows) > 1
 
 
 def plain_name(column: str) -> str:

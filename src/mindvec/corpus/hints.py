@@ -25,7 +25,7 @@ _EDGE_HEADER = re.compile(r"source[\t,;]target([\t,;]weight)?\s*\n", re.IGNORECA
 _FEWEST_EDGES, _EDGE_SHARE = 5, 0.8
 
 # A date with its year first or last, or a Unix time from 1995 to 2033 in seconds or a finer unit.
-_TIME = re.compile(
+TIME = re.compile(
     r"(\d{4}[-/]\d\d[-/]\d\d|\d\d?[./]\d\d?[./]\d{4})([T ]\d\d?:[\d:.]+ ?(Z|UTC|[+-][\d:]+)?)?"
     r"|([89]|1\d)\d{8}(\d{3}){0,3}(\.\d+)?"
 )
@@ -94,7 +94,7 @@ def _has_timed_rows(lines: list[str]) -> bool:
     if not 3 <= width <= _MOST_UNNAMED_COLUMNS or len(even) < _FEWEST_EVENTS:
         return False
     fewest = _EVENT_SHARE * (len(rows) - 2)  # the first row may be a header, and the last cut short
-    times = [sum(bool(_TIME.fullmatch(row[at])) for row in even) for at in range(width)]
+    times = [sum(bool(TIME.fullmatch(row[at])) for row in even) for at in range(width)]
     return max(times) >= max(fewest, _FEWEST_EVENTS) and sorted(times)[1] < len(even) / 2
 
 

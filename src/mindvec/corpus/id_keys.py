@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import itertools
 import reprlib
 import unicodedata
+from collections.abc import Iterable
 
 import numpy as np
 
+from mindvec.corpus.delimited import NUMBER
 from mindvec.corpus.token_lines import UNWRITABLE
 from mindvec.errors import InputError
 from mindvec.progress import notice
+
+_DECIMALS_CHECKED = 1000
 
 
 def is_integer_id(value: object) -> bool:
@@ -20,6 +25,18 @@ def is_integer_id(value: object) -> bool:
 def id_key(text: str) -> str:
     """Returns an id without outer whitespace, and with `_` for each inner run of it."""
     return "_".join(text.split())
+
+
+def float_id_hint(ids: Iterable[str]) -> str | None:
+    """Returns advice if some ids have a decimal point, and all of those are whole numbers."""
+    dotted = itertools.islice((text for text in ids if "." in text), _DECIMALS_CHECKED)
+    decimals = list(filter(NUMBER.fullmatch, dotted))
+    if not decimals or not all(float(text).is_integer() for text in decimals):
+        return None
+    return (
+        f"Ids stay text, so {decimals[0]!r} is not '{float(decimals[0]):.0f}'. Save the ids as "
+        "integers, as with astype('Int64') in pandas or fmt='%d' in numpy.savetxt"
+    )
 
 
 def distinct_keys(ids: list[str], name: str, noun: str = "node") -> list[str]:

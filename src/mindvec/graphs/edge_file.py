@@ -12,12 +12,19 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from mindvec.corpus.delimited import declared_separator, report_title
-from mindvec.corpus.id_keys import id_key
+from mindvec.corpus.delimited import declared_separator, is_numbered_header, report_title
+from mindvec.corpus.id_keys import float_id_hint, id_key
 from mindvec.errors import InputError
 from mindvec.files import ENCODING_REMEDY, STANDARD_INPUT, read_chunks
 from mindvec.graphs.edge_list import EdgeList
-from mindvec.graphs.file_layout import COMMENT_MARKS, Layout, NumberedLine, infer_layout
+from mindvec.graphs.file_layout import (
+    COMMENT_MARKS,
+    Layout,
+    NumberedLine,
+    infer_layout,
+    rows_below_header,
+)
+from mindvec.graphs.hints import hint_for_rows
 from mindvec.graphs.plain_lines import split_plain_lines
 from mindvec.graphs.weights import BadEdge, as_float32, checked_weight
 from mindvec.kernels.counter import TokenCounter
@@ -39,6 +46,7 @@ def read_edge_file(path: Path, encoding: str, errors: str) -> EdgeList:
     top, sample = _read_top(chunks)
     if not sample:
         return EdgeList(name)
+    is_whole_file = len(top) < _SAMPLE_LINES
     if _OTHER_FORMAT.match(sample[0][1]):
         raise InputError(
             f"{name} is not an edge list: it starts with {sample[0][1][:40]!r}. Write one edge on "
@@ -52,7 +60,8 @@ def read_edge_file(path: Path, encoding: str, errors: str) -> EdgeList:
     names = [cell.lower() for cell in layout.cells(layout.header[1])] if layout.header else []
     if names in (["source", "weight"], ["target", "weight"]):
         raise InputError(f"{name} has only the columns {names}, but an edge needs two nodes")
-    reader = _Reader(name, layout)
+    hint = hint_for_rows(layout, rows_below_header(layout, sample), is_whole_file)
+    reader = _Reader(name, layout, hint)
     reader.add_lines(line for line in top if line not in layout.titles)
     number = top[-1][0] + 1
     for text in chunks:
@@ -99,7 +108,8 @@ def _is_blank_or_comment(line: str) -> bool:
 class _Reader:
     """Collects edges. `finish` decides on lines that may be edges, comments or a header."""
 
-    def __init__(self, name: str, layout: Layout) -> None:
+    def __init__(self, name: str, layout: Layout, hint: str | None) -> None:
+        self._hint = hint
         self._layout, self._edges, self._counter = layout, EdgeList(name), TokenCounter()
         self._header = layout.cells(layout.header[1]) if layout.header else None
         self._decimal_marks: set[str] = set()
@@ -132,6 +142,7 @@ class _Reader:
                     weights.append(weight)
             except BadEdge as error:
                 advice = ". If the line is no edge, start it with #" if number == 1 else ""
+                advice = f". {self._hint}" if self._hint else advice
                 raise InputError(f"{self._edges.name}, line {number}: {error}{advice}") from None
         if len((text := " ".join(ids)).split()) > len(ids):
             text = " ".join(map(self._token, ids))
@@ -142,6 +153,8 @@ class _Reader:
         self._settle_header()
         ids = {token: text for text, token in self._stand_ins.items()}
         self._edges.nodes = [ids.get(token, token) for token in self._tokens()]
+        for hint in filter(None, [self._hint, float_id_hint(self._edges.nodes)]):
+            notice(f"Warning: {self._edges.name}: {hint}")
         return self._edges
 
     def _edge(self, cells: list[str]) -> tuple[str, str, float]:
@@ -229,7 +242,8 @@ class _Reader:
         tokens = [self._stand_ins.get(cell) or cell for cell in self._header if cell]
         is_node = self._counter.find(tokens) != NO_WORD
         is_certain = len(self._header) > 2 or "source" in map(str.lower, self._header)
-        if is_node.any() and not is_certain and not layout.titles:
+        may_be_edge = is_numbered_header(self._header) or not is_certain
+        if is_node.any() and may_be_edge and not layout.titles:
             self.add_lines([layout.header], are_edges=True)
             notice(f"{name}, line {layout.header[0]}: taken as an edge, since it names a node")
         else:

@@ -7,7 +7,7 @@ import csv
 import re
 from dataclasses import dataclass
 
-from mindvec.corpus.delimited import usual_width
+from mindvec.corpus.delimited import is_numbered_header, usual_width
 from mindvec.graphs.columns import Columns, are_column_names, find_edge_columns
 from mindvec.graphs.weights import BadEdge
 
@@ -56,6 +56,12 @@ def infer_layout(lines: list[NumberedLine]) -> Layout:
         for column in range(len(first))
     ]
     return Layout(delimiter, find_edge_columns(first, are_numbers), lines[:at], lines[at])
+
+
+def rows_below_header(layout: Layout, lines: list[NumberedLine]) -> list[list[str]]:
+    """Returns the cells of those lines below the header that can be split."""
+    below = lines[len(layout.titles) + bool(layout.header) :]
+    return [cells for _, line in below if (cells := _cells_or_empty(line, layout.delimiter))]
 
 
 def cells_of(line: str, delimiter: str, ends_with_weight: bool = True) -> list[str]:
@@ -138,6 +144,9 @@ def _count_titles(rows: list[list[str]], delimiter: str) -> int:
 def _is_header(first: list[str], below: list[list[str]]) -> bool:
     if len(first) > 2 and not first[0] and below and all(row[0].isdigit() for row in below if row):
         return True  # the unnamed column of pandas' index
+    if len(first) > 1 and is_numbered_header(first):
+        ids = zip(*(row[:2] for row in below if len(row) > 1), strict=True)
+        return any(not any(map(_is_number, column)) for column in ids)
     if len(first) < 2 or any(map(_is_number, first)):
         return False
     shapes = {re.sub(r"\d+", "0", cell) for row in below for cell in row[:2] if not cell.isalpha()}
