@@ -13,6 +13,7 @@ from mindvec.compression import zstd
 from mindvec.errors import InputError
 
 CLUTTER = {"__MACOSX/d/._a.txt": b"\0\5", "d/.DS_Store": b"\0", ".git/HEAD": b"ref"}
+CLUTTER |= {"d/Thumbs.db": b"\xd0\xcf", "d/desktop.ini": b"[.ShellClassInfo]"}
 
 
 def zipped(members):

@@ -117,6 +117,7 @@ def zoned(time):
         (lambda t: f"{zoned(t):%Y-%m-%d %H:%M:%S %z}", "ISO 8601"),
         (lambda t: f"{t:%d.%m.%Y %H:%M}", "day/month/year"),
         (lambda t: f"{t:%m/%d/%Y %I:%M %p}", "month/day/year"),
+        (lambda t: f"{t.month}/{t.day}/{t:%y} {t.hour}:{t:%M}", "month/day/year"),
         (lambda t: f"{t:%d %b %Y %H:%M:%S}", "dates"),
     ],
 )
@@ -149,6 +150,10 @@ def test_days_and_fractions(read, first, second, third, gap):
     [
         (HEADER + "u,a,01/01/2011\nu,b,01/02/2011\n", "ambiguous date '01/02/2011'"),
         (HEADER + "u,a,01-02-11\nu,b,01-03-11\n", "ambiguous date '01-02-11'"),
+        (HEADER + "u,a,13/1/24\nu,b,25/12/23\n", "year has only two digits"),
+        (HEADER + "u,a,1/13/2024\nu,b,1/32/2024\n", "cannot read the time '1/32/2024'"),
+        ("user\titem\ttime\n1\tu\ta\t5\n2\tu\tb\t6\n", "row.names = FALSE"),
+        ('"user" "item" "time"\n"1" "u" "a" 5\n"2" "u" "b" 7\n', "row.names = FALSE"),
         (HEADER + "u,a,2011-01-01\nu,b,soon\n", "event 2: cannot read the time 'soon'"),
         (HEADER + "u,a,2011-01-01\nu,b,2011-02-30\n", "'2011-02-30'"),
         (HEADER + "u,a,1700000000\nu,b,1700000000000\n", "different units"),

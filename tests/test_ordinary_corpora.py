@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import pickle
 import re
 import unicodedata
 
@@ -57,6 +58,9 @@ def test_lookup_finds_the_spelling_of_an_earlier_version():
         ("(np.str_('p'), np.int32(4))", ["p", "4"], 0),
         ("['p' nan\n 'q']", ["p", "q"], 1),
         ('["p", null, NaN, 1e3]', ["p", "1e3"], 2),
+        ('c("p", NA, "NA")', ["p", "NA"], 1),
+        ("character(0)", [], 0),
+        ("[NA]", ["[NA]"], 0),
         ("(1984)", ["(1984)"], 0),
         ("(1,000)", ["(1,000)"], 0),
     ],
@@ -79,6 +83,9 @@ def test_printed_collections(write, capsys, cell, tokens, missing):
         ("# id = 1\n1\tTea\ttea\tNOUN\t_\t_\t0\troot\t_\t_\n", "CoNLL"),
         ("Oslo NNP B-LOC\nsleeps VBZ O\n\nIt PRP O\n", "CoNLL"),
         ("1\n00:00:01,000 --> 00:00:02,500\ngreen tea\n", "subtitles"),
+        ("{\\rtf1\\ansi green tea}", "an RTF"),
+        ("version https://git-lfs.github.com/spec/v1\nsize 5\n", "a Git LFS pointer"),
+        ('[{"text":"green tea"},{"text":"black tea"}]', "a JSON array"),
         ("<s> green <unk> </s>\n<s> if a < b </s>", None),
     ],
 )
@@ -86,6 +93,50 @@ def test_markup_gets_a_hint(write, capsys, tokenizer, text, kind):
     lines_of(write(text), tokenizer=tokenizer)
     shown = capsys.readouterr().err
     assert f"looks like {kind}" in shown if kind else shown == ""
+
+
+@pytest.mark.parametrize(
+    ("text", "field", "told"),
+    [
+        ("['green', 'tea']\n['black', 'tea']\n", None, "printed lists"),
+        ('id,t\n1,"[green, tea]"\n2,"{black,tea}"\n', "t", "printed lists"),
+        ('id,t\n1,"[1, 2]"\n2,"[1.0, 2.0, nan]"\n', "t", "'1.0' is not '1'"),
+        ('"","t"\n"1","green tea"\n"2",NA\n', "t", "line 3, holds only NA"),
+        ("[laughs] version 2.0 is out\n", None, ""),
+    ],
+)
+def test_doubtful_tokens_are_pointed_out(write, capsys, text, field, told):
+    lines_of(write(text), text_field=field)
+    shown = capsys.readouterr().err
+    assert told in shown if told else shown == ""
+
+
+@pytest.mark.parametrize("delimiter", ["\t", " "])
+@pytest.mark.parametrize("columns", [["t"], ["t", "label"]])
+def test_the_row_names_of_r_are_named_as_the_fault(write, delimiter, columns):
+    rows = [columns, *([number, "x y", "good"][: len(columns) + 1] for number in "12")]
+    text = "\n".join(delimiter.join(f'"{cell}"' for cell in row) for row in rows)
+    with pytest.raises(InputError, match=r"row\.names = FALSE"):
+        lines_of(write(text), text_field="t")
+
+
+@pytest.mark.parametrize("kind", ["PDF", "7z", "pickle", "inside an archive"])
+def test_a_binary_file_is_named(write, kind):
+    content = {
+        "PDF": b"%PDF-1.4\n%\xe2\xe3\xcf\xd3\n",
+        "7z": b"7z\xbc\xaf'\x1c\0\4",
+        "pickle": pickle.dumps(TWO),
+        "inside an archive": PACKERS["zip"]({"inner.zip": PACKERS["zip"]({"a.txt": b"x y"})}),
+    }
+    with pytest.raises(InputError, match=f"is not text. It seems to be .*{kind}"):
+        lines_of(write(content[kind]))
+
+
+def test_files_of_the_operating_system_are_skipped(write, tmp_path):
+    write("x y\n7 8", "a.txt")
+    write("[.ShellClassInfo]", "Desktop.ini")
+    write(b"\xd0\xcf\x11\xe0", "Thumbs.db")
+    assert lines_of(tmp_path) == lines_of(tmp_path / "*") == TWO
 
 
 @pytest.mark.parametrize("setting", ["train_data_dir", "events", "edges"])

@@ -73,8 +73,8 @@ def test_records_without_the_field_are_counted(write, capsys):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ('{"body": "a b", "id": 1}', "no field 'text', but 'body, id'"),
-        ("id,body\n1,a b\n", "no field 'text', but 'id,body'"),
+        ('{"body": "a b", "id": 1}', "no field 'text': its fields are 'body, id'"),
+        ("id,body\n1,a b\n", "no field 'text': its first line is 'id,body'"),
         ("id,body\n1,a b\n2,text\n3,c d\n", "no field 'text'"),
         ("text\n['a' 'b' ... 'z']\n", "line 2: a list was shortened"),
         ("text\n['a', ['b']]\n", "line 2: a list holds something"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import shutil
 import stat
 import tarfile
@@ -14,6 +15,11 @@ from typing import IO, Any
 ERRORS = tarfile.TarError, zipfile.BadZipFile
 
 Members = Iterator[tuple[str, Any]]
+
+SYSTEM_FILE = re.compile(
+    r"__MACOSX|Icon\r|desktop\.ini|(eh)?thumbs\.db|\$RECYCLE\.BIN|.*:Zone\.Identifier", re.I
+)
+"""The name of a file or folder that macOS or Windows adds to a folder, and does not show."""
 
 _TAR_MARK_OFFSET = 257
 _OFFICE_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml"}
@@ -30,6 +36,10 @@ def members(content: Any, is_seekable: bool) -> Members | None:
     if start.startswith((b"ustar\0", b"ustar  \0"), _TAR_MARK_OFFSET):
         return _tar_members(content)
     return None
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or bool(SYSTEM_FILE.fullmatch(name))
 
 
 def _zip_members(content: IO[bytes], is_seekable: bool) -> Members:
@@ -68,4 +78,4 @@ def _tar_members(content: IO[bytes]) -> Members:
 
 def _is_visible(name: str) -> bool:
     parts = set(name.replace("\\", "/").split("/")) - {".", ".."}
-    return not any(part.startswith(".") or part == "__MACOSX" for part in parts)
+    return not any(map(is_hidden, parts))

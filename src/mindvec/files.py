@@ -11,6 +11,7 @@ import io
 import itertools
 import json
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -32,6 +33,17 @@ ENCODING_REMEDY = (
 PARQUET_START = b"PAR1\x15"  # with the first byte of a header, since text may start with PAR1
 _SAVE_AS_UTF8 = "Save it as UTF-8"
 _MOST_MEMBERS_NAMED = 5
+
+# What a file that cannot be decoded seems to be, by its first bytes.
+_BINARY_KINDS = {
+    rb"%PDF-": "a PDF document. Extract its text first",
+    rb"7z\xbc\xaf|Rar!\x1a": "a 7z or RAR archive. Unpack it first",
+    rb"PK\x03\x04|.{257}ustar[\0 ]": "an archive inside an archive. Unpack the outer one first",
+    rb"\xd0\xcf\x11\xe0": "a spreadsheet or an office document. Save it as CSV or as text",
+    rb"\x80[\2\3][]}(c]|\x80[\4\5]\x95": "a pickle. Load it in Python, and save it as text",
+    rb"\x93NUMPY|\x89HDF|ARROW1|SQLite format 3": "a file of arrays or tables. Save it as CSV",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "an image. Leave it out",
+}
 
 # Limits on what must be in memory at once: one line or record, and a file that is read whole.
 MOST_LINE_CHARACTERS, MOST_FILE_CHARACTERS = 1 << 27, 1 << 28
@@ -128,10 +140,11 @@ def decoded(
     """Does the work of `read_chunks` on an open file. `errors` goes to Python's decoder."""
     text_decoder = codecs.getincrementaldecoder(encoding)(errors)
     decoder = io.IncrementalNewlineDecoder(text_decoder, translate=True)
-    line, line_length = 1, 0
+    line, line_length, start = 1, 0, b""
     try:
         while True:
             data = file.read(CHUNK_BYTES)
+            start = start or data[:512]
             if line == 1 and data.startswith(PARQUET_START):
                 raise InputError(f"{name} is a Parquet file, and text is needed. Save it as CSV")
             text = decoder.decode(data, final=not data)
@@ -153,6 +166,9 @@ def decoded(
             if not data:
                 return
     except UnicodeError as error:
+        for pattern, kind in _BINARY_KINDS.items():
+            if re.match(pattern, start, re.DOTALL):
+                raise InputError(f"{name} is not text. It seems to be {kind}") from None
         if isinstance(error, UnicodeDecodeError):
             line += error.object.count(b"\n", 0, error.start)
         raise InputError(f"{name}, line {line}, is not {encoding} text. {remedy}") from None
@@ -230,7 +246,7 @@ def files_under(folder: Path, skips_unreadable: bool = False) -> list[Path]:
             )
         with contextlib.suppress(*[OSError] if skips_unreadable else []):
             for path in sorted(here.iterdir()):
-                if not path.name.startswith("."):
+                if not archives.is_hidden(path.name):
                     yield from walk(path, above | {identity: here}) if path.is_dir() else [path]
 
     return list(walk(folder, {}))

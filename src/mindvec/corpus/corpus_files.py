@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from mindvec.archives import SYSTEM_FILE
 from mindvec.errors import InputError
 from mindvec.files import STANDARD_INPUT, files_under
 from mindvec.progress import notice
@@ -46,7 +47,7 @@ def _matches(pattern: Path) -> list[Path]:
         if start.name == "**":  # glob would follow a loop of links, which files_under refuses
             for folder in filter(Path.is_dir, _glob(start.parent)):
                 files_under(folder, skips_unreadable=True)
-    return _glob(escaped)
+    return [path for path in _glob(escaped) if not SYSTEM_FILE.fullmatch(path.name)]
 
 
 def _glob(pattern: Path) -> list[Path]:

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import csv
 import itertools
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from mindvec.corpus.delimited import (
     MOST_ROWS_ABOVE_HEADER,
+    ROW_NAMES_FAULT,
     cells_of,
     columns_named,
     count_even_rows,
     declared_separator,
+    has_row_names,
+    is_numbered_header,
     report_title,
     usual_width,
 )
@@ -27,6 +31,7 @@ Lines = Iterator[tuple[int, str]]
 
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
+_QUOTED_ROW_NAME = re.compile(r'"\d+"([ \t])')
 
 
 class _Layout(NamedTuple):
@@ -109,11 +114,22 @@ def _holds_rows(row: list[str], width: int) -> bool:
 
 
 def _layout_by_name(top: list[tuple[int, str]], field: str, name: str, flag: str) -> _Layout:
-    at, delimiter, header = _find_header([line for _, line in top], field, name, flag)
+    lines = [line for _, line in top]
+    # No header reveals R's delimiter if that is a space, or if the table has one column.
+    if len(lines) > 1 and (row_name := _QUOTED_ROW_NAME.match(lines[1])):
+        _refuse_row_names(lines, row_name[1], name)
+    at, delimiter, header = _find_header(lines, field, name, flag)
+    _refuse_row_names(lines[at:], delimiter, name)
     for number, line in top[:at]:
         if line.strip(f" {_DELIMITERS}") and not declared_separator(line):
             report_title(name, number, line)
     return _Layout(delimiter, columns_named(field, header)[0], len(header), header, at + 1)
+
+
+def _refuse_row_names(lines: list[str], delimiter: str, name: str) -> None:
+    header, *rows = (cells_of(line, delimiter) for line in lines if line.strip())
+    if has_row_names(header, rows):
+        raise InputError(f"{name} {ROW_NAMES_FAULT}")
 
 
 def _layout_by_number(
@@ -127,8 +143,7 @@ def _layout_by_number(
     delimiter, column = declared or _evenest_delimiter(lines), int(field) - 1
     rows = [cells_of(line, delimiter) for line in lines]
     first, width = rows[0], max(usual_width(rows), len(rows[0]))
-    numbers = [cell for cell in first if cell]
-    is_pandas_header = numbers == list(map(str, range(len(numbers))))
+    is_pandas_header = is_numbered_header([cell for cell in first if cell])
     if field in first and (is_pandas_header or not 0 <= column < width):
         return None
     if not 0 <= column < width:

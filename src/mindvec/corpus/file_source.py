@@ -10,7 +10,13 @@ from typing import Any
 
 from mindvec import files
 from mindvec.corpus.corpus_files import find_files
-from mindvec.corpus.hints import SAMPLE_LENGTH, edge_list_hint, event_log_hint, hint_for
+from mindvec.corpus.hints import (
+    SAMPLE_LENGTH,
+    edge_list_hint,
+    event_log_hint,
+    hint_for,
+    printed_list_hint,
+)
 from mindvec.corpus.markup import markup_hint
 from mindvec.corpus.parquet_records import read_parquet_column
 from mindvec.corpus.record_values import Value, without_missing
@@ -19,9 +25,10 @@ from mindvec.corpus.token_lines import in_chunks, join_tokens, tokenized, tokeni
 from mindvec.corpus.tokenizers import tokenizer_named
 from mindvec.errors import InputError
 from mindvec.files import CHUNK_BYTES, ENCODING_REMEDY, PARQUET_START, STANDARD_INPUT
-from mindvec.progress import Progress
+from mindvec.progress import Progress, notice
 
 _LISTS_CHECKED = 100
+_MAY_BE_MISSING = {"NA", "NULL", "\\N", "nan", "NaN", "<NA>"}  # as R, databases and pandas write it
 
 
 def hash_files(digest: hashlib._Hash, paths: Iterable[Path]) -> str:
@@ -59,6 +66,7 @@ class FileSource:
         self._tokenize = tokenizer_named(tokenizer)
         # What the hints need to know, which the tokens no longer show.
         self._start, self._table_read_as_text, self._untokenized = "", "", ""
+        self._has_warned_of_missing = False
         try:
             self.paths = [path for pattern in patterns for path in find_files(pattern, results)]
             self.is_stream = not all(p != STANDARD_INPUT and p.is_file() for p in self.paths)
@@ -98,6 +106,7 @@ class FileSource:
             return (
                 markup_hint(self._start)
                 or event_log_hint(sample)
+                or printed_list_hint(sample)
                 or edge_list_hint(sample)
                 or plain
             )
@@ -129,6 +138,12 @@ class FileSource:
         for number, value in records:
             place = f"{unit} {number},"
             if isinstance(value, str):
+                if value in _MAY_BE_MISSING and not self._has_warned_of_missing:
+                    self._has_warned_of_missing = True
+                    notice(
+                        f"Warning: {place} holds only {value}, which is trained as a word. If it "
+                        'marks a missing value, leave such cells empty, as with na = "" in R'
+                    )
                 yield from tokenized_text(self._sampled(value), self._tokenizer, place)
                 continue
             yield join_tokens(value, place)

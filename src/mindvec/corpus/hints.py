@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 
+from mindvec.corpus.delimited import NUMBER
 from mindvec.corpus.event_columns import usual_columns
+from mindvec.corpus.id_keys import float_id_hint
 
 SAMPLE_LENGTH = 1 << 16
 
@@ -12,6 +14,9 @@ _HAN = re.compile("[\u3400-\u9fff]")
 _OTHER_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff]")
 _PUNCTUATED = re.compile(r"""[("\u201c\u00ab\u00bf]\w.*|.*\w[.,;:!?)"\u201d\u00bb\u0964\u060c]+""")
 _JSON_RECORD = re.compile(r'\s*\{\s*"')
+
+# The start of a list of quoted tokens, or a whole list without quotes, as databases print it.
+_PRINTED_LIST = re.compile(r"""\[+u?(['"]).*?\1[,\s\]]|[\[{][^\s,"]+(, ?[^\s,]+)+[\]}]$""")
 
 # Few Chinese words have over four characters, and few Thai or Japanese words over twelve.
 _LONGEST_HAN_WORD, _LONGEST_OTHER_WORD = 5, 12
@@ -42,8 +47,10 @@ def hint_for(sample: str) -> str | None:
         return hint
     if _JSON_RECORD.match(sample):
         return "The text looks like JSON Lines. Name the field to train on with --text_field"
-    if hint := edge_list_hint(sample):
+    if hint := printed_list_hint(sample) or edge_list_hint(sample):
         return hint
+    if all(map(NUMBER.fullmatch, tokens)):
+        return float_id_hint(tokens)
     if _is_mostly_in_long_tokens(tokens, _OTHER_UNSPACED, _LONGEST_OTHER_WORD):
         return "The text looks unsegmented. Put spaces between its words first"
     if _is_mostly_in_long_tokens(tokens, _HAN, _LONGEST_HAN_WORD):
@@ -55,6 +62,16 @@ def hint_for(sample: str) -> str | None:
             f"{punctuated[0]!r}, and so count as other words. --tokenizer words removes it"
         )
     return None
+
+
+def printed_list_hint(sample: str) -> str | None:
+    lines = [line for line in map(str.strip, sample.split("\n")) if line]
+    if 2 * sum(bool(_PRINTED_LIST.match(line[:2000])) for line in lines) <= len(lines):
+        return None
+    return (
+        f"The text looks like printed lists, such as {lines[0][:40]!r}, whose brackets and commas "
+        "become part of the tokens. Join each list's tokens with spaces, or use --tokenizer words"
+    )
 
 
 def event_log_hint(sample: str) -> str | None:

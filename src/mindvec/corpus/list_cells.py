@@ -1,4 +1,4 @@
-"""Reads a list of tokens from a cell in which JSON, Python or numpy has printed it."""
+"""Reads a list of tokens from a cell in which JSON, Python, numpy or R has printed it."""
 
 from __future__ import annotations
 
@@ -15,15 +15,17 @@ _STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _VALUE = rf"{_STRING}|-?\d[\d.]*(?:[eE][-+]?\d+)?|\.\.\.|{'|'.join(_MISSING)}"
 _ITEM = rf"(?:(?:np\.\w+\(|u)?(?:{_VALUE})\)?)"
 _ITEMS = rf"\s*(?:{_ITEM}(?:,\s*|\s+|(?=[\]}}])))*"  # numpy leaves out the commas
+_R_ITEM = rf"(?:{_VALUE}|NA)"
 _COLLECTION = re.compile(
     rf"\[{_ITEMS}\]|\{{{_ITEMS}\}}|set\(\)|frozenset\((?:\{{{_ITEMS}\}})?\)"
+    rf"|c\({_R_ITEM}(?:,\s+{_R_ITEM})+\)|character\(0\)"
     rf"|array\(\[{_ITEMS}\](?:,\s*dtype=[^()]*)?\)"
     rf"|\((?:{_ITEM}(?:,|(?:,\s+{_ITEM})+,?))?\)",  # a tuple, unlike `(1984)` and `(1,000)`
     re.DOTALL,
 )
 _MEANT_AS_LIST = re.compile(r"""\[[\[(]?(['"])[^\s'"]+\1[, \]].*\]""", re.DOTALL)
-_NO_TOKEN = re.compile(r"np\.\w+\(|dtype=[^()]*\)$")
-_NEXT_VALUE = re.compile(rf"{_NO_TOKEN.pattern}|({_VALUE})", re.DOTALL)
+_NO_TOKEN = re.compile(r"np\.\w+\(|dtype=[^()]*\)$|^character\(0\)")
+_NEXT_VALUE = re.compile(rf"{_NO_TOKEN.pattern}|({_R_ITEM})", re.DOTALL)
 
 
 def text_or_list(cell: str, place: str) -> str | list[str | None]:
@@ -53,7 +55,7 @@ def _bad_list(place: str, fault: str) -> InputError:
 def _token(item: str) -> str | None:
     """Returns a list item without its quotes. A number keeps its spelling."""
     if item[0] not in "'\"":
-        return None if item in _MISSING else item
+        return None if item in _MISSING or item == "NA" else item
     if "\\" not in item:
         return item[1:-1]
     with contextlib.suppress(ValueError):

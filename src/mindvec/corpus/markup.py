@@ -4,8 +4,25 @@ from __future__ import annotations
 
 import re
 
-_WIKIEXTRACTOR = re.compile(r"^<doc id=", re.MULTILINE)
-_SUBTITLE_TIMES = re.compile(r"^[\d:]+[.,]\d{3} --> \d|^Dialogue: \d+,\d:\d\d:", re.MULTILINE)
+# Kinds of file that the start of one line gives away.
+_KINDS = {
+    r"^<doc id=": (
+        "WikiExtractor's output, whose <doc> markup would be trained as words. Remove those lines, "
+        "or run WikiExtractor with --json and set --text_field text"
+    ),
+    r"^[\d:]+[.,]\d{3} --> \d|^Dialogue: \d+,\d:\d\d:": (
+        "subtitles, whose times and other markup would be trained as words. Keep only the spoken "
+        "lines"
+    ),
+    r"^\{\\rtf1|^%PDF-\d": (
+        "an RTF or PDF document, whose markup would be trained as words. Save it as plain text"
+    ),
+    r"^version https://git-lfs": "a Git LFS pointer. Fetch the file itself with `git lfs pull`",
+    r'\A\s*\[\s*\{\s*"': (
+        "a JSON array of records. Write one record on each line, as with lines=True in pandas' "
+        "to_json, and name the field to train on with --text_field"
+    ),
+}
 _DOCUMENT = re.compile(r"\s*<(\?xml|!doctype|html)\b", re.IGNORECASE)
 
 # Closing tags, line breaks and tags with attributes. `<unk>`, `<s>` and `</s>` are meant as tokens.
@@ -19,16 +36,9 @@ _CONLL_SHARE = 0.8
 
 
 def markup_hint(sample: str) -> str | None:
-    if _WIKIEXTRACTOR.search(sample):
-        return (
-            "The text looks like WikiExtractor's output, whose <doc> markup would be trained as "
-            "words. Remove those lines, or run WikiExtractor with --json and set --text_field text"
-        )
-    if _SUBTITLE_TIMES.search(sample):
-        return (
-            "The text looks like subtitles, whose times and other markup would be trained as "
-            "words. Keep only the spoken lines"
-        )
+    for line_start, kind in _KINDS.items():
+        if re.search(line_start, sample, re.MULTILINE):
+            return f"The text looks like {kind}"
     lines = [line for line in map(str.strip, sample.split("\n")) if line and line[0] != "#"]
     tagged = [line for line in lines if _CONLL_U.fullmatch(line) or _TAGGED_TOKEN.fullmatch(line)]
     if len(tagged) > _CONLL_SHARE * len(lines):

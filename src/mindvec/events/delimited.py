@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 from mindvec.corpus.delimited import (
     MOST_ROWS_ABOVE_HEADER,
+    ROW_NAMES_FAULT,
     cells_of,
     columns_named,
     count_even_rows,
     declared_separator,
+    has_row_names,
     report_title,
     usual_width,
 )
@@ -42,6 +44,8 @@ def find_layout(lines: list[str], fields: Fields, name: str) -> Layout:
         width = max(width, len(rows[0][1]))
         return Layout(separator, [str(at + 1) for at in range(width)], False, rows[0][0])
     start, header = (headers or [row for row in rows if len(row[1]) >= width])[0]
+    if has_row_names(header, [cells for at, cells in rows if at > start]):
+        raise InputError(f"{name} {ROW_NAMES_FAULT}")
     for at, _ in rows:
         if at < start:
             report_title(name, at + 1, lines[at])

@@ -33,10 +33,10 @@ def _compact(name: str, digits: int, layout: str) -> TimeFormat:
     return TimeFormat(name, _matching(rf"(19|20)\d{{{digits - 2}}}", _parsed([layout])))
 
 
-def _local(name: str, date: str) -> TimeFormat:
+def _local(name: str, date: str, year_digits: int = 4) -> TimeFormat:
     slashed = r"regexp_replace(time, '^(\d+)[.-](\d+)[.-]', '\1/\2/')"
     ticks = _parsed([date + clock for clock in _CLOCKS], slashed)
-    return TimeFormat(name, _matching(r"\d\d?[./-]\d\d?[./-]\d{4}( .*)?", ticks))
+    return TimeFormat(name, _matching(rf"\d\d?[./-]\d\d?[./-]\d{{{year_digits}}}( .*)?", ticks))
 
 
 # A cast to TIMESTAMP is faster than one to TIMESTAMPTZ, but ignores an offset.
@@ -66,6 +66,9 @@ _FRACTIONAL = TimeFormat(
 )
 _DAY_FIRST = _local("day/month/year", "%d/%m/%Y")
 _MONTH_FIRST = _local("month/day/year", "%m/%d/%Y")
+# A short year may also come first, so only a middle number above 12 settles the order.
+_SHORT_MONTH_FIRST = _local("month/day/year", "%m/%d/%y", year_digits=2)
+_SHORT_DAY_FIRST = _local("day/month/year", "%d/%m/%y", year_digits=2)
 _NAMED_MONTHS = "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y"
 _FORMATS = (
     _compact("YYYYMMDD", 8, "%Y%m%d"),
@@ -78,11 +81,13 @@ _FORMATS = (
     TimeFormat("ISO 8601", f"({_ZONED})::HUGEINT * 1000 + {_NANOSECONDS}", 10**9),
     _DAY_FIRST,
     _MONTH_FIRST,
+    _SHORT_MONTH_FIRST,
     *(
         TimeFormat("dates", _matching(r".*\d{4}.*", _parsed([date + clock for clock in _CLOCKS])))
         for date in _NAMED_MONTHS
     ),
 )
+_SHORT_DATE = re.compile(r"\d\d?[./-]\d\d?[./-]\d\d?\b")
 _UNITS = "seconds", "milliseconds", "microseconds", "nanoseconds"
 
 # 1e11 seconds is the year 5138, and 1e11 milliseconds is 1973. Each unit is 1,000 times the last.
@@ -103,10 +108,13 @@ def find_time_format(database: Database, name: str) -> TimeFormat:
         elif form is _DAY_FIRST and not _first_failure(database, _MONTH_FIRST):
             query = f"SELECT time FROM complete ORDER BY {form.ticks} = {_MONTH_FIRST.ticks}, row"
             raise _ambiguous(name, database.execute(f"{query} LIMIT 1").fetchall()[0][0])
+        elif form is _SHORT_MONTH_FIRST and not _first_failure(database, _SHORT_DAY_FIRST):
+            query = "SELECT time FROM complete LIMIT 1"
+            raise _ambiguous(name, database.execute(query).fetchall()[0][0])
         else:
             return form
     row, time = max(failures)  # of the format that reads the most rows from the top
-    if re.match(r"\d\d?[./-]\d\d?[./-]\d\d(\d\d)?\b", time):
+    if _SHORT_DATE.match(time):
         raise _ambiguous(name, time)
     raise InputError(f"{name}, event {row + 1:,}: cannot read the time {time[:80]!r}. {_ADVICE}")
 
@@ -140,7 +148,6 @@ def _with_unit(database: Database, form: TimeFormat, name: str) -> TimeFormat:
 
 
 def _ambiguous(name: str, time: str) -> InputError:
-    return InputError(
-        f"{name} has the ambiguous date {time[:80]!r}: the day or the month may come first. "
-        + _ADVICE
-    )
+    is_short = _SHORT_DATE.match(time)
+    cause = "its year has only two digits" if is_short else "the day or the month may come first"
+    return InputError(f"{name} has the ambiguous date {time[:80]!r}: {cause}. {_ADVICE}")
