@@ -70,7 +70,7 @@ def printed_list_hint(sample: str) -> str | None:
         return None
     return (
         f"The text looks like printed lists, such as {lines[0][:40]!r}, whose brackets and commas "
-        "become part of the tokens. Join each list's tokens with spaces, or use --tokenizer words"
+        "become part of the tokens. Join each list's tokens with spaces first"
     )
 
 
