@@ -113,10 +113,10 @@ def test_a_bad_line_is_named(cli, tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a b score\ncat dog NA\n" + PAIRS, "line 2"),
+        ("a b score\ncat dog high\n" + PAIRS, "line 2"),
         ("cat dog N 9\ncat ant N 1\n", "the third"),
-        ("cat dog NA\n" + PAIRS, "line 1"),
-        ("a b score\ncat dog\n" + PAIRS, "line 2"),
+        ("a b score\ncat\n" + PAIRS, "line 2"),
+        ("cat,dog,4,5\ncat,ant,1\ndog,ant,NA\n", "decimal commas"),
         ("cat,dog,4,5\ncat,ant,1\n", "decimal commas"),
     ],
 )

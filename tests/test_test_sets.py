@@ -30,6 +30,11 @@ WORDS = [("fox", "owl", 2.0), ("owl", "ant", 4.5), ("ant", "fox", 3.0)]
         ("#word1\tword2\tr1\tavg", "{a}\t{b}\t{n}\t{r}", "'avg'"),
         ("w1,w2,r1,r2,r3", "{a},{b},{low},NA,{high}", "mean of 'r1' and 'r3'"),
         ("w1,w2,value,count1,count2", "{a},{b},{r},{n},{n}", "'value'"),
+        ("word1,word2,A,B,mean", "{a},{b},{n},7,{r}", "'mean'"),
+        ("word1,word2,A,B", "{a},{b},{r},7", "rating is 'A'"),
+        ("x,y,A,B,C,D,avg", "{a},{b},{n},7,7,7,{r}", "'avg'"),
+        ('"word1" "word2" "score"', '"{n}5" "{a}" "{b}" {r}', "'score'"),
+        ("", "{a}\t{b}\t{r}\t{n}\t7", "first column after the words, which has 2.0 on line 2"),
     ],
 )
 def test_the_columns_of_pairs(write, capsys, pairs, header, row, named):
@@ -58,14 +63,44 @@ def test_the_columns_of_analogies(write, words, header, row, sections):
     ("text", "message"),
     [
         ("w1,w2,score\nfox,owl,4\nfox,ant,4,5\n", "line 3.*decimal comma"),
-        ("w1,w2,r1,mean\nfox,owl,4,4\nfox,ant,4,\n", "line 3: expected two words and a rating"),
+        ("w1,w2,r1,mean\nfox,owl,4,4\nfox,,4,4\n", "line 3: expected two words and a rating"),
         ("type,a,b,c,d\ns,w,x,y,z\ns,w,,y,z\n", "line 3: expected four words"),
         (b"caf\xc3,tea,4\n", "--encoding_errors replace"),
+        ("fox,owl,4\n".encode("utf-16"), "--encoding does not apply to test sets"),
     ],
 )
 def test_a_bad_row_is_named(write, text, message):
     with pytest.raises(InputError, match=message):
         read_test_set(write(text))
+
+
+@pytest.mark.parametrize("missing", ["NA", "#N/A", ""])
+@pytest.mark.parametrize(("header", "place"), [("w1,w2,score\n", 0), ("", 1), ("", 3)])
+def test_a_pair_with_no_rating_is_skipped_and_counted(write, capsys, header, place, missing):
+    rows = [f"{a},{b},{rating}" for a, b, rating in WORDS]
+    rows.insert(place, f"elk,fox,{missing}")
+    assert read_test_set(write(header + "\n".join(rows))) == WORDS
+    assert "skipped 1 pair(s) with no rating" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected", "message"),
+    [
+        ("fox,owl,4.5", [("fox", "owl", 4.5)], "skipped as a header"),
+        ("fox,owl,4.5\nelk,fox,NA", [("fox", "owl", 4.5)], "skipped 1 pair"),
+        ("2,3,1.5\n0,1,4.5", [("2", "3", 1.5), ("0", "1", 4.5)], "skipped as a header"),
+        ("2,3,1.5", [("0", "1", 2), ("2", "3", 1.5)], "line 1, is read as data"),
+    ],
+)
+def test_a_header_that_numbers_the_columns(write, capsys, rows, expected, message):
+    assert read_test_set(write(f"0,1,2\n{rows}\n")) == expected
+    assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("top", ["0,1,2", "an elk runs,an ant digs,NA"])
+def test_sentence_pairs_below_column_numbers_or_a_missing_rating(write, top):
+    rows = "a fox runs,an owl flies,1.5\nan ant digs,an owl eats,3\n"
+    assert read_test_set(write(f"{top}\n{rows}")).ratings == [1.5, 3]
 
 
 def test_a_bad_byte_is_replaced_on_request(write):

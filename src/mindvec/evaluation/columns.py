@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 from mindvec.corpus.delimited import NUMBER, plain_name
 from mindvec.errors import InputError
-from mindvec.evaluation.sentence_files import WORD_NAME
+from mindvec.evaluation.sentence_files import NO_RATING, WORD_NAME, are_column_numbers, is_unrated
 from mindvec.progress import notice
 
 MAX_TITLE_ROWS = 4
 _MOST_COLUMNS = 1000  # a longer line is text
-NO_RATING = {"na", "n/a", "nan", "null", "none", "?", "-"}
 
 # These patterns match a column's name in lower case, with only its letters and digits.
 _INDEX = r"|unnamed\d+|(row|pair|question)?(id|idx|index|no|nr|num|number)|row|level0"
@@ -50,8 +49,8 @@ def by_header(rows: list[Row], delimiter: str | None, path: Path) -> Table | Non
         if not 3 <= len(names) <= _MOST_COLUMNS or not body:
             continue
         is_wider = all(len(row.fields) == len(names) + 1 for row in body)
-        if is_wider and _are_row_numbers(body):  # R writes no name above its row names
-            names = ["", *names]
+        if is_wider and (delimiter == " " or _are_row_numbers(body)):
+            names = ["", *names]  # R writes no name above its row names
         place = f"{path}, line {line}: a header"
         if found := _analogies(names, body, delimiter, place):
             return Table(rows[:at], *found)
@@ -60,6 +59,20 @@ def by_header(rows: list[Row], delimiter: str | None, path: Path) -> Table | Non
                 _refuse_decimal_commas(body, len(names), path)
             return Table(rows[:at], pairs)
     return None
+
+
+def without_column_numbers(rows: list[Row], path: Path) -> list[Row]:
+    """Drops pandas' header `0,1,2`, unless it could be a test of the ids 0 and 1."""
+    top, *body = rows
+    if not body or not are_column_numbers(top.fields):
+        return rows
+    place = f"{path}, line {top.line}"
+    are_ids = _is_numeric(body, 0) and _is_numeric(body, 1)
+    if are_ids and all(row.fields[:2] != top.fields[:2] for row in body):
+        notice(f"Warning: {place}, is read as data. If it only numbers the columns, remove it")
+        return rows
+    notice(f"{place}: skipped as a header that numbers the columns")
+    return body
 
 
 def without_row_numbers(rows: list[Row], path: Path) -> list[Row]:
@@ -83,6 +96,9 @@ def _analogies(
         return None  # `a b c d` is an analogy of letters
     if any(at not in words for pattern in _RATINGS[::2] for at in _named(pattern, names)):
         return None
+    has_mean = any(at not in words for at in _named(_RATINGS[1], names))
+    if (has_mean or len(_named("[a-d]", names)) == 2) and _is_numeric(body, words[-1]):
+        return None  # the letters name raters, as in `word1,word2,A,B,mean`
     if words == _named(_QUESTION, names):
         words.sort(key=lambda at: (at in _named(_ANSWER, names), names[at][-1].lower()))
     section = f", and the sections are {names[sections[0]]!r}" if sections else ""
@@ -129,7 +145,7 @@ def _rater(name: str) -> str | None:
 
 def _mean(row: Row, columns: list[int]) -> str:
     """Returns the mean of the ratings that were given, or else a cell that is no rating."""
-    cells = [cell for at in columns if (cell := _cell(row, at)) and cell.lower() not in NO_RATING]
+    cells = [cell for at in columns if not is_unrated(cell := _cell(row, at))]
     if not cells or not all(map(NUMBER.fullmatch, cells)):
         return next((cell for cell in cells if not NUMBER.fullmatch(cell)), _cell(row, columns[0]))
     return repr(fmean(float(cell.replace(",", ".")) for cell in cells))

@@ -11,33 +11,38 @@ from mindvec.errors import InputError
 from mindvec.evaluation.analogy import Sections
 from mindvec.evaluation.columns import (
     MAX_TITLE_ROWS,
-    NO_RATING,
     Row,
     by_header,
+    without_column_numbers,
     without_row_numbers,
 )
-from mindvec.evaluation.sentence_files import WORD_NAME, read_sentence_pairs
+from mindvec.evaluation.sentence_files import NO_RATING, WORD_NAME, is_unrated, read_sentence_pairs
 from mindvec.evaluation.sentence_similarity import SentencePairs
 from mindvec.evaluation.similarity import Pairs
 from mindvec.files import read_lines
 from mindvec.progress import notice
-from mindvec.vectors.rows import BAD_BYTES
 
 _COMMENTED_HEADER = re.compile(rf"^# *(?=({WORD_NAME.pattern}[\t,;]){{2}})", re.IGNORECASE)
 _FORMS = "four words for an analogy, or two words or sentences and a rating"
+_QUOTED_BY_R = re.compile(r'"[^"]+" "[^"]+"( |$)')
+_BAD_BYTES = (
+    "--encoding does not apply to test sets, so save the file as UTF-8. If only a few bytes are "
+    "bad, use --encoding_errors replace"
+)
 
 
 def read_test_set(path: Path, errors: str = "strict") -> Sections | Pairs | SentencePairs:
-    text = list(read_lines(path, errors, remedy=BAD_BYTES))
+    text = list(read_lines(path, errors, remedy=_BAD_BYTES))
     if sentence_pairs := read_sentence_pairs(path, text, errors):
         return sentence_pairs
     rows, delimiter = _rows(text, path)
     if any(map(_starts_section, rows)):
         return _sections(rows, path)
+    rows = without_column_numbers(rows, path)
     if table := by_header(rows, delimiter, path):
         _skip(table.titles, path)
         if table.sections is None:
-            return [_pair(row, path) for row in table.rows]
+            return _rated_pairs(table.rows, path)
         sections: Sections = {}
         for name, row in zip(table.sections, table.rows, strict=True):
             sections.setdefault(name, []).append(_question(row, path))
@@ -76,6 +81,11 @@ def _is_pair(row: Row) -> bool:
     return len(row.fields) >= 3 and bool(NUMBER.fullmatch(row.fields[2]))
 
 
+def _lacks_rating(row: Row) -> bool:
+    has_words = len(row.fields) >= 2 and all(row.fields[:2])
+    return has_words and all(map(is_unrated, row.fields[2:3]))
+
+
 def _is_question(row: Row) -> bool:
     return len(row.fields) == 4 and not all(map(WORD_NAME.fullmatch, row.fields[:2]))
 
@@ -85,11 +95,14 @@ def _starts_section(row: Row) -> bool:
 
 
 def _delimiter(lines: list[str]) -> str | None:
-    """Returns the first of tab, semicolon and comma that gives most lines three fields, or None."""
+    """Returns the first of tab, semicolon and comma that gives most lines three fields.
+
+    Failing that, returns a space if the fields are quoted, and else None for any whitespace.
+    """
     for delimiter in "\t;,":
         if 2 * sum(line.count(delimiter) >= 2 for line in lines) >= len(lines):
             return delimiter
-    return None
+    return " " if _QUOTED_BY_R.match(lines[0]) else None
 
 
 def _split(line: str, delimiter: str | None) -> list[str]:
@@ -102,20 +115,37 @@ def _split(line: str, delimiter: str | None) -> list[str]:
 
 
 def _has_decimal_commas(rows: list[Row]) -> bool:
-    ratings = [row.fields[2:] for row in rows]
+    ratings = [row.fields[2:] for row in rows if not _lacks_rating(row)]
     is_whole = all(0 < len(parts) <= 2 and all(map(str.isdecimal, parts)) for parts in ratings)
     return is_whole and any(len(parts) == 2 for parts in ratings)
 
 
 def _pairs(rows: list[Row], path: Path) -> Pairs:
-    first = next(at for at, row in enumerate(rows) if _is_pair(row))  # after a title and a header
+    first = next(  # after a title and a header
+        at
+        for at, row in enumerate(rows)
+        if _is_pair(row) or "".join(row.fields[2:3]).lower() in NO_RATING
+    )
     headers = [row for row in rows[:first] if len(row.fields) == len(rows[first].fields)]
-    unrated = [row for row in headers[:1] if row.fields[2].lower() in NO_RATING]
     below_header = rows.index(headers[0]) + 1 if headers else first
-    for row in unrated + rows[min(below_header, MAX_TITLE_ROWS) : first]:
+    for row in rows[min(below_header, MAX_TITLE_ROWS) : first]:
         _pair(row, path)  # refuses the row, which is too far down to be a title
     _skip(rows[:first], path)
-    return [_pair(row, path) for row in rows[first:]]
+    line, fields = next(filter(_is_pair, rows))
+    if any(map(NUMBER.fullmatch, fields[3:])):
+        notice(
+            f"Warning: {path} has several columns of numbers. The rating is the first column after "
+            f"the words, which has {fields[2]} on line {line}. To use another, add a header row "
+            "that names it score"
+        )
+    return _rated_pairs(rows[first:], path)
+
+
+def _rated_pairs(rows: list[Row], path: Path) -> Pairs:
+    pairs = [_pair(row, path) for row in rows if not _lacks_rating(row)]
+    if unrated := [row.line for row in rows if _lacks_rating(row)]:
+        notice(f"{path}: skipped {len(unrated):,} pair(s) with no rating, as on line {unrated[0]}")
+    return pairs
 
 
 def _pair(row: Row, path: Path) -> tuple[str, str, float]:

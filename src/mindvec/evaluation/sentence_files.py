@@ -17,6 +17,7 @@ from mindvec.files import read_lines
 from mindvec.progress import notice
 
 WORD_NAME = re.compile(r"(w|word|item|term)[ _]?[12ab]", re.IGNORECASE)
+NO_RATING = {"na", "n/a", "#n/a", "nan", "null", "none", "?", "-"}
 
 _SENTENCE_NAME = re.compile(r"(sent(ence)?|text|question)[ _]?[12ab]", re.IGNORECASE)
 _RATING_NAME = re.compile(r".*(score|rating)|label|gold|mean|sim(ilarity)?|relatedness", re.I)
@@ -51,6 +52,15 @@ def read_sentence_pairs(path: Path, lines: list[str], errors: str) -> SentencePa
             except csv.Error as error:
                 raise InputError(f"cannot read {path}: {error}") from None
     return None
+
+
+def are_column_numbers(fields: list[str]) -> bool:
+    """Tells whether a row is the header that pandas gives to columns with no names."""
+    return len(fields) > 2 and all(field == str(at) for at, field in enumerate(fields))
+
+
+def is_unrated(cell: str) -> bool:
+    return not cell or cell.lower() in NO_RATING
 
 
 def _rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -91,8 +101,8 @@ def _layout(rows: list[list[str]]) -> _Layout | None:
     named = [at for at, name in enumerate(header) if _RATING_NAME.fullmatch(name)]
     for rating in (*named, texts[1] + 1, texts[0] - 1):
         if rating in numeric and rating not in texts and rating < len(header):
-            has_header = bool(header[rating]) and not NUMBER.fullmatch(header[rating])
-            return _Layout(texts[0], texts[1], rating, has_header)
+            is_name = not (is_unrated(header[rating]) or NUMBER.fullmatch(header[rating]))
+            return _Layout(texts[0], texts[1], rating, is_name or are_column_numbers(header))
     return None
 
 
@@ -111,10 +121,10 @@ def _pairs(
             first is None
             or second is None
             or rating is None
-            or (rating and not NUMBER.fullmatch(rating))
+            or not (is_unrated(rating) or NUMBER.fullmatch(rating))
         ):
             raise InputError(f"{path}, line {line}: expected two sentences and a rating")
-        if rating:
+        if not is_unrated(rating):
             pairs.sentences.extend([first, second])
             pairs.ratings.append(float(rating.replace(",", ".")))
     if len(pairs.ratings) > 10 and all(b - a == 1 for a, b in pairwise(pairs.ratings)):
