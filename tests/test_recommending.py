@@ -230,6 +230,7 @@ def test_serving_imports_no_mindspore(shop, python):
 def test_vectors_with_no_recommender_rank_by_cosine_and_warn_once(capsys):
     vectors = mindvec.WordVectors(["a", "b", "c"], [[1, 0], [0, 9], [1, 1]])
     assert [[item for item, _ in vectors.recommend([w])] for w in "ab"] == [["c", "b"], ["c", "a"]]
+    assert dict(vectors.recommend(["b"])) == pytest.approx(dict(vectors.most_similar("b")))
     assert capsys.readouterr().err.count("no recommender") == 1
 
 

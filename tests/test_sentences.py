@@ -106,6 +106,7 @@ def test_columns_and_integer_ids(vectors):
         (["w1", float("nan")], {}, r"texts\[1\] is nan"),
         (np.array([["w1"], [None]]), {}, r"texts\[1\] is None"),
         ([["w1", None]], {}, r"texts\[0\]\[1\] is None"),
+        ([[1.0, 2.5]], {}, r"texts\[0\]\[1\] is 2.5"),
         ("w1", {}, r"\[text\]"),
         ([], {}, "at least one"),
         (["w1"], {"weights": "idf"}, "'frequency'"),
@@ -157,3 +158,11 @@ def test_a_path_is_read_once_until_the_file_changes(vectors, tmp_path):
     write_text_vectors(WordVectors(["w1"], [[1, 2]]), path)
     assert TextEncoder(path).fit_transform(["w1"]).shape == (1, 2)
     assert pickle.loads(pickle.dumps(first)).transform(["w1"]).shape == (1, 16)
+
+
+@pytest.mark.parametrize("ids", [[[7, 30], [30, 30]], [7, 30]], ids=["walks", "single ids"])
+def test_whole_floats_are_ids(ids):
+    vectors = WordVectors([7, 30], [[1, 0], [0, 1]])
+    rows = vectors.text_vectors(np.array(ids, np.float32))
+    assert rows.any()
+    assert rows.tolist() == vectors.text_vectors(ids).tolist()

@@ -50,6 +50,24 @@ def test_other_tables_of_ids(write, content):
     assert (vectors.words, vectors.matrix.tolist()) == (["10", "20"], [[0.5, 1], [2, 3]])
 
 
+@pytest.mark.parametrize(
+    ("content", "words", "message"),
+    [
+        ("word\t0\t1\t2\nfox\t.5\t1.0\t2.0\n", ["fox"], "skipped as a header"),
+        ("word 0 1 2\nfox .5 1.0 2.0\n", ["word", "fox"], "line 1, is read as a word"),
+        ("owl\t0\t1\t2\nfox\t3\t4\t5\n", ["owl", "fox"], "line 1, is read as a word"),
+        ("0\towl\t.5\t1\n1\tfox\t2\t3\n", ["0\towl", "1\tfox"], "index=False"),
+        ('"owl" .5 1\n"fox" 2 3\n', ['"owl"', '"fox"'], "quote=FALSE"),
+        ('"owl" 0 1\nfox 2 3\n', ['"owl"', "fox"], ""),
+    ],
+    ids=["named index", "spaces", "whole values", "row numbers", "quotes", "clean"],
+)
+def test_what_a_table_adds_is_skipped_or_named(write, capsys, content, words, message):
+    assert load(write(content)).words == words
+    printed = capsys.readouterr().err
+    assert message in printed if message else not printed
+
+
 @pytest.mark.parametrize("between", [b"\n", b""])
 @pytest.mark.parametrize("dimensions", [2, 5, 100])
 def test_binary_keys_may_hold_spaces(write, monkeypatch, between, dimensions):
@@ -85,6 +103,7 @@ def test_a_bad_byte_is_replaced_on_request(write, tmp_path):
         ("fox 0.5, 1.5\nowl 2.5, 3.5\n", "commas"),
         ("fox;1;2\nowl;3;4\n", "semicolons"),
         ("word,x,y\nfox,1,2\n", "a CSV table"),
+        ('"V1" "V2" "V3"\n"fox" 1 2 3\n"owl" 4 5 6\n', "a table from R"),
         ("fox 0,5 1,5\n", "decimal commas"),
         ("fox [0.5 1.5 2.5]\n", "brackets"),
         ('{"fox": [1, 2]}', "JSON"),
@@ -143,3 +162,27 @@ def test_a_words_row_is_its_id(exported, first, special, before, after):
 )
 def test_counts_and_comments_shift_no_row(exported, content, words):
     assert exported(content).words == words
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("owl\t1\nant\t2\nfox\t4\n", "the numbers are ignored, and the rows follow the lines"),
+        ("word\nowl\nant\n", "'word' is taken as the first word"),
+        ("0\nowl\nant\n", "'0' is taken as the first word"),
+        ("0\n1\n2\n", ""),
+    ],
+    ids=["gap", "named column", "numbered column", "ids"],
+)
+def test_a_vocabulary_that_may_shift_rows_gets_a_warning(write, capsys, content, message):
+    assert read_vocabulary(write(content)) == [line.split()[0] for line in content.splitlines()]
+    printed = capsys.readouterr().err
+    assert message in printed if message else not printed
+
+
+def test_json_from_ids_to_words_is_read_and_json_of_counts_is_explained(exported):
+    assert exported('{"2": "fox", "1": "owl"}', "ids.json").words == ["<pad>", "owl", "fox"]
+    with pytest.raises(InputError, match=r"counts.json: .*'fox': 30.*If its numbers are counts"):
+        exported('{"fox": 30, "owl": 20}', "counts.json")
+    with pytest.raises(InputError, match="several ids to one word"):
+        exported('{"0": "fox", "1": "fox"}', "ids.json")

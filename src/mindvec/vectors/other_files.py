@@ -23,6 +23,7 @@ _KINDS = {
     rb"7z\xbc\xaf|Rar!": "a 7z or RAR archive. Unpack it, and give the vector file inside",
     rb".*[\0-\x08]": "a binary file of an unknown format",
     rb'\s*[\[{]\s*(["\[{]|$)': f"JSON. {_CONVERT}",
+    rb'"[^"]+"([ \t]"[^"]+"){2}': "a table from R. Write it with quote=FALSE, col.names=FALSE",
     rb".*[\[(]\s*-?\d": "a table with brackets around its values. Remove them and any commas",
     rb"\S+(\s+-?\d+,\d+){2,}\s*$": "a table with decimal commas. Use decimal points",
     rb".*\d\"?[,;|] ?\"?-?\.?\d": (

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from mindvec.kernels.layout import Floats, Ids
 from mindvec.vectors.adjacent_counts import AdjacentCounts
 from mindvec.vectors.scaled_rows import Table, products, top_of, unit_table
-from mindvec.vectors.search import SCORES_AT_ONCE, highest
+from mindvec.vectors.search import SCORES_AT_ONCE, highest, unit_rows
 from mindvec.vectors.tensor_file import Arrays, reading_tensors, write_tensors
 
 FILE_NAME = "recommender.safetensors"
@@ -79,13 +79,16 @@ class Recommender:
     for_one_item: Blend = COUNTING
     for_history: Blend = COUNTING
     items_checksum: int | None = None  # ties the rows to the order of the vectors' words
+    has_unit_queries: bool = False  # with unit `outputs`, their products are cosines
 
     @classmethod
     def from_vectors_alone(cls, matrix: Table) -> Recommender:
-        """Ranks in the order of cosines. By convention, earlier rows are more frequent items."""
+        """Scores items by their cosines. By convention, earlier rows are more frequent items."""
         counts, blend = np.arange(len(matrix), 0, -1), Blend(recent=1)
         offset, adjacent = np.zeros(matrix.shape[1], np.float32), AdjacentCounts.empty(len(matrix))
-        return cls(unit_table(matrix), offset, counts, adjacent, 0, blend, blend)
+        return cls(
+            unit_table(matrix), offset, counts, adjacent, 0, blend, blend, has_unit_queries=True
+        )
 
     @cached_property
     def log_counts(self) -> Floats:
@@ -103,6 +106,7 @@ class Recommender:
         recency = _RECENCY[:, : len(items)]
         recency = recency / recency.sum(axis=1, keepdims=True)
         queries = recency @ matrix[items[: len(_AGES)]] + self.offset
+        queries = unit_rows(queries) if self.has_unit_queries else queries
         neighbours, shares = self.adjacent.summed(items[:_RECENT_ITEMS], recency[1, :_RECENT_ITEMS])
         is_loaded = neighbours < len(matrix)  # `load` may have read only the first rows
         seen, places, times = np.unique(items, return_inverse=True, return_counts=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,6 +17,7 @@ from mindvec.vectors.rows import BAD_BYTES
 from mindvec.vectors.word_vectors import WordVectors
 
 _MOST_RESERVED_IDS = 4  # below the first word: for padding, unknown words, start and end
+_COLUMN_NAME = re.compile(r"(word|token|term|item|key|name)s?|vocab(ulary)?|0", re.IGNORECASE)
 
 Vocabulary = Sequence[str] | Mapping[str, int]
 
@@ -23,13 +25,34 @@ Vocabulary = Sequence[str] | Mapping[str, int]
 def read_vocabulary(path: Path, errors: str = "strict") -> Vocabulary:
     """Reads a JSON list or object, or a word per line, perhaps with a tab and its count or id."""
     if ".json" in map(str.lower, path.suffixes):
-        found = read_json(path, errors=errors, remedy=BAD_BYTES)
-        if not isinstance(found, list | dict):
-            raise InputError(f"{path} must hold a list of words, or an object of words and ids")
-        return found
+        return _from_json(read_json(path, errors=errors, remedy=BAD_BYTES), path)
     return _from_lines(
         read_text(path, errors=errors, remedy=BAD_BYTES).rstrip("\n \t").split("\n"), path
     )
+
+
+def _from_json(found: object, path: Path) -> Vocabulary:
+    if not isinstance(found, list | dict):
+        raise InputError(f"{path} must hold a list of words, or an object of words and ids")
+    if isinstance(found, dict) and _spell_ids(list(found)):  # as Keras' index_word has them
+        words = list(found.values())
+        if all(isinstance(word, str) for word in words) and not _spell_ids(words):
+            if len(set(words)) < len(words):
+                raise InputError(f"{path} gives several ids to one word")
+            return dict(zip(words, map(int, found), strict=True))
+    try:
+        _in_order(found)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return found
+
+
+def _spell_ids(texts: list[str]) -> bool:
+    return all(map(_is_number, texts)) and _are_ids(list(map(int, texts)))
+
+
+def _is_number(text: str) -> bool:
+    return text.isdecimal() and len(text) < 19
 
 
 def _from_lines(lines: list[str], path: Path) -> Vocabulary:
@@ -42,18 +65,29 @@ def _from_lines(lines: list[str], path: Path) -> Vocabulary:
     if blank := [number for number, (word, _) in rows.items() if not word]:
         raise InputError(f"{path}, line {blank[0]}, is blank, which would shift the ids")
     words, numbers = [word for word, _ in rows.values()], [number for _, number in rows.values()]
-    is_number = [number.isdecimal() and len(number) < 19 for number in numbers]
+    is_number = list(map(_is_number, numbers))
     if len(rows) > 2 and numbers[0] and not is_number[0] and all(is_number[1:]):
         raise InputError(f"{path}, line {min(rows)}, looks like a header. Remove it")
     if len(rows) > 1 and all(re.search(r".[ ,;]\d+$", word) for word in words[1:]):
         raise InputError(f"{path} has a number after each word. Separate them with a tab")
+    is_one_column = len(rows) > 1 and not any(numbers)
+    if is_one_column and _COLUMN_NAME.fullmatch(words[0]) and words[:2] != ["0", "1"]:
+        notice(
+            f"Warning: {path}, line {min(rows)}: {words[0]!r} is taken as the first word. If it is "
+            "a header, remove it, because it moves every word down by one row"
+        )
     if not rows or not all(is_number) or len(set(words)) < len(words):
         return words
     ids = list(map(int, numbers))
     are_falling = ids == sorted(ids, reverse=True)  # as counts are, even the counts 3, 2, 1
     if _are_ids(ids) and not (are_falling and min(ids)):
         return dict(zip(words, ids, strict=True))
-    if not are_falling or _are_ids(ids):
+    if not are_falling:
+        notice(
+            f"Warning: {path}: the numbers are ignored, and the rows follow the lines. If they are "
+            "ids and not counts, number the words from 0 or 1, with no gap and no repeat"
+        )
+    elif _are_ids(ids):
         notice(f"{path}: the numbers are taken as counts, so the rows follow the lines")
     return words
 
@@ -129,8 +163,10 @@ def _in_order(vocabulary: Vocabulary) -> tuple[list[str], int]:
         return words, 0
     by_id = {id_: word for word, id_ in vocabulary.items() if isinstance(id_, int | np.integer)}
     if len(by_id) < len(words) or not _are_ids(list(map(int, by_id))):
+        start = str(dict(itertools.islice(vocabulary.items(), 3)))[:100]
         raise InputError(
             f"vocabulary ids must be the integers 0 to {len(words) - 1} or 1 to {len(words)}, "
-            "each once"
+            f"each once, but the vocabulary starts with {start}. If its numbers are counts, give a "
+            "list of the words instead"
         )
     return [by_id[id_] for id_ in sorted(by_id)], int(min(by_id, default=0))

@@ -26,6 +26,7 @@ _LONGEST_LINE = 1 << 26
 _ROWS_EXAMINED = 16
 _UNLIKE_AN_ID = re.compile(rb"(-\d*|0?)\.\d*[1-9]")  # negative or below 1, and not whole
 _VALUE = re.compile(NUMBER.pattern + rb"|[+-]?(nan|inf)", re.IGNORECASE)
+_QUOTED, _NUMBERED = re.compile(r'".+"'), re.compile(r"\d+[ \t]")
 
 
 def write_text_vectors(vectors: WordVectors, path: Path, header: bool = True) -> None:
@@ -66,6 +67,7 @@ def read_text_vectors(path: Path, limit: int | None = None, errors: str = "stric
         raise InputError(f"{path} should have {expected or 'some'} rows, but has {len(rows)}")
     vectors = rows.vectors()
     _warn_of_numbers_in_words(vectors, path)
+    _warn_of_table_markup(vectors.words, path)
     return vectors
 
 
@@ -81,7 +83,10 @@ def _split_header(text: bytes, path: Path) -> tuple[bytes, int, int | None, int]
     if names and names == [b"%d" % column for column in range(len(names))]:
         return text[len(first_line) :], 2, None, len(names)  # pandas numbers its columns
     if not (header := HEADER.match(text)):
-        return text, 1, None, _dimensions(_first_lines(text), path)
+        dimensions = _dimensions(top := _first_lines(text), path)
+        if _starts_with_column_numbers(top, dimensions, path):
+            return text.partition(top[0])[2].partition(b"\n")[2], 2, None, dimensions
+        return text, 1, None, dimensions
     text, line, dimensions = text[header.end() :], 1 + header[0].count(b"\n"), int(header[2])
     top = _first_lines(text)
     fewest = min(map(_count_values, top), default=0)
@@ -120,6 +125,38 @@ def _dimensions(top: list[bytes], path: Path) -> int:
             "with its word"
         )
     return dimensions
+
+
+def _starts_with_column_numbers(top: list[bytes], dimensions: int, path: Path) -> bool:
+    """Tells whether the first line is pandas' header `word 0 1 2`. Warns if it may be a row too."""
+    first, *others = (line.split()[-dimensions:] for line in top)
+    if dimensions < 2 or not others or any(v != b"%d" % at for at, v in enumerate(first)):
+        return False
+    has_tabs = b"\t0\t1" in top[0]
+    are_floats = not any(value.isdigit() for row in others for value in row)  # pandas writes 2.0
+    if has_tabs and are_floats and dimensions > 2:
+        notice(f"{path}, line 1: skipped as a header that numbers the columns")
+        return True
+    if has_tabs or are_floats:
+        notice(
+            f"Warning: {path}, line 1, is read as a word and its vector: {quoted(top[0])}. If it "
+            "only numbers the columns, remove it"
+        )
+    return False
+
+
+def _warn_of_table_markup(words: list[str], path: Path) -> None:
+    """Warns of quotes or a row number in every word. They are kept, as a word may hold either."""
+    if all(map(_QUOTED.fullmatch, words)):
+        markup, remedy = "has quotes around it", "quote=FALSE in R"
+    elif len(words) > 1 and all(map(_NUMBERED.match, words)):
+        markup, remedy = "starts with a number", "index=False in pandas"
+    else:
+        return
+    notice(
+        f"Warning: every word of {path} {markup}, such as {words[0][:60]!r}, and is read that way. "
+        f"If these are not the words, save the table again, with {remedy}"
+    )
 
 
 def _warn_of_numbers_in_words(vectors: WordVectors, path: Path) -> None:

@@ -66,8 +66,8 @@ def _rows_of(texts: Any) -> Iterable[Any]:
 def _checked(text: Any, at: int) -> Text:
     if isinstance(text, str):
         return text
-    if is_integer_id(text):
-        return [str(text)]
+    if _is_id(text):
+        return [id_text(text)]
     if isinstance(text, bytes | Mapping) or not isinstance(text, Iterable):
         raise InputError(
             f"texts[{at}] is {reprlib.repr(text)}, not a string or a list of tokens. "
@@ -76,12 +76,25 @@ def _checked(text: Any, at: int) -> Text:
     tokens = list(text)
     for place, token in enumerate(tokens):
         if not isinstance(token, str):
-            if not is_integer_id(token):
+            if not _is_id(token):
                 raise InputError(
                     f"texts[{at}][{place}] is {reprlib.repr(token)}, not a string or an integer id"
                 )
-            tokens[place] = str(token)
+            tokens[place] = id_text(token)
     return tokens
+
+
+def id_text(item: object) -> str:
+    """Returns an id as text. pandas turns integer ids into floats beside a missing value."""
+    return f"{item:.0f}" if _is_whole_float(item) else str(item)
+
+
+def _is_id(item: object) -> bool:
+    return is_integer_id(item) or _is_whole_float(item)
+
+
+def _is_whole_float(item: object) -> bool:
+    return isinstance(item, float | np.floating) and float(item).is_integer()
 
 
 def _tokenized(

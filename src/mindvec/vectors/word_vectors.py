@@ -21,6 +21,7 @@ from mindvec.vectors.recommender import Method, Recommender
 from mindvec.vectors.scaled_rows import ScaledRows, Table, top_of, unit_table
 from mindvec.vectors.search import are_unit, is_vector, nearest_rows, unit_rows
 from mindvec.vectors.spelling import UnknownWordError as UnknownWordError
+from mindvec.vectors.text_tokens import id_text
 from mindvec.vectors.unseen_words import UnseenWords
 
 Word = str | int | np.integer[Any]
@@ -214,7 +215,7 @@ class WordVectors:
             yield list(zip(map(self.words.__getitem__, rows), scores.tolist(), strict=True))
 
     def _known_rows(self, history: Iterable[object]) -> Ids:
-        items = map(_id_text, history if isinstance(history, Iterable) else [history])
+        items = map(id_text, history if isinstance(history, Iterable) else [history])
         keys = [history] if isinstance(history, str) else items
         rows = (self._rows.get(key if key in self._rows else id_key(key)) for key in keys)
         return np.array([row for row in rows if row is not None], np.int32)
@@ -298,12 +299,6 @@ class WordVectors:
 
 def _key(word: Any) -> Any:
     return str(word) if isinstance(word, int | np.integer) else word
-
-
-def _id_text(item: object) -> str:
-    """Returns an id as text. pandas turns integer ids into floats beside a missing value."""
-    is_whole = isinstance(item, float | np.floating) and float(item).is_integer()
-    return f"{item:.0f}" if is_whole else str(item)
 
 
 def _as_words(words: Iterable[Word]) -> list[str]:
