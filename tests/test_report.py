@@ -149,7 +149,7 @@ def test_a_run_shows_its_settings_scores_and_neighbours(open_report, corpus, wri
     assert scores["foreign.txt"][1:] == ["no score", "0 of 2 pairs"]
     page.wait_for_selector("#training polyline")
     lines = page.locator("polyline").evaluate_all("all => all.map(line => line.points.length)")
-    assert lines == [5] * 6 + [0, 15, 15]  # scores at each epoch, the loss and rate at each step
+    assert lines == [5] * 6 + [0, 15, 16]  # scores by epoch, loss by step, the rate also at 0
     colours = "all => all.map(line => getComputedStyle(line).stroke)"
     of_lines = page.locator("#scores polyline").evaluate_all(colours)
     assert len(set(of_lines)) == 7
@@ -364,6 +364,26 @@ def test_an_old_run_without_reasons_a_curve_or_its_penalty(open_report, write):
     assert rows_of(page, "differ from the defaults")["l2sp"][0] == "5.0"
     assert "ends at 2.5" in page.inner_text("#training")
     assert "omits the L2-SP penalty" in page.inner_text("#training")
+
+
+def test_a_run_without_test_sets_and_with_short_and_long_values(open_report, write):
+    write("a 1 0\nb 0 1\n", "run/vectors.txt")
+    write(f"train_data_dir: my_corpus.txt\nms_dir: /{'w' * 200}\nlr: 0.04\n", "run/config.yaml")
+    epochs = [{"epoch": 1, "loss": 2.5, "rate": 0.01}]
+    metrics = {"train_seconds": 1, "engine": "fused", "device": "CPU"}
+    write(json.dumps(metrics | {"epochs": epochs, "curve": epochs}), "run/metrics.json")
+    page = open_report("run")
+    assert "give --eval_data_dir to mindvec train" in page.inner_text("#scores")
+    page.wait_for_selector("#training circle")
+    assert page.locator("#training circle").all_text_contents() == ["2.50", "0.0400", "0.0100"]
+    count_lines = """cell => {
+        const range = new Range();
+        range.selectNodeContents(cell);
+        return range.getClientRects().length;
+    }"""
+    assert page.locator("#settings td", has_text="my_corpus.txt").evaluate(count_lines) == 1
+    assert_readable(page)
+    assert_readable(open_report("run", screen="phone"))
 
 
 def test_damaged_metrics_are_refused(cli, write):

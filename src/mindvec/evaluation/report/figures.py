@@ -16,6 +16,10 @@ _MEASURES = {  # and what the coverage counts, by the kind of test set
     "sentences": ("Spearman's ρ", "sentence pairs"),  # noqa: RUF001
 }
 _QUERIES = {"for_history": "a user's history", "for_one_item": "one item"}
+_NO_SCORES = (
+    "This run was trained without test sets. To fill this card, give --eval_data_dir to mindvec "
+    "train, which then scores each epoch. The scores that mindvec eval prints are not stored."
+)
 
 
 class Table(TypedDict):
@@ -34,6 +38,8 @@ class Card(TypedDict, total=False):
 def figures_of(metrics: Metrics, config: Config | None) -> dict[str, list[Card]]:
     """Returns the cards of the page's sections `scores` and `training`."""
     rates = [(point["epoch"], point["rate"]) for point in metrics.get("curve", [])]
+    if rates and config and config.lr:
+        rates.insert(0, (0, config.lr))  # the curve has a point only after each step
     training = [_loss(metrics, has_penalty=bool(config and config.l2sp))]
     if rates:
         training.append({"heading": "Learning rate", "series": {"learning rate": rates}})
@@ -41,9 +47,7 @@ def figures_of(metrics: Metrics, config: Config | None) -> dict[str, list[Card]]
     if any(epoch.get("scores") for epoch in metrics["epochs"]):
         scores.append(_test_sets(metrics["epochs"]))
     elif not (config and (config.edges or config.events)):
-        scores.append(
-            {"heading": "Scores", "note": "Train with --eval_data_dir to score each epoch."}
-        )
+        scores.append({"heading": "Scores", "note": _NO_SCORES})
     return {"scores": scores, "training": training}
 
 
