@@ -161,9 +161,8 @@ def _add_eval(parser: Parser) -> None:
     parser.flag("tokenizer", tokenizer, metavar="{whitespace,words,jieba}")
     text = "field that holds the held-out or labelled text (default: text)"
     parser.flag("text_field", text, metavar="FIELD")
-    parser.flag(
-        "encoding", "encoding of text, graph and log files (default: utf-8)", metavar="NAME"
-    )
+    encoding = "encoding of text, graph and log files, but not of test sets (default: utf-8)"
+    parser.flag("encoding", encoding, metavar="NAME")
     _add_encoding_errors(parser)
 
 

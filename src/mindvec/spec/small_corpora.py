@@ -84,6 +84,8 @@ def _kept_share(counts: NDArray[np.int64], sample: float) -> float:
 
 def why_plain(name: str, choices: Choices) -> str | None:
     """Says why a setting keeps its default whatever the corpus's size, or returns None."""
+    if choices["pre_trained"] and name == "center_vectors":
+        return "the result stays in the pre-trained vectors' space, and no new mean is subtracted"
     if choices["pre_trained"]:
         return "the run starts from pre-trained vectors"
     if name != "center_vectors" and choices["engine"] == "graph":
