@@ -1,6 +1,8 @@
 """A technical corpus with held-out text and labels, from Debian's dict-foldoc.
 
 That is the Free On-line Dictionary of Computing, whose editors tagged its entries by subject.
+
+    python benchmarks/foldoc.py data
 """
 
 import csv
@@ -44,3 +46,7 @@ def make_foldoc(folder: Path) -> Foldoc:
     with made.subjects.open("w", newline="") as file:
         csv.writer(file).writerows([("text", "label"), *rows])
     return made
+
+
+if __name__ == "__main__":
+    print(*make_foldoc(Path(sys.argv[1])), sep="\n")

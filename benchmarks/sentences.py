@@ -29,9 +29,10 @@ def similarity(encoder, pairs) -> float:
 
 
 def accuracy(encoder, path: Path) -> float:
-    """Trains on half of the texts, with the regularisation that suits each encoder."""
+    """Trains on half of the texts with one label, at the regularisation that suits the encoder."""
     with path.open(encoding="utf-8-sig", newline="") as file:
-        texts, labels = zip(*((r["text"], r["label"]) for r in csv.DictReader(file)), strict=True)
+        records = [(r["text"], r["label"]) for r in csv.DictReader(file) if "|" not in r["label"]]
+    texts, labels = zip(*records, strict=True)
     train, test, known, wanted = train_test_split(texts, labels, test_size=0.5, random_state=0)
     search = GridSearchCV(LogisticRegression(max_iter=1000), {"C": [0.01, 0.1, 1, 10, 100]}, cv=3)
     return search.fit(encoder.fit_transform(train), known).score(encoder.transform(test), wanted)
