@@ -95,8 +95,10 @@ def lookup(environment, tmp_path):
     return start
 
 
-def test_the_full_wheel_holds_its_data_files(wheels):
+def test_the_full_wheel_holds_every_module_and_its_data_files(wheels, checkout):
     names = set(zipfile.ZipFile(wheels.full).namelist())
+    source = checkout / "src"
+    assert {path.relative_to(source).as_posix() for path in source.rglob("*.py")} <= names
     assert {"mindvec/evaluation/report/page.js", "mindvec/recipes/best.yaml"} <= names
 
 
