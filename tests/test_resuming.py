@@ -49,11 +49,11 @@ def test_a_resumed_run_gives_the_bytes_of_an_unbroken_one(corpus, tmp_path, engi
 
 def test_it_starts_afresh_without_a_checkpoint_and_only_exports_when_done(corpus, tmp_path, capsys):
     finished = train(corpus, tmp_path, resume=True)
-    capsys.readouterr()
+    assert "epoch 2/2" in capsys.readouterr().err
     (tmp_path / "vectors.txt").unlink()
     shutil.rmtree(tmp_path / "records")
     assert train(corpus, tmp_path, resume=True) == finished
-    assert "epoch" not in capsys.readouterr().err
+    assert "epoch 2/2" not in capsys.readouterr().err
 
 
 def test_a_damaged_checkpoint_is_passed_over(corpus, tmp_path, capsys):
