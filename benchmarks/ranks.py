@@ -22,12 +22,18 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--ranks", type=int, nargs="+", default=[1, 2, 4, 8])
     arguments.add_argument("--engine", default="fused")
+    arguments.add_argument(
+        "--shared_negatives", action="store_true", help="share negatives at any number of ranks"
+    )
     flags = arguments.parse_args()
+    settings = {"engine": flags.engine}
+    if flags.shared_negatives:
+        settings["shared_negatives"] = True
 
     runs: dict[int, list[Run]] = {ranks: [] for ranks in flags.ranks}
     for seed in range(1, flags.seeds + 1):
         for ranks, own in runs.items():
-            own.append(run_ranks(flags.corpus, ranks, seed=seed, engine=flags.engine))
+            own.append(run_ranks(flags.corpus, ranks, seed=seed, **settings))
 
     rows = []
     for ranks, own in runs.items():
