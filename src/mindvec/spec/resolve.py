@@ -21,7 +21,7 @@ from mindvec.spec.supports import Supports
 USUAL_LR = {"sgd": 0.05, "adam": 1e-3}
 """Each optimizer's default learning rate for plain skip-gram."""
 
-# Eight ranks lose 0.017 on SimLex-999 with shared negatives, at boosts from 1.15 to 1.65.
+# A precaution: with shared negatives, eight ranks have lost between 0.003 and 0.017 on SimLex-999.
 _MOST_RANKS_SHARING = 4
 
 # With less subsampling a frequent row is rounded millions of times. In a small catalogue that noise
@@ -204,7 +204,7 @@ def _choose_sharing(choices: Choices, backend: Supports, ranks: int) -> None:
     elif broken := backend.own_negatives.broken_by(choices):
         choices.require("shared_negatives", True, f"training with unshared negatives {broken}")
     elif ranks > _MOST_RANKS_SHARING:
-        because = f"shared negatives cost quality on over {_MOST_RANKS_SHARING} ranks"
+        because = f"shared negatives can cost quality on over {_MOST_RANKS_SHARING} ranks"
         choices.default("shared_negatives", False, because)
     else:
         choices.default(
