@@ -21,7 +21,7 @@ from mindvec.spec.supports import Supports
 USUAL_LR = {"sgd": 0.05, "adam": 1e-3}
 """Each optimizer's default learning rate for plain skip-gram."""
 
-# A precaution: with shared negatives, eight ranks have lost between 0.003 and 0.017 on SimLex-999.
+# A precaution: on eight ranks, shared negatives lower SimLex-999 slightly (docs/benchmarks.md).
 _MOST_RANKS_SHARING = 4
 
 # With less subsampling a frequent row is rounded millions of times. In a small catalogue that noise
