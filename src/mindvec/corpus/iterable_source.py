@@ -7,8 +7,8 @@ from typing import Any
 
 from mindvec.corpus.delimited import columns_meant, listed
 from mindvec.corpus.hints import hint_for
-from mindvec.corpus.record_values import Value, from_object, without_missing
-from mindvec.corpus.token_lines import in_chunks, join_tokens, tokenized_text
+from mindvec.corpus.record_values import Cleaner, Value, from_object
+from mindvec.corpus.token_lines import in_chunks, join_tokens, plain_line, tokenized_text
 from mindvec.errors import InputError
 from mindvec.progress import Progress
 
@@ -52,21 +52,31 @@ class IterableSource:
         return hint_for(sample)
 
     def _lines(self) -> Iterator[bytes]:
-        for number, value in without_missing(self._values(), self.name, self._field, "sentence"):
+        cleaner = Cleaner(self.name, self._field, "sentence")
+        keeps_tokens = self._tokenizer == "whitespace"
+        for number, sentence in enumerate(self._values(), 1):
+            if keeps_tokens and type(sentence) is list and (line := plain_line(sentence)):
+                yield line  # most corpora are lists of valid tokens, which need only this one check
+                continue
             place = f"sentence {number}"
-            if isinstance(value, str):
-                self._has_texts = True
-                yield from tokenized_text(value, self._tokenizer, place)
-            elif self._tokenizer == "whitespace":
-                yield join_tokens(value, place)
-            else:
-                line = join_tokens(value, place).decode().rstrip("\n")
-                yield from tokenized_text(line, self._tokenizer, place)
+            if (value := cleaner.cleaned(number, from_object(sentence, place))) is not None:
+                yield from self._tokenized(value, place)
+        cleaner.warn()
 
-    def _values(self) -> Iterator[tuple[int, Value | None]]:
+    def _tokenized(self, value: Value, place: str) -> Iterable[bytes]:
+        if isinstance(value, str):
+            self._has_texts = True
+            return tokenized_text(value, self._tokenizer, place)
+        line = join_tokens(value, place)
+        if self._tokenizer == "whitespace":
+            return [line]
+        return tokenized_text(line.decode().rstrip("\n"), self._tokenizer, place)
+
+    def _values(self) -> Iterator[Any]:
+        """Yields each sentence, or the chosen field of a sentence that is a dict."""
         keys, has_field = list[str](), False
         for number, sentence in enumerate(self._sentences, 1):
-            if isinstance(sentence, Mapping):
+            if type(sentence) is not list and isinstance(sentence, Mapping):  # a slow check
                 keys = keys if has_field else list(map(str, sentence))
                 if not self._field:
                     raise InputError(
@@ -75,7 +85,7 @@ class IterableSource:
                     )
                 has_field = has_field or self._field in sentence
                 sentence = sentence.get(self._field)
-            yield number, from_object(sentence, f"sentence {number}")
+            yield sentence
         if keys and not has_field:
             raise self._no_field(self._field, keys)
 

@@ -20,45 +20,60 @@ Value = str | list[Any]
 _LONE_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
-def without_missing(
-    records: Iterable[tuple[int, Value | None]], name: str, field: str | None, unit: str
-) -> Iterator[tuple[int, Value]]:
+class Cleaner:
     """Drops missing records, missing list items and lone surrogates, and warns of each kind.
 
     `unit` is what the records' numbers count, such as `line`.
     """
-    wanted = repr(field) if field else "a value"
-    no_record = f"record(s) of {name} without {wanted}"
-    no_item, no_character = (
-        f"missing value(s) in the lists of {name}",
-        f"lone surrogate(s) in {name}",
-    )
-    skipped: dict[str, list[int]] = {}  # how many of a kind, and the record of the first
 
-    def count(kind: str, how_many: int) -> None:
-        if how_many:
-            skipped.setdefault(kind, [0, number])[0] += how_many
+    def __init__(self, name: str, field: str | None, unit: str) -> None:
+        self._no_record = f"record(s) of {name} without {repr(field) if field else 'a value'}"
+        self._no_item = f"missing value(s) in the lists of {name}"
+        self._no_character = f"lone surrogate(s) in {name}"
+        self._unit = unit
+        self._skipped: dict[str, list[int]] = {}  # how many of a kind, and the record of the first
 
-    def valid(item: Any) -> Any:
-        if isinstance(item, str) and not item.isascii():
-            item, found = _LONE_SURROGATE.subn("", item)
-            count(no_character, found)
-        return item
-
-    for number, value in records:
+    def cleaned(self, number: int, value: Value | None) -> Value | None:
         if value is None:
-            count(no_record, 1)
-        elif isinstance(value, str):
-            yield number, valid(value)
-        elif _are_plain_tokens(value):
+            self._count(self._no_record, 1, number)
+            return None
+        if isinstance(value, str):
+            return self._without_surrogates(value, number)
+        if _are_plain_tokens(value):
+            return value
+        items = [
+            self._without_surrogates(item, number) if isinstance(item, str) else item
+            for item in value
+            if item is not None
+        ]
+        self._count(self._no_item, len(value) - len(items), number)
+        # Some tokenizers list the whitespace too.
+        return [item for item in items if not isinstance(item, str) or item.strip()]
+
+    def warn(self) -> None:
+        for kind, (total, first) in self._skipped.items():
+            notice(f"Warning: skipped {total:,} {kind}, the first in {self._unit} {first}")
+
+    def _without_surrogates(self, text: str, number: int) -> str:
+        if not text.isascii():
+            text, found = _LONE_SURROGATE.subn("", text)
+            self._count(self._no_character, found, number)
+        return text
+
+    def _count(self, kind: str, how_many: int, number: int) -> None:
+        if how_many:
+            self._skipped.setdefault(kind, [0, number])[0] += how_many
+
+
+def without_missing(
+    records: Iterable[tuple[int, Value | None]], name: str, field: str | None, unit: str
+) -> Iterator[tuple[int, Value]]:
+    """Passes numbered records through a `Cleaner`."""
+    cleaner = Cleaner(name, field, unit)
+    for number, record in records:
+        if (value := cleaner.cleaned(number, record)) is not None:
             yield number, value
-        else:
-            items = [valid(item) for item in value if item is not None]
-            count(no_item, len(value) - len(items))
-            # Some tokenizers list the whitespace too.
-            yield number, [item for item in items if not isinstance(item, str) or item.strip()]
-    for kind, (total, first) in skipped.items():
-        notice(f"Warning: skipped {total:,} {kind}, the first in {unit} {first}")
+    cleaner.warn()
 
 
 def _are_plain_tokens(items: list[Any]) -> bool:

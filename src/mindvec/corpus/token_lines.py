@@ -64,20 +64,27 @@ def tokenized_text(text: str, tokenizer: str, place: str) -> Iterator[bytes]:
     return tokenized(parts, tokenizer, place)
 
 
-def join_tokens(tokens: list[Any], place: str) -> bytes:
-    """Returns the tokens as one line of UTF-8. `place` says in an error where they came from."""
+def plain_line(tokens: list[Any]) -> bytes | None:
+    """Returns the tokens as one line of UTF-8, or None unless all of them are valid strings."""
     try:
         line = " ".join(tokens)
-        if len(line) > MAX_TOKEN_CHARACTERS:
-            refuse_endless_token(max(tokens, key=len), "", place)
-        if line.split() == tokens and "\0" not in line:
-            return f"{line}\n".encode()
+        is_long = len(line) > MAX_TOKEN_CHARACTERS
+        if is_long and max(map(len, tokens)) > MAX_TOKEN_CHARACTERS:
+            return None
+        return f"{line}\n".encode() if line.split() == tokens and "\0" not in line else None
     except (TypeError, UnicodeEncodeError):
-        pass
-    bad = next(
-        t for t in tokens if not isinstance(t, str) or t.split() != [t] or UNWRITABLE.search(t)
-    )
+        return None
+
+
+def join_tokens(tokens: list[Any], place: str) -> bytes:
+    """Like `plain_line`, but refuses a bad token. `place` says where the tokens came from."""
+    if line := plain_line(tokens):
+        return line
+    for token in tokens:
+        if not isinstance(token, str) or token.split() != [token] or UNWRITABLE.search(token):
+            break
+        refuse_endless_token(token, "", place)
     raise InputError(
-        f"{place} has the token {reprlib.repr(bad)}. Tokens must be integers, or strings "
+        f"{place} has the token {reprlib.repr(token)}. Tokens must be integers, or strings "
         "without whitespace; write new_york for example"
     )
