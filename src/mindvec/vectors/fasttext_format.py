@@ -22,7 +22,13 @@ from mindvec.parallel import parallel_for, parallel_map
 from mindvec.progress import notice
 from mindvec.vectors.fasttext_buckets import BucketRows
 from mindvec.vectors.rebucketing import in_buckets
-from mindvec.vectors.rows import finite_chunks, require_finite, require_keys, without_repeats
+from mindvec.vectors.rows import (
+    finite_chunks,
+    require_finite,
+    require_keys,
+    warn_of_bad_bytes,
+    without_repeats,
+)
 from mindvec.vectors.unseen_words import UnseenWords
 from mindvec.vectors.word_vectors import WordVectors
 
@@ -116,7 +122,9 @@ def write_fasttext_vectors(vectors: WordVectors, path: Path) -> None:
             file.write(bytes(4 * dimensions * len(part)))
 
 
-def read_fasttext_vectors(path: Path, limit: int | None = None) -> WordVectors:
+def read_fasttext_vectors(
+    path: Path, limit: int | None = None, errors: str = "strict"
+) -> WordVectors:
     """Composes the first `limit` words' vectors. The buckets stay in the mapped file."""
     data = _mapped(path)
     try:
@@ -137,7 +145,8 @@ def read_fasttext_vectors(path: Path, limit: int | None = None) -> WordVectors:
         matrix[rows] *= 1 / (1 + buckets.add_to(matrix[rows], keys[rows]))
 
     parallel_for(compose, _parts(len(keys), header.dim))
-    vectors = without_repeats(WordVectors(_decoded(keys, path), matrix, counts=counts), path)
+    words = _decoded(keys, path, "backslashreplace" if errors == "strict" else errors)
+    vectors = without_repeats(WordVectors(words, matrix, counts=counts), path)
     require_finite(vectors, path)
     vectors.unseen = UnseenWords(lambda: buckets) if lengths else None
     return vectors
@@ -235,12 +244,8 @@ def _read_input_matrix(
     return inputs
 
 
-def _decoded(keys: list[bytes], path: Path) -> list[str]:
-    words = [key.decode(errors="backslashreplace") for key in keys]
+def _decoded(keys: list[bytes], path: Path, errors: str) -> list[str]:
+    words = [key.decode(errors=errors) for key in keys]
     pairs = zip(words, keys, strict=True)
-    if escaped := [word for word, key in pairs if "\\" in word and word.encode() != key]:
-        notice(
-            f"Warning: {len(escaped)} word(s) of {path} are not UTF-8, and are spelled with "
-            f"escapes, such as {escaped[0]!r}"
-        )
+    warn_of_bad_bytes([word for word, key in pairs if word.encode() != key], path)
     return words

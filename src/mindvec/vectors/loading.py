@@ -152,7 +152,7 @@ def _read(path: Path, limit: int | None, errors: str) -> WordVectors:
     if path.suffix == ".mindvec" and (b"\0" in start[:8] or len(start) < 8):
         raise InputError(f"cannot read the model in {path}: the start of the file is damaged")
     if is_fasttext(start):
-        return read_fasttext_vectors(path, limit)
+        return read_fasttext_vectors(path, limit, errors)
     if start.startswith(b"\x80"):
         raise InputError(
             f"{path} is a pickle, which can run code and is never opened. Save the vectors with "

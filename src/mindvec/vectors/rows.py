@@ -52,13 +52,17 @@ class RowCollector:
                 self._damaged.append(self._words[-1])
 
     def vectors(self) -> WordVectors:
-        if self._damaged:
-            notice(
-                f"Warning: {len(self._damaged)} word(s) of {self._path} are not UTF-8. Their bad "
-                f"bytes were replaced, as in {self._damaged[0]!r}"
-            )
+        warn_of_bad_bytes(self._damaged, self._path)
         matrix = np.frombuffer(self._values, "<f4").reshape(len(self), self._dimensions)
         return without_repeats(WordVectors(self._words, matrix), self._path)
+
+
+def warn_of_bad_bytes(damaged_words: list[str], path: Path) -> None:
+    if damaged_words:
+        notice(
+            f"Warning: {len(damaged_words)} word(s) of {path} are not UTF-8. Their bad bytes were "
+            f"replaced, as in {damaged_words[0]!r}"
+        )
 
 
 def without_repeats(vectors: WordVectors, path: Path) -> WordVectors:
