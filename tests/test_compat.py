@@ -15,7 +15,7 @@ from gensim.test.utils import common_texts
 from planted import prose_lines, purity, topic_lines
 
 import mindvec
-from mindvec.compat import KeyedVectors, Word2Vec
+from mindvec.compat import KeyedVectors, LineSentence, Word2Vec
 
 VECTOR = np.linspace(-1, 2, 8, dtype=np.float32)
 
@@ -313,3 +313,13 @@ def test_stand_in_counts_do_not_become_frequency_weights(tmp_path):
     counted = KeyedVectors.load_word2vec_format(tmp_path / "v.txt").to_mindvec()
     rows = [vectors.text_vectors(["0 49"], weights="frequency") for vectors in (plain, counted)]
     np.testing.assert_array_equal(*rows)
+
+
+@pytest.mark.parametrize("mode", [None, "r", "rb"])
+def test_line_sentence_repeats_gensims_sentences_from_a_path_or_an_open_file(write, mode):
+    path = write("a b c\n\nd\r\ne f\n")
+    with path.open(mode or "r") as file:
+        source = file if mode else str(path)
+        expected = list(gensim.word2vec.LineSentence(source, 2, limit=3))
+        ours = LineSentence(source, 2, limit=3)
+        assert list(ours) == list(ours) == expected == [["a", "b"], ["c"], ["d"]]

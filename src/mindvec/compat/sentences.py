@@ -26,22 +26,35 @@ _TOKENS_AT_ONCE = 1 << 16
 
 
 class LineSentence:
-    """The sentences of a UTF-8 file, one on each line. The file may be compressed."""
+    """The sentences of a UTF-8 file, one on each line.
+
+    `source` is the path of a plain or compressed file, or an open file, which each pass rewinds.
+    """
 
     def __init__(
-        self, source: FileName, max_sentence_length: int = 10_000, limit: int | None = None
+        self,
+        source: FileName | IO[Any],
+        max_sentence_length: int = 10_000,
+        limit: int | None = None,
     ) -> None:
         self.source, self.max_sentence_length, self.limit = source, max_sentence_length, limit
 
     def __iter__(self) -> Iterator[list[str]]:
-        with opened(user_path(self.source)) as (file, _):
-            for number, line in enumerate(itertools.islice(file, self.limit), 1):
-                try:
-                    tokens = line.decode().split()
-                except UnicodeDecodeError:
-                    raise InputError(f"{self.source}, line {number}, is not UTF-8") from None
-                for first in range(0, len(tokens), self.max_sentence_length):
-                    yield tokens[first : first + self.max_sentence_length]
+        if isinstance(self.source, str | os.PathLike):
+            with opened(user_path(self.source)) as (file, _):
+                yield from self._sentences(file, self.source)
+        else:
+            self.source.seek(0)
+            yield from self._sentences(self.source, getattr(self.source, "name", "the file"))
+
+    def _sentences(self, file: IO[Any], name: object) -> Iterator[list[str]]:
+        for number, line in enumerate(itertools.islice(file, self.limit), 1):
+            try:
+                tokens = (line if isinstance(line, str) else line.decode()).split()
+            except UnicodeDecodeError:
+                raise InputError(f"{name}, line {number}, is not UTF-8") from None
+            for first in range(0, len(tokens), self.max_sentence_length):
+                yield tokens[first : first + self.max_sentence_length]
 
 
 def sentences_of(iterable: Sentences | None, corpus_file: FileName | None) -> Sentences:
