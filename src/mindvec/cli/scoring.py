@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 from argparse import Namespace
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from mindvec.runs.checkpoints import Checkpoint
 
 _TESTS = "eval_data_dir", "heldout", "events", "probe", "node_labels", "heldout_edges"
+_Scorer = Callable[[list[WordVectors]], list[list[Result]]]
 
 
 def evaluate(arguments: Namespace) -> None:
@@ -74,24 +76,15 @@ def _scores(arguments: Namespace) -> list[list[Result]]:
     errors = encoding_errors(arguments)
     given = {name: getattr(arguments, name) for name in ("encoding", "tokenizer", "l2sp")}
     checked = Config(**{name: value for name, value in given.items() if value is not None})
+
+    # The tests' files are read first, so that a bad one is refused before large vectors are loaded.
     test_sets = (
         read_test_sets(arguments.eval_data_dir, errors=errors) if arguments.eval_data_dir else {}
     )
-    if arguments.probe:
-        from mindvec.probes.examples import read_examples
+    labelled_tests = [_read_probe(arguments, checked)] if arguments.probe else []
+    labelled_tests += [_read_node_labels(arguments, checked)] if arguments.node_labels else []
 
-        fields = arguments.text_field, arguments.label_field, checked.encoding
-        examples = read_examples(
-            arguments.probe, arguments.probe_kind, *fields, arguments.question_field, errors
-        )
-    if arguments.node_labels:
-        from mindvec.evaluation.node_labels import read_node_labels
-
-        labels = read_node_labels(
-            arguments.node_labels, checked.encoding, arguments.label_field, errors
-        )
-
-    paths, top, checkpoint = arguments.vectors or [None], arguments.restrict_vocab, None
+    paths, checkpoint = arguments.vectors or [None], None
     if arguments.checkpoint_path and not arguments.vectors:
         from mindvec.runs.run_folder import open_checkpoint
 
@@ -101,40 +94,73 @@ def _scores(arguments: Namespace) -> list[list[Result]]:
     for vectors in compared if arguments.tokenizer else []:
         vectors.tokenizer = checked.tokenizer
 
-    groups = compare(compared, test_sets, top)
+    groups = compare(compared, test_sets, arguments.restrict_vocab)
     if arguments.heldout:
-        from mindvec.corpus.sources import open_source
-        from mindvec.evaluation.heldout import HeldOut, score_recall
-
-        reading = checked.encoding, (), compared[0].tokenizer, arguments.text_field, errors
-        text = HeldOut.read(open_source(arguments.heldout, *reading), compared[0].phrases)
-        groups.append(recalls := score_recall(compared, text, arguments.recall_at, top))
-        groups += _cross_entropy(checkpoint, text) if checkpoint else []
-        if any(vectors.recommender for vectors in compared):
-            groups += _next_items(arguments, compared, text)
-        elif (recalls[0]["score"] or 0) > (recalls[0]["baseline"]["score"] or 0):  # unlike in prose
-            notice(
-                "Hint: counting adjacent items often beats these guesses. To compare with "
-                "counting, train with --recommender and give the run folder"
-            )
+        groups += _held_out_text(arguments, checked.encoding, compared, checkpoint)
     if arguments.events:
-        groups += _next_items(
-            arguments, compared, _event_log(arguments, paths[0] or arguments.checkpoint_path)
-        )
-    if arguments.probe:
-        from mindvec.probes.scoring import score_probe
-
-        l2sp = None if arguments.l2sp is None else checked.l2sp
-        groups += map(list, zip(*(score_probe(v, examples, l2sp) for v in compared), strict=True))
-    if arguments.node_labels:
-        from mindvec.evaluation.nodes import node_results
-
-        groups += node_results(compared, labels, arguments.node_labels)
+        events = _event_log(arguments, paths[0] or arguments.checkpoint_path)
+        groups += _next_items(arguments, compared, events)
+    for score in labelled_tests:
+        groups += score(compared)
     if arguments.heldout_edges:
         runs = [checkpoint.config] if checkpoint else filter(None, map(settings_of_run, paths))
         groups.append(_links(arguments, compared, list(runs)))
     if len(paths) > 1:
         groups = [[r | {"vectors": str(p)} for r, p in zip(g, paths, strict=True)] for g in groups]
+    return groups
+
+
+def _read_probe(arguments: Namespace, checked: Config) -> _Scorer:
+    from mindvec.probes.examples import read_examples
+
+    fields = arguments.text_field, arguments.label_field, checked.encoding, arguments.question_field
+    errors = encoding_errors(arguments)
+    examples = read_examples(arguments.probe, arguments.probe_kind, *fields, errors)
+
+    def score(compared: list[WordVectors]) -> list[list[Result]]:
+        from mindvec.probes.scoring import score_probe
+
+        l2sp = None if arguments.l2sp is None else checked.l2sp
+        return _by_test(score_probe(vectors, examples, l2sp) for vectors in compared)
+
+    return score
+
+
+def _read_node_labels(arguments: Namespace, checked: Config) -> _Scorer:
+    from mindvec.evaluation.node_labels import read_node_labels
+
+    path, errors = arguments.node_labels, encoding_errors(arguments)
+    labels = read_node_labels(path, checked.encoding, arguments.label_field, errors)
+
+    def score(compared: list[WordVectors]) -> list[list[Result]]:
+        from mindvec.evaluation.nodes import node_results
+
+        return node_results(compared, labels, path)
+
+    return score
+
+
+def _by_test(by_vectors: Iterable[Iterable[Result]]) -> list[list[Result]]:
+    return list(map(list, zip(*by_vectors, strict=True)))
+
+
+def _held_out_text(
+    arguments: Namespace, encoding: str, compared: list[WordVectors], checkpoint: Checkpoint | None
+) -> list[list[Result]]:
+    from mindvec.corpus.sources import open_source
+    from mindvec.evaluation.heldout import HeldOut, score_recall
+
+    reading = encoding, (), compared[0].tokenizer, arguments.text_field, encoding_errors(arguments)
+    text = HeldOut.read(open_source(arguments.heldout, *reading), compared[0].phrases)
+    recalls = score_recall(compared, text, arguments.recall_at, arguments.restrict_vocab)
+    groups = [recalls, *(_cross_entropy(checkpoint, text) if checkpoint else [])]
+    if any(vectors.recommender for vectors in compared):
+        groups += _next_items(arguments, compared, text)
+    elif (recalls[0]["score"] or 0) > (recalls[0]["baseline"]["score"] or 0):  # unlike in prose
+        notice(
+            "Hint: counting adjacent items often beats these guesses. To compare with counting, "
+            "train with --recommender and give the run folder"
+        )
     return groups
 
 
@@ -158,7 +184,7 @@ def _next_items(
     from mindvec.evaluation.next_item import score_next_items
 
     how = text, arguments.recall_at, arguments.exclude_seen
-    return list(map(list, zip(*(score_next_items(v, *how) for v in compared), strict=True)))
+    return _by_test(score_next_items(vectors, *how) for vectors in compared)
 
 
 def _cross_entropy(checkpoint: Checkpoint, text: HeldOut) -> list[list[Result]]:
