@@ -7,6 +7,7 @@ import random
 import subprocess
 import sys
 
+import duckdb
 import numpy as np
 import pytest
 from scipy import sparse
@@ -216,6 +217,53 @@ class Frame:
 
     def __init__(self, **columns):
         self.columns, self.iloc = list(columns), np.array(list(columns.values()), object).T
+
+
+@pytest.fixture
+def parquet(tmp_path):
+    def parquet(rows, columns):
+        path = tmp_path / "edges[1]"
+        duckdb.sql(f"COPY (FROM (VALUES {rows}) v({columns})) TO '{path}' (FORMAT parquet)")
+        return path
+
+    return parquet
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "edges"),
+    [
+        ("('a', 'b'), ('b', 'c')", "x, y", PLAIN),
+        ("('a'::BLOB, 'b', 5), ('b'::BLOB, 'c', 9)", "x, y, __index_level_0__", PLAIN),
+        ("('a', 'b', now()), ('b', 'c', now())", "x, y, seen", PLAIN),
+        ("(2, 'b', [1], 'a'), (0.5, 'c', [], 'b')", "weight, dst, tags, src", WEIGHTED),
+        ("(7, 8, 2::FLOAT), (8, -9, 3)", "x, y, z", {("7", "8"): 2, ("8", "-9"): 3}),
+        ("(7::DOUBLE, 8, 1), (8, 9, 2)", "x, y, timestamp", {("7", "8"): 1, ("8", "9"): 1}),
+        ("('007', '#7')", "x, y", {("007", "#7"): 1}),
+        (f"({2**64 - 1}::UBIGINT, 1)", "x, y", {(str(2**64 - 1), "1"): 1}),
+        (f"({2**53 + 1}::DECIMAL(20, 0), 1)", "x, y", {(str(2**53 + 1), "1"): 1}),
+    ],
+)
+def test_parquet_files(parquet, capsys, rows, columns, edges):
+    path = parquet(rows, columns)
+    assert edges_of(read_graph(path, directed=True)) == edges
+    assert f"{path}: edges from" in capsys.readouterr().err
+    path.write_bytes(gzip.compress(path.read_bytes()))
+    assert edges_of(read_graph(path, directed=True)) == edges
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "fault"),
+    [
+        ("(1, 2), (3, NULL)", "x, y", r"edges\[1\], row 2, .*a node id is missing"),
+        ("(1, 2, 1), (3, 4, NULL)", "x, y, weight", "row 2, .*is not a number"),
+        ("(1, 2, -1)", "x, y, weight", "row 1, .*is negative"),
+        ("(1, 2)", "source, weight", "needs two nodes"),
+        ("(1, [2, 3])", "node, neighbours", "'neighbours' holds INTEGER.. values"),
+    ],
+)
+def test_bad_parquet_files_are_refused(parquet, rows, columns, fault):
+    with pytest.raises(InputError, match=fault):
+        read_graph(parquet(rows, columns))
 
 
 def test_python_objects():

@@ -19,6 +19,7 @@ from mindvec.corpus.scan import ScannedText
 from mindvec.corpus.sources import open_source
 from mindvec.corpus.tokenizers import split_as_trained, tokens_as_trained
 from mindvec.events.event_log import EventLog
+from mindvec.files import read_text
 from mindvec.graphs.reading import read_graph
 from mindvec.training.preparing import open_source_of
 
@@ -182,8 +183,8 @@ def test_parquet_columns(tmp_path, capsys):
     assert re.search(r"skipped 1 missing value.*row 1", capsys.readouterr().err)
     with pytest.raises(InputError, match=r"'id', 't', 'l'.*--text_field"):
         lines_of(path)
-    with pytest.raises(InputError, match="Parquet"):
-        read_graph(path)
+    with pytest.raises(InputError, match="is a Parquet file, and text is needed"):
+        read_text(path)
 
 
 def test_lone_surrogates(write, capsys):

@@ -98,6 +98,11 @@ def opened(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
         refuse_others()
 
 
+def is_parquet(file: Any) -> bool:
+    """Looks at the start of a file that `opened` or `opened_members` gave, without consuming it."""
+    return bool(file.peek(len(PARQUET_START)).startswith(PARQUET_START))
+
+
 def read_chunks(
     path: Path,
     encoding: str = "utf-8",

@@ -24,7 +24,7 @@ from mindvec.corpus.records import read_field
 from mindvec.corpus.token_lines import in_chunks, join_tokens, tokenized, tokenized_text
 from mindvec.corpus.tokenizers import tokenizer_named
 from mindvec.errors import InputError
-from mindvec.files import CHUNK_BYTES, ENCODING_REMEDY, PARQUET_START, STANDARD_INPUT
+from mindvec.files import CHUNK_BYTES, ENCODING_REMEDY, STANDARD_INPUT
 from mindvec.progress import Progress, notice
 
 _LISTS_CHECKED = 100
@@ -93,7 +93,7 @@ class FileSource:
                 with files.opened_members(path) as (members, raw):
                     on_read = files.disk_progress(raw, progress.advance)
                     for name, file in members:
-                        if file.peek(len(PARQUET_START)).startswith(PARQUET_START):
+                        if files.is_parquet(file):
                             is_in_place = file is raw and not self.is_stream
                             yield from self._parquet(path if is_in_place else file, name)
                             progress.advance(path.stat().st_size if is_in_place else 0)

@@ -1,4 +1,4 @@
-"""Reads one column of a Parquet file, through DuckDB."""
+"""Opens a Parquet file through DuckDB, and reads one column of it as a corpus."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
-from mindvec.corpus.database import connected, identifier, parquet_rows, typed_columns
+from mindvec.corpus.database import Database, connected, identifier, parquet_rows, typed_columns
 from mindvec.corpus.delimited import columns_meant, listed
 from mindvec.corpus.record_values import Value, from_object
 from mindvec.errors import InputError
@@ -19,22 +19,33 @@ from mindvec.progress import notice
 _ROWS_AT_ONCE = 2048
 
 
-def read_parquet_column(
-    file: Path | IO[bytes], field: str | None, name: str
-) -> Iterator[tuple[int, Value | None]]:
-    """Yields each row's number and value. With no `field`, the only text or list column is read."""
+@contextlib.contextmanager
+def opened_parquet(file: Path | IO[bytes], name: str) -> Iterator[tuple[Database, str]]:
+    """Gives a database, and the SQL that stands for the file's rows."""
     with contextlib.ExitStack() as stack, naming_missing_packages("Reading Parquet"):
         if not isinstance(file, Path):  # Parquet lists its columns at its end
             shutil.copyfileobj(file, copy := stack.enter_context(tempfile.NamedTemporaryFile()))
             copy.flush()
             file = Path(copy.name)
-        database, rows = stack.enter_context(connected(name)), parquet_rows(file)
+        yield stack.enter_context(connected(name)), parquet_rows(file)
+
+
+def streamed_rows(database: Database, query: str) -> Iterator[tuple[Any, ...]]:
+    database.execute(query)
+    while batch := database.fetchmany(_ROWS_AT_ONCE):
+        yield from batch
+
+
+def read_parquet_column(
+    file: Path | IO[bytes], field: str | None, name: str
+) -> Iterator[tuple[int, Value | None]]:
+    """Yields each row's number and value. With no `field`, the only text or list column is read."""
+    with opened_parquet(file, name) as (database, rows):
         column, kind = _chosen(typed_columns(database, rows), field, name)
         # Some writers store text as plain bytes.
         value = f"decode({identifier(column)})" if kind == "BLOB" else identifier(column)
-        database.execute(f"SELECT {value} FROM {rows}")
-        batches = iter(lambda: database.fetchmany(_ROWS_AT_ONCE), [])
-        for number, (cell,) in enumerate((row for batch in batches for row in batch), 1):
+        cells = streamed_rows(database, f"SELECT {value} FROM {rows}")
+        for number, (cell,) in enumerate(cells, 1):
             yield number, from_object(cell, f"{name}, row {number}")
 
 

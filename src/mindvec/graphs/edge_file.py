@@ -7,7 +7,6 @@ import io
 import itertools
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +14,6 @@ from numpy.typing import NDArray
 from mindvec.corpus.delimited import declared_separator, is_numbered_header, report_title
 from mindvec.corpus.id_keys import float_id_hint, id_key
 from mindvec.errors import InputError
-from mindvec.files import ENCODING_REMEDY, STANDARD_INPUT, read_chunks
 from mindvec.graphs.edge_list import EdgeList
 from mindvec.graphs.file_layout import (
     COMMENT_MARKS,
@@ -40,9 +38,8 @@ _OTHER_FORMAT = re.compile(
 )
 
 
-def read_edge_file(path: Path, encoding: str, errors: str) -> EdgeList:
-    name = "standard input" if path == STANDARD_INPUT else str(path)
-    chunks = _whole_lines(read_chunks(path, encoding, ENCODING_REMEDY, errors=errors))
+def read_text_edges(text_chunks: Iterable[str], name: str) -> EdgeList:
+    chunks = _whole_lines(text_chunks)
     top, sample = _read_top(chunks)
     if not sample:
         return EdgeList(name)

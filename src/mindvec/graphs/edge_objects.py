@@ -76,7 +76,9 @@ def from_array(rows: NDArray[Any]) -> EdgeList:
     return _from_columns(list(rows.T))
 
 
-def from_rows(rows: Iterable[Any], known_ids: Sequence[str] = ()) -> EdgeList:
+def from_rows(
+    rows: Iterable[Any], known_ids: Sequence[str] = (), file_name: str | None = None
+) -> EdgeList:
     indices = {text: at for at, text in enumerate(known_ids)}
     pairs, weights, width = array("i"), array("d"), None
     for at, row in enumerate(rows):
@@ -90,13 +92,15 @@ def from_rows(rows: Iterable[Any], known_ids: Sequence[str] = ()) -> EdgeList:
                 weight = cells[2].get("weight", 1) if isinstance(cells[2], dict) else cells[2]
                 weights.append(checked_weight(weight))
         except BadEdge as error:
-            raise InputError(f"{_NAME}[{at}], {reprlib.repr(row)}: {error}") from None
+            place = f"{file_name}, row {at + 1}" if file_name else f"{_NAME}[{at}]"
+            raise InputError(f"{place}, {reprlib.repr(row)}: {error}") from None
     chunks = [as_float32(np.array(weights))] if weights else []
-    return EdgeList(_NAME, list(indices), [np.array(pairs, np.int32).reshape(-1, 2)], chunks)
+    ids = np.array(pairs, np.int32).reshape(-1, 2)
+    return EdgeList(file_name or _NAME, list(indices), [ids], chunks)
 
 
 def _from_columns(columns: list[NDArray[Any]]) -> EdgeList:
-    if all(column.dtype.kind in "iuf" for column in columns) and (edges := _from_numbers(columns)):
+    if all(column.dtype.kind in "iuf" for column in columns) and (edges := from_numbers(columns)):
         return edges
     chunks = (
         zip(*(column[at : at + _ROWS_PER_CHUNK].tolist() for column in columns), strict=True)
@@ -105,7 +109,7 @@ def _from_columns(columns: list[NDArray[Any]]) -> EdgeList:
     return from_rows(row for chunk in chunks for row in chunk)
 
 
-def _from_numbers(columns: list[NDArray[Any]]) -> EdgeList | None:
+def from_numbers(columns: list[NDArray[Any]], name: str = _NAME) -> EdgeList | None:
     """Returns None unless the ids are whole numbers and the weights are valid."""
     weights = [column.astype(np.float64) for column in columns[2:]]
     ids = np.empty((len(columns[0]), 2), np.int64)
@@ -120,9 +124,7 @@ def _from_numbers(columns: list[NDArray[Any]]) -> EdgeList | None:
     else:
         numbers, indices = np.unique(ids, return_inverse=True)
         pairs = indices.astype(np.int32).reshape(-1, 2)
-    return EdgeList(
-        _NAME, list(map(str, numbers.tolist())), [pairs], list(map(as_float32, weights))
-    )
+    return EdgeList(name, list(map(str, numbers.tolist())), [pairs], list(map(as_float32, weights)))
 
 
 def _cells(row: Any) -> Sequence[Any]:

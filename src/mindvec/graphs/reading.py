@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from mindvec.errors import InputError
-from mindvec.files import STANDARD_INPUT, user_path
+from mindvec.files import ENCODING_REMEDY, STANDARD_INPUT, decoded, is_parquet, opened, user_path
 from mindvec.graphs import edge_objects
-from mindvec.graphs.edge_file import read_edge_file
+from mindvec.graphs.edge_file import read_text_edges
 from mindvec.graphs.edge_list import EdgeList, to_graph
 from mindvec.graphs.graph import Graph
+from mindvec.graphs.parquet_edges import read_parquet_edges
 
 
 def read_graph(
@@ -33,7 +34,7 @@ def read_graph(
 def _listed(edges: Any, encoding: str, errors: str) -> EdgeList:
     if isinstance(edges, str | os.PathLike):
         is_input = os.fspath(edges) == "-" and not Path("-").exists()
-        return read_edge_file(STANDARD_INPUT if is_input else user_path(edges), encoding, errors)
+        return _from_file(STANDARD_INPUT if is_input else user_path(edges), encoding, errors)
     if hasattr(edges, "tocsr"):
         return edge_objects.from_sparse(edges)
     if hasattr(edges, "iloc") and hasattr(edges, "columns"):
@@ -48,3 +49,13 @@ def _listed(edges: Any, encoding: str, errors: str) -> EdgeList:
         f"`edges` is of type {type(edges).__name__}. Give a path, a NetworkX graph, a sparse "
         "matrix, or an array, DataFrame or list of (source, target) or (source, target, weight)"
     )
+
+
+def _from_file(path: Path, encoding: str, errors: str) -> EdgeList:
+    name = "standard input" if path == STANDARD_INPUT else str(path)
+    with opened(path) as (file, raw):
+        if is_parquet(file):
+            is_in_place = file is raw and path != STANDARD_INPUT and path.is_file()
+            return read_parquet_edges(path if is_in_place else file, name)
+        chunks = decoded(file, name, encoding, ENCODING_REMEDY, lambda count: None, True, errors)
+        return read_text_edges(chunks, name)
