@@ -69,6 +69,7 @@ def test_words_that_are_not_utf8_are_escaped_and_keep_their_vectors(capsys):
     ours = read_fasttext_vectors(path)
     assert "not UTF-8" in capsys.readouterr().err
     assert len(ours) == 171 and "kter\\xec" in ours
+    assert "kter\udcec" in mindvec.load(path, encoding_errors="surrogateescape").words
     replaced = mindvec.load(path, encoding_errors="replace")
     assert "kter\ufffd" in replaced.words and "kter\\xec" not in replaced.words
     first = next(word for word in ours.words if word.startswith("kter\\x") and len(word) == 8)

@@ -247,5 +247,5 @@ def _read_input_matrix(
 def _decoded(keys: list[bytes], path: Path, errors: str) -> list[str]:
     words = [key.decode(errors=errors) for key in keys]
     pairs = zip(words, keys, strict=True)
-    warn_of_bad_bytes([word for word, key in pairs if word.encode() != key], path)
+    warn_of_bad_bytes([word for word, key in pairs if word.encode(errors="replace") != key], path)
     return words
