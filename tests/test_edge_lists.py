@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import json
 import random
 import subprocess
 import sys
@@ -221,9 +222,12 @@ class Frame:
 
 @pytest.fixture
 def parquet(tmp_path):
-    def parquet(rows, columns):
-        path = tmp_path / "edges[1]"
-        duckdb.sql(f"COPY (FROM (VALUES {rows}) v({columns})) TO '{path}' (FORMAT parquet)")
+    def parquet(rows, columns, name="edges[1]", index=None):
+        path, options = tmp_path / name, "FORMAT parquet"
+        if index:
+            options += f", KV_METADATA {{pandas: '{json.dumps({'index_columns': index})}'}}"
+        path.parent.mkdir(exist_ok=True)
+        duckdb.sql(f"COPY (FROM (VALUES {rows}) v({columns})) TO '{path}' ({options})")
         return path
 
     return parquet
@@ -238,6 +242,7 @@ def parquet(tmp_path):
         ("(2, 'b', [1], 'a'), (0.5, 'c', [], 'b')", "weight, dst, tags, src", WEIGHTED),
         ("(7, 8, 2::FLOAT), (8, -9, 3)", "x, y, z", {("7", "8"): 2, ("8", "-9"): 3}),
         ("(7::DOUBLE, 8, 1), (8, 9, 2)", "x, y, timestamp", {("7", "8"): 1, ("8", "9"): 1}),
+        ("(0::DECIMAL(38, 10), 1), (1, 0)", "x, y", {("0", "1"): 1, ("1", "0"): 1}),
         ("('007', '#7')", "x, y", {("007", "#7"): 1}),
         (f"({2**64 - 1}::UBIGINT, 1)", "x, y", {(str(2**64 - 1), "1"): 1}),
         (f"({2**53 + 1}::DECIMAL(20, 0), 1)", "x, y", {(str(2**53 + 1), "1"): 1}),
@@ -264,6 +269,38 @@ def test_parquet_files(parquet, capsys, rows, columns, edges):
 def test_bad_parquet_files_are_refused(parquet, rows, columns, fault):
     with pytest.raises(InputError, match=fault):
         read_graph(parquet(rows, columns))
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "index"),
+    [
+        ("(2, 'a', 'b'), (0.5, 'b', 'c')", "count, buyer, item", ["buyer", "item"]),
+        ("('b', 2, 'a'), ('c', 0.5, 'b')", "item, rating, buyer", ["buyer"]),
+        ("('a', 'b', 2), ('b', 'c', 0.5)", "buyer, item, rating", [{"kind": "range"}]),
+    ],
+)
+def test_a_pandas_index_comes_first_in_a_parquet_file(parquet, rows, columns, index):
+    assert edges_of(read_graph(parquet(rows, columns, index=index), directed=True)) == WEIGHTED
+
+
+@pytest.mark.parametrize(
+    ("rows", "warning"),
+    [("(1, 2, 1700000000)", "look like times"), ("('1.0', '2', 1)", "Ids stay text")],
+)
+def test_warnings_about_parquet_files(parquet, capsys, rows, warning):
+    read_graph(parquet(rows, "x, y, created_at"))
+    assert warning in capsys.readouterr().err
+
+
+def test_a_folder_of_parquet_parts_is_one_edge_list(parquet):
+    parquet("('a', 'b')", "x, y", "table/part-0.snappy.parquet")
+    folder = parquet("('c', 'b')", "y, x", "table/part-1.snappy.parquet").parent
+    (folder / "_SUCCESS").touch()
+    (folder / ".part-0.snappy.parquet.crc").touch()
+    assert edges_of(read_graph(folder, directed=True)) == PLAIN
+    parquet("('d', 1)", "y, z", "table/x=c/part-0.parquet")
+    with pytest.raises(InputError, match=r"holds x=c/part-0\.parquet"):
+        read_graph(folder)
 
 
 def test_python_objects():

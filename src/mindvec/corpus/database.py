@@ -73,8 +73,8 @@ def file_to_read(path: Path) -> str:
     return literal(glob.escape(str(path.absolute())))
 
 
-def parquet_rows(path: Path) -> str:
-    return f"read_parquet({file_to_read(path)}, hive_partitioning = false)"
+def parquet_rows(*paths: Path) -> str:
+    return f"read_parquet([{', '.join(map(file_to_read, paths))}], hive_partitioning = false)"
 
 
 def typed_columns(database: Database, rows: str) -> list[tuple[str, str]]:

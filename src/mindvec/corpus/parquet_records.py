@@ -20,14 +20,14 @@ _ROWS_AT_ONCE = 2048
 
 
 @contextlib.contextmanager
-def opened_parquet(file: Path | IO[bytes], name: str) -> Iterator[tuple[Database, str]]:
-    """Gives a database, and the SQL that stands for the file's rows."""
+def opened_parquet(file: Path | IO[bytes], name: str) -> Iterator[tuple[Database, Path]]:
+    """Gives a database, and a path at which it can read the file."""
     with contextlib.ExitStack() as stack, naming_missing_packages("Reading Parquet"):
         if not isinstance(file, Path):  # Parquet lists its columns at its end
             shutil.copyfileobj(file, copy := stack.enter_context(tempfile.NamedTemporaryFile()))
             copy.flush()
             file = Path(copy.name)
-        yield stack.enter_context(connected(name)), parquet_rows(file)
+        yield stack.enter_context(connected(name)), file
 
 
 def streamed_rows(database: Database, query: str) -> Iterator[tuple[Any, ...]]:
@@ -40,7 +40,8 @@ def read_parquet_column(
     file: Path | IO[bytes], field: str | None, name: str
 ) -> Iterator[tuple[int, Value | None]]:
     """Yields each row's number and value. With no `field`, the only text or list column is read."""
-    with opened_parquet(file, name) as (database, rows):
+    with opened_parquet(file, name) as (database, path):
+        rows = parquet_rows(path)
         column, kind = _chosen(typed_columns(database, rows), field, name)
         # Some writers store text as plain bytes.
         value = f"decode({identifier(column)})" if kind == "BLOB" else identifier(column)

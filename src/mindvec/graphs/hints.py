@@ -38,17 +38,23 @@ def hint_for_rows(layout: Layout, rows: Rows, is_whole_file: bool) -> str | None
             "index, save the table without it, as with index=False in pandas"
         )
     at = layout.columns.weight
-    if at is not None and all(at < len(row) and TIME.fullmatch(row[at]) for row in rows):
-        return (
-            f"The weights look like times, such as {rows[0][at]!r}. If they are times, remove "
-            "their column, or name it `time` in a header such as `source target time`"
-        )
+    if at is not None and (hint := times_hint([row[at] if at < len(row) else "" for row in rows])):
+        return f"{hint} in a header such as `source target time`"
     if not header and _may_start_with_header(rows):
         return (
             "The first line is read as an edge, but looks like the header that pandas gives to "
             "unnamed columns. If it is a header, start it with #"
         )
     return None
+
+
+def times_hint(weights: list[str]) -> str | None:
+    if not weights or not all(map(TIME.fullmatch, weights)):
+        return None
+    return (
+        f"The weights look like times, such as {weights[0]!r}. If they are times, remove their "
+        "column, or name it `time`"
+    )
 
 
 def _is_matrix(header: list[str], rows: Rows, is_whole_file: bool) -> bool:

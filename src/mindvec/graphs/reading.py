@@ -53,6 +53,8 @@ def _listed(edges: Any, encoding: str, errors: str) -> EdgeList:
 
 def _from_file(path: Path, encoding: str, errors: str) -> EdgeList:
     name = "standard input" if path == STANDARD_INPUT else str(path)
+    if path.is_dir():
+        return read_parquet_edges(path, name)
     with opened(path) as (file, raw):
         if is_parquet(file):
             is_in_place = file is raw and path != STANDARD_INPUT and path.is_file()
