@@ -38,7 +38,10 @@ def test_training(sanitized, name):
     if "racing" in name:  # the threads' updates come in any order
         assert tally.loss == pytest.approx(expected_tally.loss, rel=0.05)
         return
-    # In fixed point the rounding noise depends on the number of lanes.
-    tolerance = 0.02 if options["method"].fixed_one else 1e-4
-    assert tally.loss == pytest.approx(expected_tally.loss, rel=tolerance)
+    # In fixed point the rounding noise depends on the number of lanes. With long repeats, a build
+    # differs from float32 by up to 0.03 in one value, and by 0.0016 as the root mean square.
+    is_fixed_point = options["method"].fixed_one
+    assert tally.loss == pytest.approx(expected_tally.loss, rel=0.02 if is_fixed_point else 1e-4)
+    tolerance = 0.06 if is_fixed_point else 1e-4
     np.testing.assert_allclose(tables, expected, 0, tolerance, equal_nan=False)
+    assert np.sqrt(np.mean((tables - expected) ** 2)) < 0.003
