@@ -56,6 +56,10 @@ def user_path(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 - Path's own raises on an unknown ~name
 
 
+def name_in_messages(path: Path) -> str:
+    return "standard input" if path == STANDARD_INPUT else str(path)
+
+
 @contextlib.contextmanager
 def opened_members(path: Path) -> Iterator[tuple[Iterator[tuple[str, Any]], IO[bytes]]]:
     """Gives the name and the decompressed content of each file of an archive, and the raw file.
@@ -99,7 +103,7 @@ def opened(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
 
 
 def is_parquet(file: Any) -> bool:
-    """Looks at the start of a file that `opened` or `opened_members` gave, without consuming it."""
+    """Tells whether a file from `opened` or `opened_members` is Parquet. Consumes no bytes."""
     return bool(file.peek(len(PARQUET_START)).startswith(PARQUET_START))
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 from argparse import Namespace
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,7 +24,7 @@ from mindvec.cli.opening import (
 from mindvec.cli.score_table import Result, print_table
 from mindvec.config import Config
 from mindvec.errors import InputError
-from mindvec.evaluation.evaluate import compare, read_test_sets
+from mindvec.evaluation.evaluate import compare, grouped_by_test, read_test_sets
 from mindvec.files import user_path
 from mindvec.objectives import LOSSES
 from mindvec.progress import notice
@@ -77,12 +77,12 @@ def _scores(arguments: Namespace) -> list[list[Result]]:
     given = {name: getattr(arguments, name) for name in ("encoding", "tokenizer", "l2sp")}
     checked = Config(**{name: value for name, value in given.items() if value is not None})
 
-    # The tests' files are read first, so that a bad one is refused before large vectors are loaded.
+    # The tests' files are read first, so that a bad file is refused before the vectors load.
     test_sets = (
         read_test_sets(arguments.eval_data_dir, errors=errors) if arguments.eval_data_dir else {}
     )
-    labelled_tests = [_read_probe(arguments, checked)] if arguments.probe else []
-    labelled_tests += [_read_node_labels(arguments, checked)] if arguments.node_labels else []
+    scorers = [_probe_scorer(arguments, checked)] if arguments.probe else []
+    scorers += [_node_label_scorer(arguments, checked)] if arguments.node_labels else []
 
     paths, checkpoint = arguments.vectors or [None], None
     if arguments.checkpoint_path and not arguments.vectors:
@@ -100,7 +100,7 @@ def _scores(arguments: Namespace) -> list[list[Result]]:
     if arguments.events:
         events = _event_log(arguments, paths[0] or arguments.checkpoint_path)
         groups += _next_items(arguments, compared, events)
-    for score in labelled_tests:
+    for score in scorers:
         groups += score(compared)
     if arguments.heldout_edges:
         runs = [checkpoint.config] if checkpoint else filter(None, map(settings_of_run, paths))
@@ -110,7 +110,8 @@ def _scores(arguments: Namespace) -> list[list[Result]]:
     return groups
 
 
-def _read_probe(arguments: Namespace, checked: Config) -> _Scorer:
+def _probe_scorer(arguments: Namespace, checked: Config) -> _Scorer:
+    """Reads the probe's examples, and returns a function that scores vectors on them."""
     from mindvec.probes.examples import read_examples
 
     fields = arguments.text_field, arguments.label_field, checked.encoding, arguments.question_field
@@ -121,12 +122,13 @@ def _read_probe(arguments: Namespace, checked: Config) -> _Scorer:
         from mindvec.probes.scoring import score_probe
 
         l2sp = None if arguments.l2sp is None else checked.l2sp
-        return _by_test(score_probe(vectors, examples, l2sp) for vectors in compared)
+        return grouped_by_test(score_probe(vectors, examples, l2sp) for vectors in compared)
 
     return score
 
 
-def _read_node_labels(arguments: Namespace, checked: Config) -> _Scorer:
+def _node_label_scorer(arguments: Namespace, checked: Config) -> _Scorer:
+    """Reads the node labels, and returns a function that scores vectors on them."""
     from mindvec.evaluation.node_labels import read_node_labels
 
     path, errors = arguments.node_labels, encoding_errors(arguments)
@@ -138,10 +140,6 @@ def _read_node_labels(arguments: Namespace, checked: Config) -> _Scorer:
         return node_results(compared, labels, path)
 
     return score
-
-
-def _by_test(by_vectors: Iterable[Iterable[Result]]) -> list[list[Result]]:
-    return list(map(list, zip(*by_vectors, strict=True)))
 
 
 def _held_out_text(
@@ -184,7 +182,7 @@ def _next_items(
     from mindvec.evaluation.next_item import score_next_items
 
     how = text, arguments.recall_at, arguments.exclude_seen
-    return _by_test(score_next_items(vectors, *how) for vectors in compared)
+    return grouped_by_test(score_next_items(vectors, *how) for vectors in compared)
 
 
 def _cross_entropy(checkpoint: Checkpoint, text: HeldOut) -> list[list[Result]]:

@@ -7,8 +7,8 @@ from typing import Any
 
 from mindvec.corpus.delimited import columns_meant, listed
 from mindvec.corpus.hints import hint_for
-from mindvec.corpus.record_values import Cleaner, Value, from_object
-from mindvec.corpus.token_lines import in_chunks, join_tokens, plain_line, tokenized_text
+from mindvec.corpus.record_values import RecordCleaner, Value, from_object
+from mindvec.corpus.token_lines import in_chunks, join_tokens, joined_if_valid, tokenized_text
 from mindvec.errors import InputError
 from mindvec.progress import Progress
 
@@ -52,10 +52,10 @@ class IterableSource:
         return hint_for(sample)
 
     def _lines(self) -> Iterator[bytes]:
-        cleaner = Cleaner(self.name, self._field, "sentence")
+        cleaner = RecordCleaner(self.name, self._field, "sentence")
         keeps_tokens = self._tokenizer == "whitespace"
         for number, sentence in enumerate(self._values(), 1):
-            if keeps_tokens and type(sentence) is list and (line := plain_line(sentence)):
+            if keeps_tokens and type(sentence) is list and (line := joined_if_valid(sentence)):
                 yield line  # most corpora are lists of valid tokens, which need only this one check
                 continue
             place = f"sentence {number}"
@@ -76,7 +76,8 @@ class IterableSource:
         """Yields each sentence, or the chosen field of a sentence that is a dict."""
         keys, has_field = list[str](), False
         for number, sentence in enumerate(self._sentences, 1):
-            if type(sentence) is not list and isinstance(sentence, Mapping):  # a slow check
+            # The check for a Mapping is slow, so lists skip it.
+            if type(sentence) is not list and isinstance(sentence, Mapping):
                 keys = keys if has_field else list(map(str, sentence))
                 if not self._field:
                     raise InputError(

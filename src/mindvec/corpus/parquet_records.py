@@ -21,7 +21,7 @@ _ROWS_AT_ONCE = 2048
 
 @contextlib.contextmanager
 def opened_parquet(file: Path | IO[bytes], name: str) -> Iterator[tuple[Database, Path]]:
-    """Gives a database, and a path at which it can read the file."""
+    """Gives a database, and a path to the file. An open file is first copied to disk."""
     with contextlib.ExitStack() as stack, naming_missing_packages("Reading Parquet"):
         if not isinstance(file, Path):  # Parquet lists its columns at its end
             shutil.copyfileobj(file, copy := stack.enter_context(tempfile.NamedTemporaryFile()))

@@ -20,7 +20,7 @@ Value = str | list[Any]
 _LONE_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
-class Cleaner:
+class RecordCleaner:
     """Drops missing records, missing list items and lone surrogates, and warns of each kind.
 
     `unit` is what the records' numbers count, such as `line`.
@@ -68,8 +68,8 @@ class Cleaner:
 def without_missing(
     records: Iterable[tuple[int, Value | None]], name: str, field: str | None, unit: str
 ) -> Iterator[tuple[int, Value]]:
-    """Passes numbered records through a `Cleaner`."""
-    cleaner = Cleaner(name, field, unit)
+    """Yields the cleaned records that are not missing, and then warns of what was dropped."""
+    cleaner = RecordCleaner(name, field, unit)
     for number, record in records:
         if (value := cleaner.cleaned(number, record)) is not None:
             yield number, value

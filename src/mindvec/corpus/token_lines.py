@@ -64,7 +64,7 @@ def tokenized_text(text: str, tokenizer: str, place: str) -> Iterator[bytes]:
     return tokenized(parts, tokenizer, place)
 
 
-def plain_line(tokens: list[Any]) -> bytes | None:
+def joined_if_valid(tokens: list[Any]) -> bytes | None:
     """Returns the tokens as one line of UTF-8, or None unless all of them are valid strings."""
     try:
         line = " ".join(tokens)
@@ -77,8 +77,8 @@ def plain_line(tokens: list[Any]) -> bytes | None:
 
 
 def join_tokens(tokens: list[Any], place: str) -> bytes:
-    """Like `plain_line`, but refuses a bad token. `place` says where the tokens came from."""
-    if line := plain_line(tokens):
+    """Returns the tokens as one line of UTF-8. `place` says in an error where they came from."""
+    if line := joined_if_valid(tokens):
         return line
     for token in tokens:
         if not isinstance(token, str) or token.split() != [token] or UNWRITABLE.search(token):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -52,7 +52,12 @@ def compare(
     lexicons = [Lexicon(vectors, restrict_vocab) for vectors in compared]
     for lexicon in lexicons if len(lexicons) > 1 else []:
         lexicon.cover_only_shared(lexicons)
-    return list(map(list, zip(*(evaluate(each, test_sets) for each in lexicons), strict=True)))
+    return grouped_by_test(evaluate(lexicon, test_sets) for lexicon in lexicons)
+
+
+def grouped_by_test(results: Iterable[Iterable[dict[str, Any]]]) -> list[list[dict[str, Any]]]:
+    """Regroups one list of results for each set of vectors as one list for each test."""
+    return list(map(list, zip(*results, strict=True)))
 
 
 def _score(lexicon: Lexicon, items: Sections | Pairs | SentencePairs) -> dict[str, Any]:

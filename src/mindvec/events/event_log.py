@@ -135,7 +135,7 @@ class EventLog:
         self._paths = [] if streams else paths
         tables = []
         for path in paths:
-            name = "standard input" if path == files.STANDARD_INPUT else str(path)
+            name = files.name_in_messages(path)
             readable = self._unpacked(path) if path in streams else path
             if table := open_file(
                 readable, name, fields, self._encoding, self._errors, self._unpacked

@@ -49,6 +49,7 @@ def hint_for_rows(layout: Layout, rows: Rows, is_whole_file: bool) -> str | None
 
 
 def times_hint(weights: list[str]) -> str | None:
+    """Returns advice if every weight looks like a date or a Unix time."""
     if not weights or not all(map(TIME.fullmatch, weights)):
         return None
     return (

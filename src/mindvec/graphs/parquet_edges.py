@@ -31,16 +31,15 @@ _NODE_ID = re.compile(rf"{_NUMBER.pattern}|VARCHAR|BLOB|UUID")
 
 
 def read_parquet_edges(file: Path | IO[bytes], name: str) -> EdgeList:
-    parts = _parts(file) if isinstance(file, Path) and file.is_dir() else []
-    with opened_parquet(parts[0] if parts else file, name) as (database, first):
-        rows = parquet_rows(first, *parts[1:])
+    parts = _part_files(file) if isinstance(file, Path) and file.is_dir() else []
+    with opened_parquet(parts[0] if parts else file, name) as (database, first_part):
+        rows = parquet_rows(first_part, *parts[1:])
         types = dict(typed_columns(database, rows))
-        used = _used_columns(types, _pandas_index(database, first), name)
-        values = [_value(column, types[column]) for column in used]
+        used = _used_columns(types, _pandas_index(database, first_part), name)
+        values = [_value_sql(column, types[column]) for column in used]
         query = f"SELECT {', '.join(values)} FROM {rows}"
-        sample = database.execute(f"{query} LIMIT {_ROWS_CHECKED}").fetchall()
-        if len(used) == 3 and (hint := times_hint([str(row[2]) for row in sample])):
-            notice(f"Warning: {name}: {hint}")
+        if len(used) == 3:
+            _warn_if_weights_are_times(database, query, name)
         if all(_NUMPY_NUMBER.fullmatch(types[column]) for column in used):
             arrays = list(map(np.asanyarray, database.execute(query).fetchnumpy().values()))
             has_nulls = any(map(np.ma.is_masked, arrays))
@@ -52,15 +51,24 @@ def read_parquet_edges(file: Path | IO[bytes], name: str) -> EdgeList:
     return edges
 
 
-def _value(column: str, kind: str) -> str:
+def _warn_if_weights_are_times(database: Database, query: str, name: str) -> None:
+    sample = database.execute(f"{query} LIMIT {_ROWS_CHECKED}").fetchall()
+    if hint := times_hint([str(weight) for _, _, weight in sample]):
+        notice(f"Warning: {name}: {hint}")
+
+
+def _value_sql(column: str, kind: str) -> str:
     """Returns the SQL for a column's value. A decimal 7.00 is the same node as an integer 7."""
     if kind.startswith("DECIMAL"):
         return rf"regexp_replace({identifier(column)}::VARCHAR, '\.0+$', '')"
     return identifier(column)
 
 
-def _parts(folder: Path) -> list[Path]:
-    """Lists a table's parts. A subfolder's name, such as `source=7`, may hold a column."""
+def _part_files(folder: Path) -> list[Path]:
+    """Lists a table's part files, without markers such as `_SUCCESS`.
+
+    Subfolders are refused: a partitioned table keeps a column in their names, as in `source=7`.
+    """
     parts = [path for path in files_under(folder) if not path.name.startswith("_")]
     others = [path for path in parts if path.parent != folder or path.suffix != ".parquet"]
     if others or not parts:
@@ -82,7 +90,7 @@ def _pandas_index(database: Database, path: Path) -> list[str]:
 def _used_columns(types: dict[str, str], index: list[str], name: str) -> list[str]:
     """Returns the names of the source's column, the target's, and any weight's."""
     names = [column for column in types if not _PANDAS_INDEX.fullmatch(column)]
-    names.sort(key=lambda column: column not in index)  # the order that pandas shows
+    names.sort(key=lambda column: column not in index)  # the index first, as pandas shows it
     if sum(column.lower() != "weight" for column in names) < 2:
         raise InputError(f"{name} has only the columns {listed(names)}. An edge needs two nodes")
     columns = find_edge_columns(names, [bool(_NUMBER.fullmatch(types[n])) for n in names])
@@ -91,7 +99,7 @@ def _used_columns(types: dict[str, str], index: list[str], name: str) -> list[st
         if not _NODE_ID.fullmatch(types[column]):
             raise InputError(
                 f"{name}: the column {column!r} holds {types[column]} values, which are not node "
-                "ids. Name the columns of the two nodes source and target"
+                "ids. Name the two node columns `source` and `target`"
             )
     notice(f"{name}: {columns.described(names)}")
     return used

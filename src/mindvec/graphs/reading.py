@@ -10,7 +10,15 @@ from typing import Any
 import numpy as np
 
 from mindvec.errors import InputError
-from mindvec.files import ENCODING_REMEDY, STANDARD_INPUT, decoded, is_parquet, opened, user_path
+from mindvec.files import (
+    ENCODING_REMEDY,
+    STANDARD_INPUT,
+    decoded,
+    is_parquet,
+    name_in_messages,
+    opened,
+    user_path,
+)
 from mindvec.graphs import edge_objects
 from mindvec.graphs.edge_file import read_text_edges
 from mindvec.graphs.edge_list import EdgeList, to_graph
@@ -52,7 +60,7 @@ def _listed(edges: Any, encoding: str, errors: str) -> EdgeList:
 
 
 def _from_file(path: Path, encoding: str, errors: str) -> EdgeList:
-    name = "standard input" if path == STANDARD_INPUT else str(path)
+    name = name_in_messages(path)
     if path.is_dir():
         return read_parquet_edges(path, name)
     with opened(path) as (file, raw):

@@ -13,6 +13,7 @@ from mindvec.vectors.rows import (
     HEADER,
     NUMBER,
     RowCollector,
+    WordDecoder,
     finite_chunks,
     require_finite,
     require_keys,
@@ -65,10 +66,8 @@ def read_binary_vectors(
                 f"{path} claims {int(header[2]):,} dimensions. The limit is {_MOST_DIMENSIONS:,}"
             )
         expected, row_bytes, at = int(header[1]), 4 * int(header[2]), header.end()
-        # The C tool cuts long words in mid-character, and no editor can repair such a file.
-        rows = RowCollector(
-            path, int(header[2]), "backslashreplace" if errors == "strict" else errors
-        )
+        # word2vec's C tool cuts long words in mid-character, which leaves bad bytes.
+        rows = RowCollector(path, int(header[2]), WordDecoder.for_binary_file(path, errors))
         wanted = min(expected, limit or expected)
         read_size = max(CHUNK_BYTES, row_bytes)  # so that a long row is not copied again and again
         ahead = _MOST_BYTES_AFTER_SPACE + 2  # bytes to have read beyond a row, until the file ends

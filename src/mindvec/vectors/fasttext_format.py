@@ -23,10 +23,10 @@ from mindvec.progress import notice
 from mindvec.vectors.fasttext_buckets import BucketRows
 from mindvec.vectors.rebucketing import in_buckets
 from mindvec.vectors.rows import (
+    WordDecoder,
     finite_chunks,
     require_finite,
     require_keys,
-    warn_of_bad_bytes,
     without_repeats,
 )
 from mindvec.vectors.unseen_words import UnseenWords
@@ -145,8 +145,10 @@ def read_fasttext_vectors(
         matrix[rows] *= 1 / (1 + buckets.add_to(matrix[rows], keys[rows]))
 
     parallel_for(compose, _parts(len(keys), header.dim))
-    words = _decoded(keys, path, "backslashreplace" if errors == "strict" else errors)
-    vectors = without_repeats(WordVectors(words, matrix, counts=counts), path)
+    decoder = WordDecoder.for_binary_file(path, errors)
+    decoder.add(keys)
+    decoder.warn_of_bad_bytes()
+    vectors = without_repeats(WordVectors(decoder.words, matrix, counts=counts), path)
     require_finite(vectors, path)
     vectors.unseen = UnseenWords(lambda: buckets) if lengths else None
     return vectors
@@ -242,10 +244,3 @@ def _read_input_matrix(
     inputs, position = matrix_at(position, header.words + header.bucket)
     matrix_at(position, header.labels if header.model == _SUPERVISED else header.words)
     return inputs
-
-
-def _decoded(keys: list[bytes], path: Path, errors: str) -> list[str]:
-    words = [key.decode(errors=errors) for key in keys]
-    pairs = zip(words, keys, strict=True)
-    warn_of_bad_bytes([word for word, key in pairs if word.encode(errors="replace") != key], path)
-    return words

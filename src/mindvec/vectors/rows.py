@@ -24,45 +24,59 @@ BAD_BYTES = "Save the file as UTF-8. If only a few bytes are bad, use --encoding
 _VALUES_AT_ONCE = 1 << 18
 
 
+class WordDecoder:
+    """Decodes the words of a file in order, and notes those that are not UTF-8."""
+
+    def __init__(self, path: Path, errors: str) -> None:
+        self._path, self._errors = path, errors
+        self._damaged: list[str] = []
+        self.words: list[str] = []
+
+    @classmethod
+    def for_binary_file(cls, path: Path, errors: str) -> WordDecoder:
+        """Escapes bad bytes where `errors` would refuse them, as no editor can repair the file."""
+        return cls(path, "backslashreplace" if errors == "strict" else errors)
+
+    def add(self, keys: list[bytes]) -> None:
+        for key in keys:
+            try:
+                self.words.append(key.decode())
+            except UnicodeDecodeError:
+                if self._errors == "strict":
+                    raise InputError(
+                        f"{self._path}, row {len(self.words) + 1}: the word {key[:50]!r} is not "
+                        f"UTF-8. {BAD_BYTES}"
+                    ) from None
+                self.words.append(key.decode(errors=self._errors))
+                self._damaged.append(self.words[-1])
+
+    def warn_of_bad_bytes(self) -> None:
+        if self._damaged:
+            notice(
+                f"Warning: {len(self._damaged)} word(s) of {self._path} are not UTF-8. Their bad "
+                f"bytes were replaced, as in {self._damaged[0]!r}"
+            )
+
+
 class RowCollector:
     """Collects a file's rows in one growing buffer, whatever size the file's header claims."""
 
-    def __init__(self, path: Path, dimensions: int, errors: str) -> None:
-        self._path, self._dimensions, self._errors = path, dimensions, errors
-        self._damaged: list[str] = []
-        self._words: list[str] = []
+    def __init__(self, path: Path, dimensions: int, decoder: WordDecoder) -> None:
+        self._path, self._dimensions, self._decoder = path, dimensions, decoder
         self._values = bytearray()
 
     def __len__(self) -> int:
-        return len(self._words)
+        return len(self._decoder.words)
 
     def add(self, keys: list[bytes], values: bytes | memoryview) -> None:
         """Adds a row for each key. `values` are little-endian float32."""
         self._values += values
-        for key in keys:
-            try:
-                self._words.append(key.decode())
-            except UnicodeDecodeError:
-                if self._errors == "strict":
-                    raise InputError(
-                        f"{self._path}, row {len(self) + 1}: the word {key[:50]!r} is not UTF-8. "
-                        f"{BAD_BYTES}"
-                    ) from None
-                self._words.append(key.decode(errors=self._errors))
-                self._damaged.append(self._words[-1])
+        self._decoder.add(keys)
 
     def vectors(self) -> WordVectors:
-        warn_of_bad_bytes(self._damaged, self._path)
+        self._decoder.warn_of_bad_bytes()
         matrix = np.frombuffer(self._values, "<f4").reshape(len(self), self._dimensions)
-        return without_repeats(WordVectors(self._words, matrix), self._path)
-
-
-def warn_of_bad_bytes(damaged_words: list[str], path: Path) -> None:
-    if damaged_words:
-        notice(
-            f"Warning: {len(damaged_words)} word(s) of {path} are not UTF-8. Their bad bytes were "
-            f"replaced, as in {damaged_words[0]!r}"
-        )
+        return without_repeats(WordVectors(self._decoder.words, matrix), self._path)
 
 
 def without_repeats(vectors: WordVectors, path: Path) -> WordVectors:

@@ -19,7 +19,14 @@ from mindvec.kernels.text_rows import parse_rows, print_rows
 from mindvec.parallel import parallel_map
 from mindvec.progress import notice
 from mindvec.vectors.other_files import file_kind_hint, quoted
-from mindvec.vectors.rows import HEADER, NUMBER, RowCollector, finite_chunks, require_keys
+from mindvec.vectors.rows import (
+    HEADER,
+    NUMBER,
+    RowCollector,
+    WordDecoder,
+    finite_chunks,
+    require_keys,
+)
 from mindvec.vectors.word_vectors import WordVectors
 
 _LONGEST_LINE = 1 << 26
@@ -46,7 +53,7 @@ def read_text_vectors(path: Path, limit: int | None = None, errors: str = "stric
     with opened(path) as (file, _):
         chunks = _whole_lines(file, path)
         first, line, expected, dimensions = _split_header(next(chunks, b""), path)
-        rows = RowCollector(path, dimensions, errors)
+        rows = RowCollector(path, dimensions, WordDecoder(path, errors))
         columns = min(dimensions, _LONGEST_LINE)  # no line holds more, and C could overflow
         for text in itertools.chain([first], chunks):
             keys, matrix, lines_taken = parse_rows(text, columns, most_rows - len(rows))
