@@ -11,8 +11,8 @@ from mindvec.inputs.text.sources import open_source
 from mindvec.progress import shown
 from mindvec.runs.run_folder import RunFolder
 from mindvec.settings.facts import Facts
-from mindvec.training.job import prepare as prepare_input
 from mindvec.training.job import run
+from mindvec.training.preparing import prepare as prepare_input
 from mindvec.training.resolving import resolve_run
 
 

@@ -12,31 +12,26 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mindvec.backends.declared import BACKENDS
-from mindvec.data.held_out_events import HeldOutEvents, hold_out_events
+from mindvec.data.held_out_events import HeldOutEvents
 from mindvec.data.prepared import PreparedCorpus
 from mindvec.distributed.ranks import Ranks
 from mindvec.errors import InputError
 from mindvec.evaluation.evaluate import evaluate, read_test_sets
 from mindvec.evaluation.lexicon import Lexicon
-from mindvec.inputs.base import Input, Preparation
-from mindvec.inputs.kinds import KINDS, kind_of
-from mindvec.inputs.text.demo import write_demo
-from mindvec.inputs.text.small_corpora import subsampling_warning
+from mindvec.inputs.base import Input
+from mindvec.inputs.kinds import KINDS
 from mindvec.inputs.text.sources import Corpus
 from mindvec.io.protection import own_protection, protect, protected_files
 from mindvec.io.tables.part import Reading
 from mindvec.progress import notice
-from mindvec.runs.run_folder import RunFolder
 from mindvec.settings.config import CHOSEN_BY_SIZE, Config
 from mindvec.settings.facts import Facts
 from mindvec.settings.memory import require_room
 from mindvec.settings.run_spec import RunSpec
 from mindvec.text.phrases import Phrases
+from mindvec.training.beginning import Job, begin_job
 from mindvec.training.facts import (
-    demo_corpus,
-    first_facts,
     resolve_on_ranks,
-    usable_cores,
     with_corpus,
     with_devices,
 )
@@ -46,6 +41,7 @@ from mindvec.training.finetune.pre_trained import (
     inherited_tokenizer,
     read_earlier,
 )
+from mindvec.training.preparing import open_input, prepare_corpus
 from mindvec.training.process import one_run_at_a_time
 from mindvec.training.recording import hold_out_unseen, store_training_data, training_data_for
 from mindvec.training.resolving import resolve_run
@@ -103,12 +99,15 @@ def _take_python_object(settings: dict[str, Any]) -> Any:
 @one_run_at_a_time()
 def run(config: Config, given: Any = None) -> WordVectors:
     """Resolves the settings, prepares the corpus, trains, and writes the run folder."""
-    job = _join_job(config)
+    job = begin_job(config)
     with own_protection(), ExitStack() as claim:
         inputs = _open_inputs(job, given)
         job.ranks.together(lambda: job.folder.protect_inputs(job.draft))
         job.ranks.on_first(lambda: claim.enter_context(job.folder.claimed()))
-        data = _prepare_corpus(job, inputs)
+        assert inputs.source is not None
+        data = prepare_corpus(
+            job, inputs.source, inputs.facts, inputs.phrases, inputs.pre_trained_words
+        )
         spec, resumed = _resolve_with_all_facts(job, inputs, data)
         _announce(spec)
         trained = _train(job, spec, inputs, data, resumed)
@@ -118,37 +117,6 @@ def run(config: Config, given: Any = None) -> WordVectors:
     # A program may update its model: it saves the result over the pre-trained vectors.
     protect(files_read - {Path(spec.pre_trained or "").absolute()})
     return trained.vectors
-
-
-def prepare(config: Config) -> Path:
-    """Only prepares the corpus. Returns the folder of the blocks, or of the stored samples."""
-    facts = Facts(cores=usable_cores(), demo_corpus=demo_corpus(config))
-    source = _open_input(resolve_run(config, facts), None, facts)
-    facts = source.with_own_facts(facts)
-    settings = resolve_run(config, facts)
-    data = source.prepare(Preparation(settings))
-    if config.samples:  # they must be drawn with the values that a run chooses for this corpus
-        settings = resolve_run(config, with_corpus(facts, settings, data))
-    sample_is_set = config.samples or "sample" in config.given  # or else a run chooses it
-    if sample_is_set and (warning := subsampling_warning(data.vocabulary.counts, settings.sample)):
-        notice(f"Warning: {warning}")
-    if not config.samples:
-        return data.folder
-    from mindvec.data.samples import store_samples
-
-    to_train = hold_out_events(data).rest if settings.recommender else data
-    return store_samples(settings, to_train).folder
-
-
-class _Job(NamedTuple):
-    """What is known before any input has been read."""
-
-    config: Config
-    facts: Facts
-    draft: RunSpec  # the settings, resolved against these first facts
-    ranks: Ranks
-    folder: RunFolder
-    started: float  # by time.perf_counter
 
 
 @dataclass
@@ -171,25 +139,7 @@ class _Trained(NamedTuple):
     prepare_seconds: float
 
 
-def _join_job(config: Config) -> _Job:
-    """Refuses impossible settings, and connects the ranks before any of them writes a file."""
-    started = time.perf_counter()
-    if config.run_distribute and os.environ.get("MS_ROLE") == "MS_SCHED":
-        from mindvec.distributed.cluster import serve_as_scheduler
-
-        serve_as_scheduler()
-    facts = first_facts(config)
-    draft, ranks = resolve_run(config, facts), Ranks()
-    if draft.run_distribute:
-        from mindvec.backends.devices import start_device
-        from mindvec.distributed.cluster import join_job
-
-        start_device(draft)
-        ranks = join_job(draft)
-    return _Job(config, facts, draft, ranks, RunFolder(draft), started)
-
-
-def _open_inputs(job: _Job, given: Any) -> _Inputs:
+def _open_inputs(job: Job, given: Any) -> _Inputs:
     """Opens the corpus, and reads the test sets and any pre-trained or teacher's vectors."""
     draft, ranks, folder = job.draft, job.ranks, job.folder
     checkpoints = ranks.on_first(lambda: draft.resume and folder.checkpoints_to_resume())
@@ -207,15 +157,9 @@ def _open_inputs(job: _Job, given: Any) -> _Inputs:
             pre_trained_tokenizer=tokenizer,
         )
         draft = ranks.together(lambda: resolve_run(job.config, facts))
-    source = ranks.together(lambda: _open_input(draft, given, facts))
+    source = ranks.together(lambda: open_input(draft, given, facts))
     score = ranks.together(lambda: _scorer(draft, ranks))
     return _Inputs(source, score, earlier, phrases, words, source.with_own_facts(facts))
-
-
-def _open_input(spec: RunSpec, given: Any, facts: Facts) -> Input:
-    if facts.demo_corpus:
-        write_demo(Path(facts.demo_corpus))
-    return kind_of(spec)(spec, given, RunFolder(spec))
 
 
 def _scorer(spec: RunSpec, ranks: Ranks) -> Scorer:
@@ -224,27 +168,15 @@ def _scorer(spec: RunSpec, ranks: Ranks) -> Scorer:
     return lambda vectors: evaluate(Lexicon(vectors), test_sets)
 
 
-def _prepare_corpus(job: _Job, inputs: _Inputs) -> PreparedCorpus:
-    """Writes the input as MindRecord, unless the model would not fit."""
-    source, spec = inputs.source, resolve_run(job.config, inputs.facts)
-    assert source is not None
-    preparation = Preparation(spec, partial(_check_size, job, inputs), inputs.phrases)
-    return job.ranks.together(lambda: source.prepare(preparation))
-
-
-def _check_size(job: _Job, inputs: _Inputs, words: int) -> None:
-    spec = resolve_run(job.config, inputs.facts)
-    require_room(spec, words, pre_trained_words=inputs.pre_trained_words)
-
-
 def _resolve_with_all_facts(
-    job: _Job, inputs: _Inputs, data: PreparedCorpus
+    job: Job, inputs: _Inputs, data: PreparedCorpus
 ) -> tuple[RunSpec, Resumed | None]:
     """Returns the final settings and, on rank 0, any checkpoint to resume from."""
     from mindvec.runs.resuming import newest_undamaged  # imports MindSpore
 
     config, draft, ranks = job.config, job.draft, job.ranks
-    ranks.together(lambda: _check_size(job, inputs, len(data.vocabulary)))  # MindSpore takes memory
+    sizes = resolve_run(config, inputs.facts), len(data.vocabulary)  # MindSpore has taken memory
+    ranks.together(lambda: require_room(*sizes, pre_trained_words=inputs.pre_trained_words))
     facts = ranks.together(lambda: with_corpus(with_devices(inputs.facts, config), draft, data))
     resumed = ranks.on_first(
         lambda: newest_undamaged(job.folder.checkpoints_to_resume() if draft.resume else [])
@@ -273,7 +205,7 @@ def _announce(spec: RunSpec) -> None:
 
 
 def _train(
-    job: _Job, spec: RunSpec, inputs: _Inputs, data: PreparedCorpus, resumed: Resumed | None
+    job: Job, spec: RunSpec, inputs: _Inputs, data: PreparedCorpus, resumed: Resumed | None
 ) -> _Trained:
     from mindvec.backends.devices import start_device
     from mindvec.training.starting import open_run

@@ -1,0 +1,63 @@
+"""Opens an input and writes it as MindRecord, for a job or for `mindvec prepare`."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from mindvec.data.held_out_events import hold_out_events
+from mindvec.data.prepared import PreparedCorpus
+from mindvec.inputs.base import Input, Preparation
+from mindvec.inputs.kinds import kind_of
+from mindvec.inputs.text.demo import write_demo
+from mindvec.inputs.text.small_corpora import subsampling_warning
+from mindvec.progress import notice
+from mindvec.runs.run_folder import RunFolder
+from mindvec.settings.config import Config
+from mindvec.settings.facts import Facts
+from mindvec.settings.memory import require_room
+from mindvec.settings.run_spec import RunSpec
+from mindvec.text.phrases import Phrases
+from mindvec.training.beginning import Job
+from mindvec.training.facts import (
+    demo_corpus,
+    usable_cores,
+    with_corpus,
+)
+from mindvec.training.resolving import resolve_run
+
+
+def prepare(config: Config) -> Path:
+    """Only prepares the corpus. Returns the folder of the blocks, or of the stored samples."""
+    facts = Facts(cores=usable_cores(), demo_corpus=demo_corpus(config))
+    source = open_input(resolve_run(config, facts), None, facts)
+    facts = source.with_own_facts(facts)
+    settings = resolve_run(config, facts)
+    data = source.prepare(Preparation(settings))
+    if config.samples:  # they must be drawn with the values that a run chooses for this corpus
+        settings = resolve_run(config, with_corpus(facts, settings, data))
+    sample_is_set = config.samples or "sample" in config.given  # or else a run chooses it
+    if sample_is_set and (warning := subsampling_warning(data.vocabulary.counts, settings.sample)):
+        notice(f"Warning: {warning}")
+    if not config.samples:
+        return data.folder
+    from mindvec.data.samples import store_samples
+
+    to_train = hold_out_events(data).rest if settings.recommender else data
+    return store_samples(settings, to_train).folder
+
+
+def open_input(spec: RunSpec, given: Any, facts: Facts) -> Input:
+    if facts.demo_corpus:
+        write_demo(Path(facts.demo_corpus))
+    return kind_of(spec)(spec, given, RunFolder(spec))
+
+
+def prepare_corpus(
+    job: Job, source: Input, facts: Facts, phrases: Phrases | None, pre_trained_words: int
+) -> PreparedCorpus:
+    """Writes the input as MindRecord, unless the model would not fit."""
+    spec = resolve_run(job.config, facts)
+    check_size = partial(require_room, spec, pre_trained_words=pre_trained_words)
+    return job.ranks.together(lambda: source.prepare(Preparation(spec, check_size, phrases)))
