@@ -19,7 +19,7 @@ include_directories(${CSRC})
 set(LIBRARY_SOURCES
   ${CSRC}/cpu/instruction_sets.cc ${CSRC}/cpu/lockstep.cc ${CSRC}/cpu/operator.cc
   ${CSRC}/cpu/panels.cc ${CSRC}/cpu/train.cc ${CSRC}/cpu/tree_trainer.cc ${CSRC}/cpu/word_rows.cc
-  ${CSRC}/graph/walks.cc
+  ${CSRC}/graph/walks.cc ${CSRC}/merge/changes.cc
   ${CSRC}/sampler/packing.cc ${CSRC}/sampler/panel_lists.cc ${CSRC}/sampler/sampler.cc
   ${CSRC}/text/counter.cc ${CSRC}/text/ngrams.cc ${CSRC}/text/print_rows.cc
   ${CSRC}/text/text_rows.cc ${CSRC}/text/words.cc)

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import io
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import ClassVar
@@ -27,11 +28,12 @@ class BareRun:
     rate, is_cbow, subwords, subword_count = 0.05, False, None, 0
 
     def __init__(self, corpus: Path, dimensions: int = 128, epochs: int = 5) -> None:
-        with contextlib.redirect_stderr(io.StringIO()):  # a bar would need tqdm
-            text = ScannedText(open_source(corpus), self.MIN_COUNT, io.BytesIO())
+        # A bar would need tqdm.
+        with contextlib.redirect_stderr(io.StringIO()), tempfile.TemporaryDirectory() as folder:
+            text = ScannedText(open_source(corpus), self.MIN_COUNT, Path(folder))
+            tokens = np.stack(list(cut_blocks(text.ids(), BLOCK_TOKENS, HALO_TOKENS)))
         self.vocabulary, self.dimensions, self.epochs = text.vocabulary, dimensions, epochs
         self.raw_words = text.tokens_read * epochs
-        tokens = np.stack(list(cut_blocks(text.ids(), BLOCK_TOKENS, HALO_TOKENS)))
         self.blocks = Blocks(tokens, np.arange(len(tokens), dtype=np.int32), HALO_TOKENS)
 
     def variant(self, dimensions: int, is_cbow: bool = False, subwords: bool = False) -> "BareRun":

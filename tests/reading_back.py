@@ -1,6 +1,7 @@
 """What training would see of a corpus, a graph or an event log."""
 
-import io
+import tempfile
+from pathlib import Path
 
 import numpy as np
 
@@ -36,11 +37,17 @@ def open_log(events, *fields, spill_folder=None, **settings):
     return EventLog(events, Config(**named, **settings), spill_folder)
 
 
+def vocabulary_of(corpus, min_count=1, limits=None):
+    with tempfile.TemporaryDirectory() as folder:
+        return ScannedText(open_source(corpus), min_count, Path(folder), limits).vocabulary
+
+
 def lines_of(
     corpus, min_count=1, limits=None, tokenizer="whitespace", text_field=None, results=(), **reading
 ):
     source = open_source(corpus, Reading(**reading), results, tokenizer, text_field)
-    text = ScannedText(source, min_count, io.BytesIO(), limits)
-    words = [*text.vocabulary.words, "\n"]
-    stream = " ".join(words[i] for i in np.concatenate(list(text.ids())))
+    with tempfile.TemporaryDirectory() as folder:
+        text = ScannedText(source, min_count, Path(folder), limits)
+        words = [*text.vocabulary.words, "\n"]
+        stream = " ".join(words[i] for i in np.concatenate(list(text.ids())))
     return [line.split() for line in stream.split("\n")[:-1]]

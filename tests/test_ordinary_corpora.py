@@ -1,7 +1,6 @@
 """Corpora, event logs and edge lists as people have them, in files and in Python."""
 
 import gzip
-import io
 import pickle
 import re
 import unicodedata
@@ -245,10 +244,10 @@ def test_a_list_of_paths(write, tmp_path):
         lines_of([str(paths[0]), str(tmp_path / "c.txt")])
 
 
-def test_a_log_that_is_too_small_is_described_in_its_own_words(write):
+def test_a_log_that_is_too_small_is_described_in_its_own_words(write, tmp_path):
     log = open_log(write("user,item\n1,a\n1,b\n"), None, None)
     with pytest.raises(InputError, match=r"no item in .* more events"):
-        ScannedText(log, 5, io.BytesIO())
+        ScannedText(log, 5, tmp_path)
 
 
 def test_a_comment_above_json_lines_is_named(write):

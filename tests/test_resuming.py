@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mindvec
+from mindvec.data.ckpt_file import read_arrays, write_arrays
 from mindvec.distributed.interruption import StopRequest
 from mindvec.runs import saving
 from mindvec.runs.checkpoints import Checkpoint
-from mindvec.runs.ckpt_file import read_arrays, write_arrays
 from mindvec.training.clock import Clock
 
 SMALL = {"emb_size": 12, "sample": 0, "threads": 1, "train_epoch": 2, "keep_checkpoint_max": 99}

@@ -19,6 +19,7 @@ from resolving import resolved
 
 import mindvec
 from mindvec.data import prepared, samples
+from mindvec.inputs import preparing
 from mindvec.runs.checkpoints import Checkpoint
 from mindvec.runs.resuming import Resumed
 from mindvec.settings.facts import Facts
@@ -41,8 +42,8 @@ def test_vectors():
 
 
 def test_a_run_resumes_from_its_settings_blocks_samples_and_checkpoint(run, cli, monkeypatch):
-    for module in (prepared, samples):
-        monkeypatch.delattr(module, "_write")  # nothing may be prepared again
+    monkeypatch.delattr(preparing, "ScannedText")  # nothing may be prepared again
+    monkeypatch.delattr(samples, "_write")
     (run / "vectors.txt").unlink()
     result = cli("train", "--config", "out/config.yaml", "--resume")
     assert (result.status, "Resuming from" in result.err) == (0, True), result.err
@@ -58,7 +59,7 @@ def test_the_blocks_hold_the_text(run):
 
 def test_version_2_resumes_with_its_scores_curve_and_vocabulary(cli, tmp_path, monkeypatch):
     shutil.copytree(V2, tmp_path, dirs_exist_ok=True)
-    monkeypatch.delattr(prepared, "_write")
+    monkeypatch.delattr(preparing, "ScannedText")
     result = cli("train", "--config", "out/config.yaml", "--resume")
     assert (result.status, "Resuming from" in result.err) == (0, True), result.err
     metrics = json.loads((tmp_path / "out/metrics.json").read_text())

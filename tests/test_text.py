@@ -1,7 +1,6 @@
 import bz2
 import collections
 import gzip
-import io
 import lzma
 import subprocess
 import sys
@@ -10,10 +9,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reading_back import lines_of
+from reading_back import lines_of, vocabulary_of
 
 from mindvec import InputError
-from mindvec.inputs import scan
+from mindvec.inputs import counting, segments
+from mindvec.inputs.crew import Crew
 from mindvec.inputs.scan import ScannedText
 from mindvec.inputs.text.sources import open_source
 from mindvec.io import files
@@ -48,14 +48,14 @@ def test_tokens_are_those_of_str_split_wherever_the_chunks_end(tmp_path_factory,
     path.write_text(text, encoding="utf-8")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(files, "CHUNK_BYTES", chunk)
-        patch.setattr(scan, "CHUNK_BYTES", 4 * chunk)
+        patch.setattr(segments, "IDS_AT_ONCE", chunk)
         assert lines_of(path) == [line.split() for line in text.split("\n") if line.split()]
 
 
 def test_counts_of_many_words_with_common_prefixes():
     numbers = np.random.default_rng(0).zipf(1.2, 30_000)
     tokens = [f"{'prefixed'[: n % 9]}{n}" for n in numbers] + ["prefixed", "prefixe", "prefixed_"]
-    vocabulary = ScannedText(open_source([tokens]), 1, io.BytesIO()).vocabulary
+    vocabulary = vocabulary_of([tokens])
     expected = sorted(collections.Counter(tokens).items(), key=lambda item: (-item[1], item[0]))
     assert list(zip(vocabulary.words, vocabulary.counts, strict=True)) == expected
 
@@ -141,8 +141,7 @@ def test_max_vocab_keeps_the_most_frequent_and_breaks_ties_by_spelling(tokens, m
     counts = collections.Counter(tokens)
     expected = sorted(counts, key=lambda word: (-counts[word], word))[:most]
     for order in (tokens, tokens[::-1]):
-        text = ScannedText(open_source([order]), 1, io.BytesIO(), WordLimits(most))
-        assert text.vocabulary.words == expected
+        assert vocabulary_of([order], 1, WordLimits(most)).words == expected
 
 
 def test_listed_words_survive_min_count_and_come_first_in_max_vocab(write, capsys):
@@ -196,13 +195,13 @@ def test_a_set_is_read_in_a_fixed_order():
 
 
 def test_other_work_is_done_only_after_a_long_text_has_been_read_whole(tmp_path, monkeypatch):
-    monkeypatch.setattr(scan, "_LONG_TEXT_BYTES", 1000)
+    monkeypatch.setattr(counting, "_LONG_TEXT_BYTES", 1000)
     path, calls = tmp_path / "text.txt", []
 
     def tokens_read(text):
         path.write_bytes(text)
-        scanned = scan.ScannedText(
-            open_source(path), 1, io.BytesIO(), None, lambda: calls.append(1)
+        scanned = ScannedText(
+            open_source(path), 1, tmp_path, None, Crew(2), lambda: calls.append(1)
         )
         return scanned.tokens_read
 

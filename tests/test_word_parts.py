@@ -1,7 +1,6 @@
 """Subwords, CBOW and phrases."""
 
 import copy
-import io
 import json
 from collections import Counter
 from functools import reduce
@@ -14,7 +13,7 @@ from hypothesis import strategies as st
 from planted import topic_lines
 
 import mindvec
-from mindvec.inputs import scan
+from mindvec.inputs import scan, segments
 from mindvec.inputs.text.sources import open_source
 from mindvec.kernels.counter import TokenCounter
 from mindvec.kernels.layout import WordSubwords
@@ -187,12 +186,12 @@ def test_ids_are_joined_as_tokens_are_wherever_the_stream_is_cut(pieces, pairs):
 
 
 @pytest.mark.parametrize("most_pairs", [10**6, 50])
-def test_phrases_are_scored_joined_and_counted(monkeypatch, most_pairs):
-    monkeypatch.setattr(scan, "CHUNK_BYTES", 400)
+def test_phrases_are_scored_joined_and_counted(monkeypatch, tmp_path, most_pairs):
+    monkeypatch.setattr(segments, "IDS_AT_ONCE", 100)
     monkeypatch.setattr(phrases, "_MOST_PAIRS", most_pairs)
     lines = [[*line, "new", "york"] for line in topic_lines(100)] + [["new_york", "new"]] * 25
     lines += [["hong"], ["kong"]] * 50  # never on one line
-    text = scan.ScannedText(open_source(lines), 5, io.BytesIO(), WordLimits(phrase_threshold=0.8))
+    text = scan.ScannedText(open_source(lines), 5, tmp_path, WordLimits(phrase_threshold=0.8))
     total = sum(map(len, lines))
     score = np.log(97 * total / (125 * 100)) / -np.log(97 / total)
     assert text.phrases.tsv.splitlines()[1:] == [f"new\tyork\t{score:.4f}\t100"]

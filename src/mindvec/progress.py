@@ -1,22 +1,28 @@
 """Notices and progress, on standard error: a bar on a terminal, plain lines anywhere else.
 
-Inside `logged`, they go to the logger `mindvec` instead.
+Inside `logged`, they go to the logger `mindvec` instead. A rank also keeps them in its own log.
 """
 
 from __future__ import annotations
 
 import contextlib
 import logging
+import os
 import re
 import sys
 import time
 from collections.abc import Iterator
 from contextvars import ContextVar
-from datetime import timedelta
-from typing import Any
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import IO, Any
+
+from mindvec.errors import ERROR_PREFIX
 
 _SECONDS_BETWEEN_LINES = 5.0
 _open_bars: list[Any] = []
+_rank_log: list[IO[str]] = []  # where a rank's lines go: its log, and for rank 0 standard error
+TIMESTAMP = re.compile(r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d ")
 _CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _is_logged = ContextVar("is_logged", default=False)
 _logger = logging.getLogger("mindvec")
@@ -33,6 +39,46 @@ def logged() -> Iterator[None]:
         _is_logged.reset(before)
 
 
+def open_rank_log(path: Path, is_shown: bool) -> None:
+    """Appends all further notices to a file, with their time. `is_shown` prints them too."""
+    _rank_log[:] = [path.open("a", encoding="utf-8", errors="backslashreplace")]
+    if is_shown and not _is_standard_error(_rank_log[0]):
+        _rank_log.append(sys.stderr)
+
+
+def close_rank_log() -> None:
+    with contextlib.suppress(OSError):
+        for log in _rank_log[:1]:
+            log.close()
+    _rank_log.clear()
+
+
+def stamped(line: str) -> str:
+    return f"{datetime.now():%Y-%m-%d %H:%M:%S} {line}"
+
+
+def report_error(reason: object) -> None:
+    report_end(f"{ERROR_PREFIX}{shown(reason)}")
+
+
+def report_end(line: str) -> None:
+    """Prints why a command ends. Any rank shows that, and keeps it in its log."""
+    _print(stamped(line), _rank_log[:1])
+    if not (_rank_log and _is_standard_error(_rank_log[0])):
+        _print(line, [sys.stderr])
+
+
+def _is_standard_error(file: IO[str]) -> bool:
+    return os.path.sameopenfile(file.fileno(), 2)
+
+
+def _print(line: str, files: list[IO[str]]) -> None:
+    for file in files:
+        with contextlib.suppress(OSError):  # a closed terminal or a full disk must not end a run
+            file.write(f"{line}\n")
+            file.flush()
+
+
 def shown(text: object) -> str:
     """Returns a word, path or message with escapes for the characters that a terminal obeys."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))
@@ -43,10 +89,12 @@ def notice(message: str) -> None:
         level = logging.WARNING if message.startswith("Warning: ") else logging.INFO
         _logger.log(level, "%s", shown(message.removeprefix("Warning: ")))
         return
+    if _rank_log:
+        _print(stamped(shown(message)), _rank_log)
+        return
     for bar in _open_bars:
         bar.clear()
-    with contextlib.suppress(OSError):  # a closed terminal must not end a run
-        print(shown(message), file=sys.stderr, flush=True)
+    _print(shown(message), [sys.stderr])
     for bar in _open_bars:
         bar.refresh()
 
@@ -59,7 +107,7 @@ class Progress:
         self._first = self._done = done
         self._started = self._printed = time.monotonic()
         self._bar: Any = None
-        if not _is_logged.get() and sys.stderr.isatty():
+        if not (_is_logged.get() or _rank_log) and sys.stderr.isatty():
             from tqdm import tqdm
 
             self._bar = tqdm(

@@ -12,10 +12,10 @@ from collections.abc import Sequence
 
 from mindvec.cli import mindspore_log
 from mindvec.cli.arguments import parse
-from mindvec.errors import ERROR_PREFIX, InputError, MindvecError, is_out_of_room
+from mindvec.errors import InputError, MindvecError, is_out_of_room
 from mindvec.installation import naming_missing_packages, require_full_package
 from mindvec.io.protection import own_protection
-from mindvec.progress import shown
+from mindvec.progress import close_rank_log, report_end, report_error
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -23,9 +23,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     atexit.register(gc.freeze)  # or Python would search all of MindSpore's objects for garbage
     status = _run(argv)
     if status and os.environ.get("MS_ROLE") == "MS_WORKER":
-        # On an orderly exit MindSpore signs a rank off as finished, and its peers wait on for it.
-        sys.stderr.flush()
-        os._exit(status)
+        from mindvec.distributed.scheduler import leave_job
+
+        leave_job(status)
+    close_rank_log()
     return status
 
 
@@ -44,14 +45,14 @@ def _run(argv: Sequence[str] | None) -> int:
         _discard_output()
     except (MindvecError, OSError, MemoryError) as error:
         reason = f"cannot write: {error}" if is_out_of_room(error) else error
-        print(f"{ERROR_PREFIX}{shown(reason) or 'out of memory'}", file=sys.stderr)
+        report_error(str(reason) or "out of memory")
         try:
             sys.stdout.flush()
         except OSError:
             _discard_output()
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
-        print("mindvec: interrupted", file=sys.stderr)
+        report_end("mindvec: interrupted")
         return 130
     return 0
 

@@ -41,7 +41,7 @@ def add_all_settings(parser: Parser) -> None:
         parser.group(group.value)
         names = [name for name, own in SETTINGS.items() if own.group is group]
         if group is Group.COMMON:
-            corpus = "the text to train on: a file, a folder or a glob, or - for standard input"
+            corpus = "the text to train on: a file, a folder, a glob, prepared data, or - for stdin"
             parser.positional("corpus", "CORPUS", corpus, nargs="*")
             add_settings(parser, names)
         else:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import os
 from argparse import Namespace
+from pathlib import Path
 
 from mindvec.cli.mindspore_log import show_warnings_of_device
 from mindvec.cli.settings import config_from, given_settings
-from mindvec.distributed.environment import rank_and_size
-from mindvec.inputs.text.sources import open_source
-from mindvec.progress import shown
+from mindvec.distributed.environment import adopt_slurm, rank_and_size
+from mindvec.inputs.text.input import open_text
+from mindvec.io.writing import make_folder
+from mindvec.progress import open_rank_log, shown
 from mindvec.runs.run_folder import RunFolder
 from mindvec.settings.facts import Facts
 from mindvec.training.job import run
@@ -19,9 +22,18 @@ from mindvec.training.resolving import resolve_run
 def train(arguments: Namespace) -> None:
     config = config_from(arguments)
     show_warnings_of_device(config)
+    if config.run_distribute and os.environ.get("MS_ROLE") != "MS_SCHED":
+        _keep_log(RunFolder(config).logs)
     run(config)
     if not config.run_distribute or rank_and_size()[0] == 0:
         print(shown(RunFolder(config).vectors))
+
+
+def _keep_log(logs: Path) -> None:
+    adopt_slurm()
+    rank = rank_and_size()[0]
+    make_folder(logs)
+    open_rank_log(logs / f"rank_{rank}.log", is_shown=rank == 0)
 
 
 def launch(arguments: Namespace) -> None:
@@ -31,13 +43,13 @@ def launch(arguments: Namespace) -> None:
         arguments.device_target = "Ascend"
     config, planned = config_from(arguments), job.plan_job(arguments.rank_table_file)
     show_warnings_of_device(config)
-    resolve_run(config.replace(run_distribute=True), Facts())  # refuses bad settings early
+    draft = resolve_run(config.replace(run_distribute=True), Facts())  # refuses bad settings early
     folder = RunFolder(config)
     if "train_data_dir" in config.model_fields_set:
-        open_source(config.train_data_dir, results=folder.folders)
+        open_text(draft, config.train_data_dir, folder.folders)
     settings = given_settings(arguments) | {"run_distribute": True, "config": arguments.config}
     flags = [f"--{name}={value}" for name, value in settings.items() if value is not None]
-    launcher.launch(planned, flags, folder.root / "logs")
+    launcher.launch(planned, flags, folder.logs)
     if planned.node_rank == 0:
         print(shown(folder.vectors))
 

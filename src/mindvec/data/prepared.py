@@ -8,20 +8,23 @@ from __future__ import annotations
 import copy
 import hashlib
 import json
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mindvec.data import block_files
+from mindvec.data.block_files import MANIFEST, RECORDS_VERSION, VOCABULARY, IdStream, block_file
 from mindvec.data.blocks import BLOCK_TOKENS, HALO_TOKENS, cut_blocks
 from mindvec.errors import InputError
-from mindvec.io import files, writing
-from mindvec.io.crc import crc32
+from mindvec.io import writing
+from mindvec.io.crc import crc32_of_file
 from mindvec.kernels.layout import NO_WORD, Blocks, Ids
+from mindvec.kernels.parallel import parallel_map
 from mindvec.progress import Progress, notice
 from mindvec.text.phrases import FILE_NAME as _PHRASES
 from mindvec.text.phrases import Phrases
@@ -30,38 +33,27 @@ from mindvec.text.vocabulary import Vocabulary
 if TYPE_CHECKING:
     from mindvec.data.mindrecord import RowReader
 
-RECORDS_VERSION = 1
-_BLOCKS, MANIFEST, _VOCABULARY = "blocks.mindrecord", "manifest.json", "vocab.tsv"
-_OWN_CHECKSUM = "manifest_crc32"
-
 # Reading a block from MindRecord costs a twentieth of training it, so the first ones are cached.
 _MOST_BYTES_CACHED = 1 << 26
 
 
-class IdStream(Protocol):
-    """A corpus that has been counted and encoded."""
-
-    @property
-    def vocabulary(self) -> Vocabulary: ...
-
-    @property
-    def tokens_read(self) -> int: ...
-
-    @property
-    def phrases(self) -> Phrases | None: ...
-
-    def ids(self) -> Iterator[Ids]:
-        """Yields the words' ids, with NO_WORD after each line."""
-
-
 class PreparedCorpus:
-    def __init__(self, folder: Path, just_written: Vocabulary | None = None) -> None:
+    """Opening looks for damage in `checked_files`. Each row is checked again when it is read."""
+
+    def __init__(
+        self,
+        folder: Path,
+        just_written: Vocabulary | None = None,
+        checked_files: slice = slice(None),
+    ) -> None:
         self.folder = folder
         self._cached: dict[int, Ids] = {}
-        self._hidden = np.zeros(0, np.int64)
-        with reading_manifest(folder, RECORDS_VERSION, verify=not just_written) as manifest:
+        self._readers: dict[int, RowReader] = {}
+        self._hidden: NDArray[np.int64] | None = None
+        checked = slice(0) if just_written else checked_files
+        with reading_manifest(folder, RECORDS_VERSION, checked) as manifest:
             self.vocabulary = just_written or Vocabulary.from_tsv(
-                _checked_text(folder / _VOCABULARY, manifest["vocabulary_sha256"])
+                _checked_text(folder / VOCABULARY, manifest["vocabulary_sha256"])
             )
             self.sampled_vocabulary = self.vocabulary  # with the counts of what the blocks hold
             self.phrases = None
@@ -72,6 +64,7 @@ class PreparedCorpus:
             self.block_count: int = manifest["blocks"]
             self.block_tokens: int = manifest["block_tokens"]
             self.halo: int = manifest["halo_tokens"]
+            self._blocks_per_file: int = manifest.get("blocks_per_file", self.block_count)
 
     def without(self, positions: NDArray[np.int64], tokens: Ids) -> PreparedCorpus:
         """Returns the same corpus with line ends in place of these tokens at their positions."""
@@ -80,8 +73,24 @@ class PreparedCorpus:
         counts = self.vocabulary.counts - np.bincount(tokens, minlength=len(self.vocabulary))
         rest.sampled_vocabulary = Vocabulary(self.vocabulary.words, np.maximum(counts, 1))
         rest._cached, rest._hidden = {}, np.sort(positions)
-        rest.identity = hashlib.sha256(self.identity.encode() + rest._hidden.tobytes()).hexdigest()
+        rest.identity = rest._with_hidden(self.identity)
         return rest
+
+    def has_identity(self, identity: str) -> bool:
+        """Whether a checkpoint's `identity` is this corpus's. Version 0.1 wrote only one file."""
+        if identity == self.identity or self._blocks_per_file == self.block_count:
+            return identity == self.identity
+        as_one_file = hashlib.sha256(self.vocabulary.tsv.encode())
+        with Progress("comparing the text", self.block_count, "blocks") as progress:
+            for index in range(self.block_count):
+                as_one_file.update(self._stored_block(index).data)
+                progress.advance(1)
+        return identity == self._with_hidden(as_one_file.hexdigest())
+
+    def _with_hidden(self, identity: str) -> str:
+        if self._hidden is None:
+            return identity
+        return hashlib.sha256(identity.encode() + self._hidden.tobytes()).hexdigest()
 
     def read_blocks(self, indices: Sequence[int], pad_to: int = 0) -> Blocks:
         """Returns the blocks, padded with blank blocks if there are fewer than `pad_to`."""
@@ -96,56 +105,82 @@ class PreparedCorpus:
 
     def _block(self, index: int) -> Ids:
         if (block := self._cached.get(index)) is None:
-            block, first = self._rows[index][0], index * self.block_tokens - self.halo
-            hidden = self._hidden[
-                slice(*np.searchsorted(self._hidden, [first, first + len(block)]))
-            ]
-            if len(hidden):
+            block, first = self._stored_block(index), index * self.block_tokens - self.halo
+            if self._hidden is not None:
+                start, stop = np.searchsorted(self._hidden, [first, first + len(block)])
                 block = block.copy()
-                block[hidden - first] = NO_WORD
+                block[self._hidden[start:stop] - first] = NO_WORD
             if (index + 1) * block.nbytes <= _MOST_BYTES_CACHED:
                 self._cached[index] = block
         return block
 
-    @cached_property
-    def _rows(self) -> RowReader:
-        from mindvec.data.mindrecord import RowReader
+    def _stored_block(self, index: int) -> Ids:
+        file, row = divmod(index, self._blocks_per_file)
+        if file not in self._readers:
+            from mindvec.data.mindrecord import RowReader
 
-        return RowReader(self.folder / _BLOCKS, ["tokens"])
+            self._readers[file] = RowReader(block_file(self.folder, file), ["tokens"])
+        return self._readers[file][row][0]
 
 
 def prepare_ids(stream: IdStream, folder: Path) -> PreparedCorpus:
-    """Writes a stream of ids in a new folder."""
-    _write(stream, folder)
+    """Writes a stream of ids in a new folder, as one file."""
+    tokens = int(stream.vocabulary.counts.sum())
+    blocks = cut_blocks(stream.ids(), BLOCK_TOKENS, HALO_TOKENS)
+    most_blocks = 2 * tokens // BLOCK_TOKENS + 1  # with a line end after every word
+    with writing.publishing(folder) as draft, Progress("writing", tokens, "tokens") as progress:
+        block_files.write_words(stream, draft)
+        file = block_files.write_block_file(draft, 0, blocks, most_blocks, progress.advance)
+        block_files.write_description(stream, draft, [file])
     return PreparedCorpus(folder, stream.vocabulary)
 
 
-def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
-    """Writes the manifest with the finished MindRecord files' CRCs: damage can crash the reader."""
-    checksums = {path.name: _crc32(path) for path in sorted(folder.glob("*.mindrecord*"))}
-    manifest = manifest | {"crc32": checksums}
-    manifest[_OWN_CHECKSUM] = _checksum_of(manifest)
-    (folder / MANIFEST).write_text(json.dumps(manifest) + "\n")
+def is_prepared(folder: Path) -> bool:
+    return os.path.exists(block_file(folder, 0))  # noqa: PTH110 - Path's own raises on a long name
+
+
+def prepared_in(records: Path) -> list[Path]:
+    return sorted(records.glob("blocks-" + "[0-9a-f]" * 16)) if os.path.isdir(records) else []  # noqa: PTH112
+
+
+def settings_of(folder: Path) -> dict[str, Any] | None:
+    """Returns the settings with which text was prepared, if its manifest has them."""
+    with reading_manifest(folder, RECORDS_VERSION, slice(0)) as manifest:
+        return dict(manifest.get("settings", {})) or None
 
 
 @contextmanager
-def reading_manifest(folder: Path, version: int, verify: bool = True) -> Iterator[dict[str, Any]]:
+def reading_manifest(
+    folder: Path, version: int, checked_files: slice = slice(None)
+) -> Iterator[dict[str, Any]]:
     """Gives the checked manifest. An error while it is in use is reported as a damaged folder."""
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
-        if manifest["version"] != version:
+        if manifest["version"] not in range(1, version + 1):
             raise ValueError(f"format version {manifest['version']} needs a newer mindvec")
-        if manifest.pop(_OWN_CHECKSUM, None) not in (None, _checksum_of(manifest)):
+        own_checksum = manifest.pop(block_files.OWN_CHECKSUM, None)
+        if own_checksum not in (None, block_files.checksum_of(manifest)):
             raise ValueError(f"{MANIFEST} is damaged")
-        for name, checksum in manifest.get("crc32", {}).items() if verify else ():
-            if _crc32(folder / name) != checksum:
-                raise ValueError(f"{name} is damaged")
+        _check_files(folder, manifest.get("crc32", {}), checked_files)
         yield manifest
     except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
         raise InputError(
             f"cannot use the prepared data in {folder} ({error}). Delete that folder, and the "
             "next run prepares the data again"
         ) from None
+
+
+def _check_files(folder: Path, checksums: dict[str, int], share: slice) -> None:
+    """Checks a share of the MindRecord files, each with its index."""
+    stems = sorted(name for name in checksums if not name.endswith(".db"))[share]
+    paths = [folder / name for name in checksums if name.removesuffix(".db") in stems]
+    if not paths:
+        return
+    with Progress("checking", sum(path.stat().st_size for path in paths), "bytes") as progress:
+        for path, checksum in zip(paths, parallel_map(crc32_of_file, paths), strict=True):
+            if checksum != checksums[path.name]:
+                raise ValueError(f"{path.name} is damaged")
+            progress.advance(path.stat().st_size)
 
 
 @contextmanager
@@ -158,58 +193,8 @@ def exclusive_writer(records: Path) -> Iterator[None]:
         yield
 
 
-def _checksum_of(manifest: dict[str, Any]) -> int:
-    return crc32(json.dumps(manifest).encode())
-
-
 def _checked_text(path: Path, checksum: str) -> str:
     data = path.read_bytes()
     if hashlib.sha256(data).hexdigest() != checksum:
         raise ValueError(f"{path.name} has changed")
     return data.decode()
-
-
-def _crc32(path: Path) -> int:
-    checksum = 0
-    with path.open("rb") as file:
-        while data := file.read(files.CHUNK_BYTES):
-            checksum = crc32(data, checksum)
-    return checksum
-
-
-def _write(text: IdStream, folder: Path) -> None:
-    from mindvec.data.mindrecord import write_rows
-
-    vocabulary = text.vocabulary.tsv.encode()
-    tokens_kept = int(text.vocabulary.counts.sum())
-    digest = hashlib.sha256(vocabulary)
-
-    with (
-        writing.publishing(folder) as draft,
-        Progress("writing", tokens_kept, "tokens") as progress,
-    ):
-
-        def rows() -> Iterator[list[Ids]]:
-            for block in cut_blocks(text.ids(), BLOCK_TOKENS, HALO_TOKENS):
-                digest.update(block.data)
-                progress.advance(int(np.count_nonzero(block[HALO_TOKENS:-HALO_TOKENS] != NO_WORD)))
-                yield [block]
-
-        draft.mkdir()
-        row_bytes = 4 * (BLOCK_TOKENS + 2 * HALO_TOKENS)
-        most_rows = 2 * tokens_kept // BLOCK_TOKENS + 1  # a line end after every word
-        block_count = write_rows(draft / _BLOCKS, {"tokens": None}, rows(), row_bytes, most_rows)
-        manifest = {
-            "version": RECORDS_VERSION,
-            "blocks": block_count,
-            "block_tokens": BLOCK_TOKENS,
-            "halo_tokens": HALO_TOKENS,
-            "tokens_read": text.tokens_read,
-            "vocabulary_sha256": hashlib.sha256(vocabulary).hexdigest(),
-            "ids_sha256": digest.hexdigest(),
-        }
-        (draft / _VOCABULARY).write_bytes(vocabulary)
-        if text.phrases:
-            (draft / _PHRASES).write_bytes(listed := text.phrases.tsv.encode())
-            manifest["phrases_sha256"] = hashlib.sha256(listed).hexdigest()
-        write_manifest(draft, manifest)

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mindvec.data.batches import COLUMNS, padded, pick
+from mindvec.data.block_files import write_manifest
 from mindvec.data.mindrecord import MAX_ROW_BYTES, RowReader, write_rows
-from mindvec.data.prepared import PreparedCorpus, exclusive_writer, reading_manifest, write_manifest
+from mindvec.data.prepared import PreparedCorpus, exclusive_writer, reading_manifest
 from mindvec.data.sampling import is_graph_input_center, longest_line, sampling_for
 from mindvec.errors import InputError
 from mindvec.io import writing

@@ -5,22 +5,23 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from typing import NoReturn
 
 import mindspore as ms
+import numpy as np
 import psutil
 from mindspore import communication, nn, ops
 
-from mindvec.distributed.environment import master_address, rank_and_size
-from mindvec.distributed.ranks import Ranks
+from mindvec.distributed.environment import rank_and_size
+from mindvec.distributed.ranks import MESSAGE_FLOATS, Ranks
+from mindvec.distributed.scheduler import Scheduler
 from mindvec.errors import MindvecError, on_one_line
 from mindvec.kernels.layout import Floats
 from mindvec.settings.run_spec import RunSpec
 
 _BACKENDS = {"Ascend": "hccl", "GPU": "nccl", "CPU": "mccl"}
+_COMPILED_SIZES = 1 << 10, 1 << 15, MESSAGE_FLOATS  # of messages on a device
 
 
 class _Sum(nn.Cell):
@@ -60,17 +61,19 @@ def join_job(spec: RunSpec) -> Ranks:
 def _connect(device: str, rank: int, size: int) -> Callable[[Floats], Floats]:
     # Even with a rank table, MindSpore 2.10 needs msrun's scheduler.
     if "MS_ROLE" not in os.environ and "OMPI_COMMAND" not in os.environ:
-        _stand_in_for_msrun(rank, size)
+        Scheduler(rank, size).watch()
     try:
         with _without_preemption():
             communication.init(_BACKENDS[device])
     except RuntimeError as error:
         raise MindvecError(f"rank {rank} could not join the job: {on_one_line(error)}") from error
-    cell = _Sum()
+    # Unlike a compiled cell, an eager operator may be called while another thread runs a graph.
+    operator = ops.AllReduce() if device == "CPU" else _Sum()
 
     def all_reduce(values: Floats) -> Floats:
+        message = values if device == "CPU" else _padded(values)
         try:
-            sums: Floats = cell(ms.Tensor.from_numpy(values)).asnumpy()
+            sums: Floats = operator(ms.Tensor.from_numpy(message)).asnumpy()[: len(values)]
         except RuntimeError as error:
             raise MindvecError(
                 f"rank {rank} lost touch with the other ranks: {on_one_line(error)}"
@@ -78,6 +81,11 @@ def _connect(device: str, rank: int, size: int) -> Callable[[Floats], Floats]:
         return sums
 
     return all_reduce
+
+
+def _padded(values: Floats) -> Floats:
+    size = next(size for size in _COMPILED_SIZES if size >= len(values))
+    return np.pad(values, (0, size - len(values)))
 
 
 @contextlib.contextmanager
@@ -103,14 +111,3 @@ def _without_preemption() -> Iterator[None]:
     finally:
         for thread in {0} | threads() - earlier:  # new threads have inherited the policy
             switch(thread, os.SCHED_BATCH, own_policy)
-
-
-def _stand_in_for_msrun(rank: int, size: int) -> None:
-    """Sets msrun's variables and starts its scheduler, for a job from another launcher."""
-    host, port = master_address()
-    os.environ.update(MS_WORKER_NUM=str(size), MS_SCHED_HOST=host, MS_SCHED_PORT=str(port))
-    if rank == 0:
-        program = "import mindspore as ms; ms.set_device('CPU'); ms.communication.init()"
-        # It ends by itself once the ranks have signed off or timed out.
-        subprocess.Popen([sys.executable, "-c", program], env=os.environ | {"MS_ROLE": "MS_SCHED"})
-    os.environ.update(MS_ROLE="MS_WORKER", MS_NODE_ID=str(rank))

@@ -9,21 +9,26 @@ import time
 from collections.abc import Callable, Iterator
 from types import FrameType
 
+STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGUSR1
+
 # `timeout`, and a scheduler that signals a whole process group, can deliver one request twice.
 _SECONDS_OF_ONE_REQUEST = 0.5
 
 
 class StopRequest:
-    """A signal handler. The first signal only asks the run to stop; a second one stops it."""
+    """A signal handler. The first signal only asks the run to stop; a second one stops it.
+
+    SIGUSR1 only ever asks, so a launcher can pass on a signal that the rank may have got already.
+    """
 
     def __init__(self) -> None:
+        self.is_made = False
         self._time: float | None = None
 
-    @property
-    def is_made(self) -> bool:
-        return self._time is not None
-
     def __call__(self, number: int, frame: FrameType | None) -> None:
+        self.is_made = True
+        if number == signal.SIGUSR1:
+            return
         if self._time is None:
             self._time = time.monotonic()
         elif time.monotonic() - self._time > _SECONDS_OF_ONE_REQUEST:

@@ -9,7 +9,12 @@ from pathlib import Path
 
 import psutil
 
-from mindvec.distributed.environment import master_address, number_from, ranks_on_this_machine
+from mindvec.distributed.environment import (
+    master_address,
+    number_from,
+    ranks_on_this_machine,
+    usable_port,
+)
 from mindvec.distributed.rank_table import Server, read_rank_table
 from mindvec.distributed.visible_devices import VARIABLE, visible_npus
 from mindvec.errors import InputError
@@ -48,7 +53,7 @@ def plan_job(rank_table: Path | None) -> Job:
         machines = size // local
         own_server, first_address = 0 if machines == 1 else None, None
 
-    if machines > 1 and not (master := os.environ.get("MASTER_ADDR") or first_address or ""):
+    if machines > 1 and not os.environ.get("MASTER_ADDR") and not (master := first_address or ""):
         in_table = ", or a host_ip for it in the rank table" if rank_table else ""
         raise InputError(
             f"a job on several machines needs MASTER_ADDR, the first machine's address{in_table}"
@@ -62,7 +67,7 @@ def plan_job(rank_table: Path | None) -> Job:
     if node_rank >= machines:
         raise InputError(f"NODE_RANK is {node_rank}, but the job has {machines} machine(s)")
     if node_rank == 0:
-        port = _usable_port(master, port if machines > 1 or "MASTER_PORT" in os.environ else 0)
+        port = usable_port(master, port if machines > 1 or "MASTER_PORT" in os.environ else 0)
     if rank_table:
         ids = _places([device.device_id for device in servers[node_rank].device], rank_table)
         return Job(size, node_rank, ids, master, port, rank_table.resolve())
@@ -100,15 +105,3 @@ def _places(physical_ids: list[int], rank_table: Path) -> list[int]:
             )
         raise InputError(message)
     return [visible.index(device) for device in physical_ids]
-
-
-def _usable_port(host: str, port: int) -> int:
-    """Returns the port if this machine can listen on it, or for port 0 any free port."""
-    try:
-        with socket.create_server((host, port)) as listener:
-            return int(listener.getsockname()[1])
-    except OSError as error:
-        raise InputError(
-            f"the first machine cannot listen on {host}:{port} ({error.strerror}). "
-            "Check MASTER_ADDR and MASTER_PORT"
-        ) from None

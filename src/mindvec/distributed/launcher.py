@@ -19,13 +19,22 @@ from pathlib import Path
 import psutil
 
 from mindvec.distributed import reporter
-from mindvec.distributed.interruption import StopRequest, handling_signals
+from mindvec.distributed.interruption import STOP_SIGNALS, StopRequest, handling_signals
 from mindvec.distributed.job import Job
 from mindvec.errors import ERROR_PREFIX, InputError, MindvecError
 from mindvec.io.writing import locked, make_folder
+from mindvec.progress import TIMESTAMP, stamped
 
 # Collecting garbage would only slow down the import of MindSpore, which every rank waits for.
-_MSRUN = "import gc; gc.disable(); from mindspore.parallel.cluster.run import main; main()"
+_MSRUN = f"""
+import gc, signal
+gc.disable()
+for number in {tuple(map(int, reporter.IGNORED_SIGNALS))}:
+    signal.signal(number, signal.SIG_IGN)
+from mindspore.parallel.cluster.run import main
+main()
+"""
+_START = "mindvec: the job starts"  # in each log, where the lines of a new job begin
 _POLL_SECONDS = 0.1
 _INTERRUPTED = 130  # a rank's status before training, or once rank 0's checkpoint is safe
 _VANISHED = -1  # killed along with its reporter, as msrun does to the survivors of a failure
@@ -39,23 +48,25 @@ def launch(job: Job, train_flags: Sequence[str], logs: Path) -> None:
 
     make_folder(logs)
     stop, lock = StopRequest(), logs / f".node_{job.node_rank}.lock"
-    with locked(lock, refuse), handling_signals(stop, signal.SIGHUP):
+    with locked(lock, refuse), handling_signals(stop, signal.SIGHUP, signal.SIGUSR1):
         _supervise(job, train_flags, logs, stop)
 
 
 def _supervise(job: Job, train_flags: Sequence[str], logs: Path, stop: StopRequest) -> None:
-    for rank in job.local_ranks:
-        (logs / f"rank_{rank}.log").write_bytes(b"")
-    if job.node_rank == 0:
-        (logs / "scheduler.log").write_bytes(b"")
+    names = [f"rank_{rank}" for rank in job.local_ranks] + ["scheduler"] * (job.node_rank == 0)
+    for name in names:
+        with (logs / f"{name}.log").open("a") as log:
+            print(stamped(_START), file=log)
     shown = logs / f"rank_{job.local_ranks[0]}.log"
     with tempfile.TemporaryDirectory() as folder, shown.open(errors="replace") as log:
         reports, told = Path(folder), False
+        log.seek(0, os.SEEK_END)
         with _started(job, train_flags, logs, reports) as msrun:
             while True:
                 msrun_ended = msrun.poll() is not None
                 statuses = {rank: _status(reports, rank) for rank in job.local_ranks}
-                lines = [line for line in log if not line.startswith(("mindvec: ", "[INFO]"))]
+                lines = [TIMESTAMP.sub("", line) for line in log]
+                lines = [line for line in lines if not line.startswith(("mindvec: ", "[INFO]"))]
                 with contextlib.suppress(OSError):  # a closed terminal must not cost the checkpoint
                     print(*lines, sep="", end="", file=sys.stderr, flush=True)
                 if stop.is_made and not told:
@@ -63,14 +74,16 @@ def _supervise(job: Job, train_flags: Sequence[str], logs: Path, stop: StopReque
                     _ask_to_stop(job, reports)
                 if _INTERRUPTED in statuses.values() or (told and any(statuses.values())):
                     raise KeyboardInterrupt
+                if all(status == 0 for status in statuses.values()):
+                    break
                 if any(statuses.values()):
                     raise _failure(statuses, logs)
-                if None not in statuses.values():
-                    break
-                if msrun_ended or _status(reports, "scheduler"):
-                    reason = _last_error(logs / "scheduler.log") or f"its logs are in {logs}"
-                    kind = InputError if _status(reports, "scheduler") == 2 else MindvecError
-                    raise kind(f"the job ended before its ranks were done: {reason}")
+                if status := _status(reports, "scheduler"):
+                    raise _failure_of_scheduler(status, logs)
+                if msrun_ended:
+                    raise MindvecError(
+                        f"the job ended before its ranks did. Its logs are in {logs}"
+                    )
                 time.sleep(_POLL_SECONDS)
             if len(job.local_ranks) < job.size:
                 msrun.wait()  # other machines still sign off with the scheduler
@@ -86,7 +99,7 @@ def _started(
         "node_rank": job.node_rank,
         "master_addr": job.master,
         "master_port": job.port,
-        "log_dir": logs,
+        "log_dir": reports,
         "worker_log_name": "rank",
         "tail_worker_log": job.size,  # no such rank, so none
         "join": True,
@@ -100,10 +113,11 @@ def _started(
         "LOCAL_RANK_SIZE": str(len(job.local_ranks)),
         "MINDVEC_DEVICE_IDS": " ".join(map(str, job.device_ids)),
         "MINDVEC_REPORTS": str(reports),
+        "MINDVEC_LOGS": str(logs.absolute()),
         "DEVICE_ID": "0",
         "PATH": f"{reports}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
     }
-    with (logs / f"msrun_{job.node_rank}.log").open("w") as log:
+    with (logs / f"msrun_{job.node_rank}.log").open("a") as log:
         msrun = subprocess.Popen(
             command,
             stdin=subprocess.DEVNULL,
@@ -115,7 +129,7 @@ def _started(
     try:
         yield msrun
     finally:
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):  # none may cut this short
+        for number in (*STOP_SIGNALS, signal.SIGHUP):  # none may cut this short
             signal.signal(number, signal.SIG_IGN)
         msrun.kill()
         msrun.wait()
@@ -126,7 +140,7 @@ def _ask_to_stop(job: Job, reports: Path) -> None:
     """Signals one rank, which stops them all, with a checkpoint if they are training."""
     try:
         pid = int((reports / f"{job.local_ranks[0]}.pid").read_text())
-        psutil.Process(pid).children()[0].terminate()
+        psutil.Process(pid).children()[0].send_signal(signal.SIGUSR1)
     except (OSError, ValueError, IndexError, psutil.Error):  # it has not started, or has ended
         raise KeyboardInterrupt from None
 
@@ -182,7 +196,19 @@ def _failure(statuses: dict[int, int | None], logs: Path) -> MindvecError:
     return kind(reason if reason.startswith("rank ") else f"rank {rank}: {reason}")
 
 
+def _failure_of_scheduler(status: int, logs: Path) -> MindvecError:
+    is_killed = status > 128 or status == _VANISHED
+    reason = _last_error(logs / "scheduler.log") or (
+        "the scheduler was killed"
+        if is_killed
+        else f"the scheduler failed; see {logs}/scheduler.log"
+    )
+    kind = InputError if status == 2 else MindvecError
+    return kind(f"the job ended before its ranks were done: {reason}")
+
+
 def _last_error(log: Path) -> str:
-    lines = log.read_text(errors="replace").splitlines() if log.exists() else []
+    text = log.read_text(errors="replace").rpartition(_START)[2] if log.exists() else ""
+    lines = [TIMESTAMP.sub("", line) for line in text.splitlines()]
     errors = [line.removeprefix(ERROR_PREFIX) for line in lines if line.startswith(ERROR_PREFIX)]
     return errors[-1] if errors else ""

@@ -1,21 +1,38 @@
-"""Sums of rounded values over the ranks, several to a float, for a slow AllReduce.
+"""Merges rows on the host with csrc/merge/changes.cc, several rounded values to a float.
 
-A float32 holds every whole number up to 2^24, so its sums are exact. It can therefore carry three
-signed digits of base 256, or two of base 4096, as long as no digit's sum outgrows the base.
+AllReduce is slow there. A float32 holds every whole number up to 2^24, so its sums are exact. It
+can therefore carry three signed digits of base 256, or two of base 4096, as long as no digit's sum
+outgrows the base.
 """
 
 from __future__ import annotations
 
+import ctypes
+from ctypes import byref, c_float, c_int64, c_void_p
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from mindvec.distributed.ranks import Ranks
 from mindvec.kernels.layout import Floats
+from mindvec.kernels.library import check, library
 
-_EXACT_BITS = 24
+StoredRows = NDArray[Any]
+"""Rows in a table's own number format, float32 or int16. They may lie apart in memory."""
+
+_BITS_PER_DIGIT = {3: 8, 2: 12, 1: 22}
 
 # Each rank gets about this many steps up to its row's largest value. With 31, rounding changes a
 # row by under 3% of its length, which is far below the noise of the gradients that made it.
 _FEWEST_STEPS = 31
+
+
+class _Rows(ctypes.Structure):
+    _fields_ = (
+        ("values", c_void_p),
+        *((name, c_int64) for name in ("count", "columns", "stride", "is_int16")),
+    )
 
 
 def values_per_float(ranks: int) -> int:
@@ -23,31 +40,41 @@ def values_per_float(ranks: int) -> int:
     return next((n for n in (3, 2) if _largest_digit(n, ranks) >= _FEWEST_STEPS * ranks), 1)
 
 
-def rounded_sum(rows: Floats, bounds: Floats, ranks: Ranks) -> Floats:
-    """Returns the sum of the ranks' rounded rows.
+def add_merged_change(own: StoredRows, agreed: StoredRows, ranks: Ranks, boost: float) -> None:
+    """Adds to `agreed` the `merged_change` of the ranks' rounded changes, `own - agreed`."""
+    kernels, digits = library(), values_per_float(ranks.size)
+    pair, base = _described(own, agreed), c_float(1 << _BITS_PER_DIGIT[digits])
+    measures = np.empty((len(own), 2), np.float32)
+    check(kernels.mindvec_measure_changes(*pair, _address(measures)))
+    separate, bounds = ranks.sum(measures).T
+    steps = np.maximum(bounds / np.float32(_largest_digit(digits, ranks.size)), np.float32(1e-30))
+    packed = np.empty((len(own), -(-own.shape[1] // digits)), np.float32)
+    check(kernels.mindvec_pack_changes(*pair, _address(steps), digits, base, _address(packed)))
+    sums, limits = ranks.sum(packed), np.float32(boost) * separate
+    arguments = _address(limits), _address(steps), digits, base, _address(sums)
+    check(kernels.mindvec_add_changes(pair[1], *arguments))
 
-    Overwrites `rows`. `bounds` is the sum over the ranks of each row's largest magnitude.
-    """
-    digits = values_per_float(ranks.size)
-    base = np.float32(1 << _EXACT_BITS // digits)
-    steps = np.maximum(bounds / _largest_digit(digits, ranks.size), 1e-30)[:, None]
-    np.rint(np.divide(rows, steps, out=rows), out=rows)
 
-    packed, *lower = np.array_split(rows.reshape(-1), digits)  # views; the first is the longest
-    for digit in lower:
-        packed *= base
-        packed[: len(digit)] += digit
-    rest = ranks.sum(packed)
-    for digit in reversed(lower):
-        rest /= base
-        np.rint(rest, out=packed)
-        np.subtract(rest[: len(digit)], packed[: len(digit)], out=digit)
-        digit *= base
-        rest[:] = packed
-    rows *= steps
-    return rows
+def catch_up(own: StoredRows, sent: StoredRows, agreed: StoredRows) -> None:
+    """Sets `own` to `caught_up(own, sent, agreed)`."""
+    check(library().mindvec_catch_up(*_described(own, sent, agreed)))
+
+
+def _described(*arrays: StoredRows) -> list[Any]:
+    """Describes arrays of one shape and type to the kernel."""
+    first, size = arrays[0], arrays[0].itemsize
+    is_alike = all(
+        (a.shape, a.dtype, a.strides[1]) == (first.shape, first.dtype, size) for a in arrays
+    )
+    if first.dtype not in (np.float32, np.int16) or not is_alike:
+        raise ValueError("rows that are merged need one shape, and float32 or int16 values")
+    return [byref(_Rows(a.ctypes.data, *a.shape, a.strides[0] // size, size == 2)) for a in arrays]
+
+
+def _address(array: Floats) -> c_void_p:
+    return c_void_p(array.ctypes.data)
 
 
 def _largest_digit(digits: int, ranks: int) -> float:
     """Returns the largest sum that a digit may hold, with room for every rank to round up."""
-    return (1 << _EXACT_BITS // digits - 1) - 1 - ranks / 2
+    return (1 << _BITS_PER_DIGIT[digits] - 1) - 1 - ranks / 2

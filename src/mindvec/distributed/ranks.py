@@ -9,7 +9,8 @@ import hashlib
 import json
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -23,9 +24,6 @@ T = TypeVar("T")
 MESSAGE_FLOATS = 1 << 19
 """The largest message. On CPU larger ones are no faster."""
 
-# Each size of message is compiled once, so there are few sizes. The last message is padded.
-# A size serves up to this many floats; beyond that, one message of the next size is faster.
-_MESSAGE_SIZES = {1 << 10: 1 << 10, 1 << 15: 1 << 15, 1 << 17: 1 << 18}
 _LONGEST_POLL_SECONDS = 1.0
 
 
@@ -40,6 +38,8 @@ class Ranks:
     ) -> None:
         self.rank, self.size, self._all_reduce = rank, size, all_reduce
         self.bytes_summed = 0
+        self._background = ThreadPoolExecutor(1)
+        self._latest: list[Future[Any]] = []  # the task that was last given to the background
 
     @property
     def is_first(self) -> bool:
@@ -53,22 +53,42 @@ class Ranks:
         values = np.asarray(values, np.float32)
         if self.size == 1:
             return values
-        flat, sums, done = values.reshape(-1), np.empty(values.size, np.float32), 0
-        while done < flat.size:
-            fitting = (size for size, most in _MESSAGE_SIZES.items() if flat.size - done <= most)
-            size = next(fitting, MESSAGE_FLOATS)
-            part = flat[done : done + size]
-            message = part if len(part) == size else np.pad(part, (0, size - len(part)))
-            sums[done : done + size] = self._all_reduce(message)[: len(part)]
-            self.bytes_summed += message.nbytes
-            done += size
+        wait(self._latest)
+        flat, sums = values.reshape(-1), np.empty(values.size, np.float32)
+        for first in range(0, flat.size, MESSAGE_FLOATS):
+            part = slice(first, first + MESSAGE_FLOATS)
+            sums[part] = self._all_reduce(flat[part])
+        self.bytes_summed += flat.nbytes
         return sums.reshape(values.shape)
+
+    def in_background(self, task: Callable[[Ranks], T]) -> Future[T]:
+        """Runs a task in another thread, with its own link to the ranks. Only CPU collectives can.
+
+        The calls keep their order: tasks run in turn, and this link's next call waits for them.
+        """
+        outcome = self._background.submit(task, Ranks(self.rank, self.size, self._all_reduce))
+        self._latest = [outcome]
+        return outcome
 
     def gather(self, values: np.typing.ArrayLike) -> Floats:
         """Every rank's values, a row for each."""
         rows = np.zeros((self.size, *np.shape(values)), np.float32)
         rows[self.rank] = values
         return self.sum(rows)
+
+    def gather_bytes(self, data: bytes) -> list[bytes]:
+        """Returns every rank's bytes. A float32 carries three of them."""
+        if self.size == 1:
+            return [data]
+        halves = self.gather(divmod(len(data), 1 << 20))  # a float32 would round the length
+        lengths = [(int(high) << 20) + int(low) for high, low in halves]
+        starts = np.cumsum([0, *(-(-length // 3) for length in lengths)]).tolist()
+        cells = np.zeros((starts[-1], 4), np.uint8)
+        own = np.frombuffer(data + bytes(-len(data) % 3), np.uint8)
+        cells[starts[self.rank] : starts[self.rank + 1], :3] = own.reshape(-1, 3)
+        cells = self.sum(cells.view("<u4")).astype("<u4").view(np.uint8)
+        parts = zip(pairwise(starts), lengths, strict=True)
+        return [cells[start:end, :3].tobytes()[:length] for (start, end), length in parts]
 
     def from_first(self, value: Any) -> Any:
         return self.from_rank(0, value)
@@ -77,11 +97,8 @@ class Ranks:
         """Returns the value that `rank` passed, on all ranks. The value must be fit for JSON."""
         if self.size == 1:
             return value
-        data = np.frombuffer(json.dumps(value).encode() if self.rank == rank else b"", np.uint8)
-        high, low = map(int, self.sum(divmod(len(data), 1 << 20)))  # a float32 would round it
-        codes = np.zeros((high << 20) + low, np.float32)
-        codes[: len(data)] = data
-        return json.loads(self.sum(codes).astype(np.uint8).tobytes())
+        data = json.dumps(value).encode() if self.rank == rank else b""
+        return json.loads(self.gather_bytes(data)[rank])
 
     def array_from_first(self, array: NDArray[Any]) -> Floats:
         return self.sum(array if self.is_first else np.zeros(array.shape, np.float32))

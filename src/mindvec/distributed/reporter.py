@@ -4,9 +4,18 @@ msrun starts this file as a script, so it imports nothing but the standard libra
 """
 
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
+
+IGNORED_SIGNALS = signal.SIGTERM, signal.SIGUSR1
+"""msrun, the reporters and the scheduler ignore these, since a checkpoint needs all of them."""
+
+
+def _heed_signals() -> None:
+    for number in IGNORED_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)
 
 
 def report(command: list[str]) -> int:
@@ -15,7 +24,16 @@ def report(command: list[str]) -> int:
     # msrun numbers a machine's devices from 0, but a rank table may name others.
     device = os.environ["MINDVEC_DEVICE_IDS"].split()[int(os.environ["DEVICE_ID"])]
     stem.with_suffix(".pid").write_text(str(os.getpid()))
-    status = subprocess.call(command, env=os.environ | {"DEVICE_ID": device})
+    is_rank = name != "scheduler"
+    # The log that msrun gives to a process starts empty each time.
+    with Path(os.environ["MINDVEC_LOGS"], f"{'rank_' * is_rank}{name}.log").open("a") as log:
+        status = subprocess.call(
+            command,
+            env=os.environ | {"DEVICE_ID": device},
+            stdout=log,
+            stderr=log,
+            preexec_fn=_heed_signals if is_rank else None,
+        )
     status = 128 - status if status < 0 else status
     stem.with_suffix(".status").write_text(str(status))
     return status

@@ -14,6 +14,7 @@ from mindvec.data.prepared import PreparedCorpus
 from mindvec.data.seen.event_keys import EventKeys
 from mindvec.data.seen.fingerprints import Fingerprints
 from mindvec.errors import InputError
+from mindvec.inputs.crew import Crew
 from mindvec.io.tensor_file import Arrays
 from mindvec.settings.choices import Choices
 from mindvec.settings.declarations import Settings
@@ -36,6 +37,8 @@ class Preparation(NamedTuple):
     spec: RunSpec
     check_size: Callable[[int], None] = lambda words: None  # refuses too large a vocabulary
     known_phrases: Phrases | None = None  # of the pre-trained vectors
+    crew: Crew | None = None  # only for a kind that `divides_preparing`
+    data_of_run: Callable[[], Path | None] = lambda: None  # finds what a resumed run trained on
 
 
 class Input(ABC):
@@ -48,6 +51,7 @@ class Input(ABC):
     noun: ClassVar[str]  # what gets a vector
     unit: ClassVar[str]  # what the stream of ids is counted in
     has_words: ClassVar[bool] = False  # so the standard test sets apply
+    divides_preparing: ClassVar[bool] = False  # among the ranks, so `prepare` talks to the others
     is_read_again: ClassVar[bool] = False  # by later commands, so config.yaml has its full path
     eval_advice: ClassVar[str]  # how to score such vectors
 

@@ -34,7 +34,7 @@ def zstd() -> Any:
 def decompressed(file: Any) -> Any:
     start = file.peek(10)
     if start.startswith(b"\x1f\x8b"):
-        return gzip.open(file)
+        return io.BufferedReader(_Streams(file, _Inflater))
     if re.match(rb"BZh[1-9](1AY&SY|\x17rE8P)", start):
         return io.BufferedReader(_Streams(file, bz2.BZ2Decompressor))
     if start.startswith(b"\xfd7zXZ"):
@@ -49,6 +49,23 @@ def decompressed(file: Any) -> Any:
 def open_for_writing(path: Path) -> Any:
     """Opens a binary file for writing, compressed if its suffix says so."""
     return WRITERS.get(path.suffix.lower(), open)(path, "wb")
+
+
+class _Inflater:
+    """One gzip stream through zlib-ng, with the interface of bz2's decompressor."""
+
+    def __init__(self) -> None:
+        from zlib_ng import zlib_ng  # here, since the benchmark of the bare kernels has only numpy
+
+        self._stream = zlib_ng.decompressobj(16 + zlib_ng.MAX_WBITS)
+        self.needs_input, self.eof, self.unused_data = True, False, b""
+
+    def decompress(self, data: bytes, most: int) -> bytes:
+        stream = self._stream
+        found = stream.decompress(stream.unconsumed_tail + data, most)
+        self.needs_input = len(found) < most
+        self.eof, self.unused_data = stream.eof, stream.unused_data
+        return found
 
 
 class _Streams(io.RawIOBase):

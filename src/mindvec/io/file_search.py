@@ -18,8 +18,13 @@ _RESULT = re.compile(
     r"vectors\.txt|vocab\.tsv|config\.yaml|metrics\.json|report\.html|skipgram-\d+\.ckpt"
     r"|subwords\.npz|recommender\.safetensors|phrases\.tsv"
     r"|(records|checkpoints|earlier-\d+|(blocks|samples)-[0-9a-f]{16})/.*"
+    r"|training_data\.safetensors|tensorboard/\w+/events\.out\..*"
     r"|logs/(rank_\d+|msrun_\d+|scheduler)\.log"
 )
+
+
+class NoFilesError(InputError):
+    """A path or a glob names no file."""
 
 
 def find_files(pattern: str, results: Sequence[Path], contents: str) -> list[Path]:
@@ -35,9 +40,9 @@ def find_files(pattern: str, results: Sequence[Path], contents: str) -> list[Pat
     except OSError as error:
         raise InputError(f"cannot read {error.filename}: {error.strerror}") from None
     if not matches:
-        raise InputError(f"{pattern} does not exist. Name a file, folder or glob of {contents}")
+        raise NoFilesError(f"{pattern} does not exist. Name a file, folder or glob of {contents}")
     if not paths:
-        raise InputError(f"{pattern} holds no files. Name the place of the {contents}")
+        raise NoFilesError(f"{pattern} holds no files. Name the place of the {contents}")
     for folder in map(Path.resolve, results):
         if folder == Path(pattern).resolve():
             raise InputError(f"{pattern} holds the {contents}, so the results need another folder")
@@ -52,6 +57,11 @@ def files_named_by(pattern: Path) -> list[Path]:
         return _files_in(_matches(pattern))
     except (OSError, InputError):
         return []
+
+
+def files_besides_results(folder: Path) -> list[Path]:
+    """Lists a folder's files, without those that runs write."""
+    return [p for p in files_named_by(folder) if not _RESULT.fullmatch(str(p.relative_to(folder)))]
 
 
 def _files_in(matches: list[Path]) -> list[Path]:

@@ -41,11 +41,11 @@ def publishing(path: Path) -> Iterator[Path]:
         draft = staging / path.name
         yield draft
         for part in [*draft.rglob("*"), draft]:
-            _sync(part)
+            sync(part)
         with contextlib.suppress(OSError):  # most files have no checksums to go out of date
             checksum_file_of(path).unlink()
         draft.replace(path)
-        _sync(path.parent)
+        sync(path.parent)
 
 
 @contextlib.contextmanager
@@ -62,7 +62,7 @@ def publishing_together(*paths: Path) -> Iterator[list[Path]]:
         for draft, path in zip(drafts, paths, strict=True):
             if path.is_dir():
                 raise InputError(f"cannot write the file {path}, because a folder has its name")
-            _sync(draft)
+            sync(draft)
         with contextlib.suppress(OSError):  # some network file systems have no locks
             fcntl.flock(descriptor, fcntl.LOCK_EX)
         _replace_set(paths, drafts)
@@ -82,7 +82,7 @@ def _replace_set(paths: Sequence[Path], drafts: Sequence[Path]) -> None:
         for source, target in moves:
             begun.append((source, target))
             source.replace(target)
-            _sync(folder)
+            sync(folder)
     except BaseException:
         for source, target in reversed(begun):
             if not os.path.lexists(source):
@@ -155,7 +155,7 @@ def locked(lock_file: Path, when_busy: Callable[[], object]) -> Iterator[None]:
         yield
 
 
-def _sync(path: Path) -> None:
+def sync(path: Path) -> None:
     with _descriptor_of(path) as descriptor:
         os.fsync(descriptor)
 

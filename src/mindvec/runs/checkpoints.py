@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mindvec.data.ckpt_file import read_arrays, write_arrays
 from mindvec.data.plan import Place
 from mindvec.errors import InputError
 from mindvec.inputs.graph.smoothing import DEGREES, smoothed
@@ -19,7 +20,6 @@ from mindvec.kernels.layout import Floats, WordSubwords
 from mindvec.kernels.sampling import noise_probabilities
 from mindvec.model.origin import Origin
 from mindvec.model.untrained_rows import untrained_rows
-from mindvec.runs.ckpt_file import read_arrays, write_arrays
 from mindvec.runs.history import History
 from mindvec.settings.config import Config
 from mindvec.settings.config_file import SETTINGS_OF_VERSION_1

@@ -5,12 +5,12 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
+from mindvec.data.ckpt_file import DamagedCheckpointError
 from mindvec.data.prepared import PreparedCorpus
 from mindvec.errors import InputError
 from mindvec.inputs.kinds import kind_of
 from mindvec.progress import notice
 from mindvec.runs.checkpoints import Checkpoint
-from mindvec.runs.ckpt_file import DamagedCheckpointError
 from mindvec.runs.run_folder import RunFolder
 from mindvec.settings.config_file import Choice
 from mindvec.settings.run_ids import owner
@@ -54,7 +54,7 @@ class Resumed(NamedTuple):
         may_differ |= {"shared_negatives"} if spec.backend != "cpu" else set()  # it has no effect
         fixed = [name for name in now if name not in may_differ]
         changes = [f"{n} was {saved[n]} and is {now[n]}" for n in fixed if saved[n] != now[n]]
-        if not changes and checkpoint.corpus_identity != corpus.identity:
+        if not changes and not corpus.has_identity(checkpoint.corpus_identity):
             kind = kind_of(spec)
             how = (
                 _change_of_text(checkpoint.vocabulary, corpus.vocabulary) if kind.has_words else ""

@@ -53,6 +53,7 @@ class RunFolder:
         self.vocabulary = root / "vocab.tsv"
         self.config = root / "config.yaml"
         self.metrics = root / "metrics.json"
+        self.logs, self.tensorboard = root / "logs", root / "tensorboard"
         self.record = root / run_record.FILE_NAME
         self.results = [self.vectors, self.subwords, self.vocabulary, self.phrases]
         self.results += [self.recommender, self.training_data, self.config, self.metrics]

@@ -15,10 +15,12 @@ from mindvec.model.origin import Origin
 from mindvec.runs.checkpoints import Checkpoint
 from mindvec.runs.divergence import diverged
 from mindvec.runs.run_folder import RunFolder
+from mindvec.settings.memory import free_bytes
 from mindvec.settings.run_ids import files_in
 from mindvec.settings.run_spec import RunSpec
 
 # Larger tables are written in place while training waits, so that they need no second copy.
+# Several ranks would all wait, so there any tables are copied if the memory allows it.
 _MOST_BYTES_COPIED = 1 << 28
 
 _SHARE_OF_TIME = 1 / 20
@@ -57,7 +59,8 @@ class Saver:
         self._background = ThreadPoolExecutor(1)
         self._pending: Future[float] | None = None
         self.budget = SavingBudget(size)
-        self.copies: dict[str, NDArray[Any]] | None = {} if size <= _MOST_BYTES_COPIED else None
+        is_copied = size <= _MOST_BYTES_COPIED or (spec.ranks > 1 and 2 * size < free_bytes())
+        self.copies: dict[str, NDArray[Any]] | None = {} if is_copied else None
 
     def save(self, checkpoint: Checkpoint) -> None:
         """Saves a checkpoint.
@@ -77,7 +80,8 @@ class Saver:
         """Whether a checkpoint that nobody asked for is to be written now."""
         if self._pending and self._pending.done():
             self.wait()
-        return self.budget.allows(train_seconds, progress)
+        is_free = not (self._pending and self._spec.ranks > 1)  # or all ranks would wait for it
+        return is_free and self.budget.allows(train_seconds, progress)
 
     def wait(self) -> None:
         """Returns once the last checkpoint is on disk, or raises why it is not."""

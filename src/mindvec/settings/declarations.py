@@ -113,7 +113,7 @@ class Settings(pydantic.BaseModel):
     train_data_dir: PathText = setting(
         "data/train_data",
         Group.READING,
-        "the corpus: a file, a folder or a glob, or - for standard input",
+        "the corpus: a file, a folder, a glob, prepared data, or - for standard input",
         details="See [Corpora](corpora.md). If no corpus is named and the default is absent, "
         "the run uses a demo corpus.",
     )
@@ -593,7 +593,7 @@ class Settings(pydantic.BaseModel):
     run_distribute: bool = setting(
         False,
         Group.DEVICES,
-        "train as one of RANK_SIZE ranks; `mindvec launch` sets this",
+        "train as one of RANK_SIZE ranks, or as a task of srun; `mindvec launch` sets this",
         details="See [ranks](ranks.md).",
     )
 
@@ -648,6 +648,12 @@ class Settings(pydantic.BaseModel):
         "number of steps between progress lines (default: a line every 5 seconds)",
         details="It applies when standard error is no terminal.",
         ge=1,
+    )
+    tensorboard: bool = setting(
+        False,
+        Group.RESULTS,
+        "write the loss, rate, speed and scores as TensorBoard scalars in OUTPUT_DIR/tensorboard",
+        details="It needs `pip install '.[tensorboard]'`.",
     )
     ckpt_dir: PathText | None = setting(
         None, Group.RESULTS, "folder for the checkpoints (default: OUTPUT_DIR/checkpoints)"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +38,7 @@ class Facts:
     pre_trained_size: int | None = None
     pre_trained_ngrams: range | None = None  # the n-gram lengths, if pre_trained has subwords
     pre_trained_tokenizer: str | None = None
+    prepared_with: Mapping[str, Any] | None = None  # settings, if the input is prepared data
     vocabulary_size: int | None = None  # if the input says it before it is prepared
     mean_line_length: float | None = None  # likewise, in tokens
     corpus: CorpusFacts | None = None

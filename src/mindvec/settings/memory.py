@@ -37,8 +37,8 @@ def require_room(spec: RunSpec, words: int, subwords: int = 0, pre_trained_words
     if spec.model == "joint":
         tables += 2 if spec.fixed_point else 1
     subword_tables = 1 + spec.fixed_point / 2 + 2 * bool(spec.pre_trained)  # twice as they start
-    if spec.ranks > 1:  # each rank also has the rows as they were last merged
-        tables = (tables + 2) * spec.local_ranks
+    if spec.ranks > 1:  # each rank also has the rows as they were last merged, and some as sent
+        tables = (tables + (2 if spec.fixed_point else 3)) * spec.local_ranks
         subword_tables = (subword_tables + 1) * spec.local_ranks
     words, row = max(words, pre_trained_words), 4 * padded_columns(spec.emb_size) / 1e9
     each, of_subwords, free = words * row, subword_tables * subwords * row, free_bytes() / 1e9

@@ -17,6 +17,7 @@ from mindvec.settings.conflicts import ngram_conflict
 from mindvec.settings.declarations import MAX_WINDOW, SETTINGS, default_of
 from mindvec.settings.facts import CorpusFacts, Facts
 from mindvec.settings.losses import LOSSES
+from mindvec.settings.merging_choices import choose_merging
 from mindvec.settings.run_spec import RunSpec
 from mindvec.settings.small_vocabularies import share_of_rate
 from mindvec.settings.step_sizes import choose_step_sizes
@@ -31,8 +32,6 @@ _MOST_RANKS_SHARING = 4
 # With less subsampling a frequent row is rounded millions of times. In a small catalogue that noise
 # costs the row a sixth of its true neighbours, so there fixed point must be asked for.
 _LARGEST_SAMPLE_FOR_INT16 = 1e-3
-
-_FULL_BOOST, _WINDOWS_OF_A_SHORT_RUN = 1.4, 10**7  # a boost of 2 would make merges oscillate
 
 
 class InputRules(Protocol):
@@ -83,8 +82,7 @@ def resolve(
     choose_step_sizes(choices, backend, corpus, facts.ranks)
     if facts.ranks > 1:
         choices.reasons["ranks"] = "RANK_SIZE says so"
-        passes = choices["train_epoch"] * choices["data_epoch"]
-        _choose_merge_boost(choices, facts.ranks, corpus.windows * passes)
+        choose_merging(choices, corpus, facts.ranks)
     return RunSpec(
         **choices,
         backend=backend.name,
@@ -266,19 +264,3 @@ def _choose_checkpoints(choices: Choices) -> None:
         choices.require("checkpoints_every_epoch", True, "save_checkpoint_steps is given")
     elif choices["keep_checkpoint_max"] > Config.model_fields["keep_checkpoint_max"].default:
         choices.require("checkpoints_every_epoch", True, "keep_checkpoint_max is raised")
-
-
-def _choose_merge_boost(choices: Choices, ranks: int, windows: int) -> None:
-    """Chooses the boost of distributed.merging.merged_change. A low one acts as a lower rate.
-
-    The values were tuned at 2, 4 and 8 ranks, by benchmarks/ranks.py.
-    """
-    if windows < _WINDOWS_OF_A_SHORT_RUN:
-        choices.default(
-            "merge_boost", _FULL_BOOST, "a short run needs the full updates of every rank"
-        )
-    else:  # the graph engine, whose rates are capped, does best with the boost of eight ranks
-        boost = (
-            min((ranks / 4) ** 0.5, _FULL_BOOST) if choices["engine"] == "fused" else _FULL_BOOST
-        )
-        choices.default("merge_boost", boost, f"this value is best for a long run on {ranks} ranks")

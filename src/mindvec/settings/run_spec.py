@@ -18,6 +18,8 @@ class RunSpec(Settings):
 
     rounds_per_epoch: int  # ranks merge after each round, however long a step is
     merge_boost: float = 1.0  # see distributed/merging.py
+    merges_whole_tables: bool = False  # after every round
+    merges_late: bool = False  # while the next round trains
     float16_products: bool = False  # matrix products are in float16; the tables stay in float32
     checkpoints_every_epoch: bool = False  # even where runs/saving.py finds that too costly
     backend: str

@@ -9,6 +9,7 @@ from mindvec.kernels.layout import MAX_CONTEXTS
 from mindvec.settings.choices import Choices
 from mindvec.settings.facts import CorpusFacts
 from mindvec.settings.losses import LOSSES, is_plain_sampling
+from mindvec.settings.merging_choices import FEWEST_ROUNDS_IF_LATE, has_small_tables
 from mindvec.settings.supports import Supports
 
 _FEWEST_MERGES_PER_EPOCH = 8
@@ -39,6 +40,8 @@ def choose_step_sizes(choices: Choices, backend: Supports, corpus: CorpusFacts, 
         return
     blocks = given if given and ranks == 1 else backend.blocks_per_step(choices["threads"])
     merges = min(2 * ranks, _FEWEST_MERGES_PER_EPOCH)  # two ranks drift apart more slowly
+    if ranks == 2 and not has_small_tables(choices, corpus):
+        merges = FEWEST_ROUNDS_IF_LATE  # on more ranks, further merges would lower the scores
     _choose_rounds(choices, blocks, corpus.blocks, ranks, merges)
     share = math.ceil(corpus.blocks / (choices["rounds_per_epoch"] * ranks))
     choices.default(
@@ -62,7 +65,10 @@ def _choose_rounds(choices: Choices, wanted: int, blocks: int, ranks: int, merge
     if ranks > 1:
         wanted = min(4 * wanted, math.ceil(blocks / (merges * ranks)))
     because = f"each rank trains up to {wanted} of the {blocks} blocks of text between merges"
-    choices.default("rounds_per_epoch", math.ceil(blocks / (wanted * ranks)), because)
+    rounds = math.ceil(blocks / (wanted * ranks))
+    if merges == FEWEST_ROUNDS_IF_LATE:
+        rounds = max(rounds, min(merges, blocks // ranks))
+    choices.default("rounds_per_epoch", rounds, because)
 
 
 def _samples_per_epoch(choices: Choices, corpus: CorpusFacts) -> float:

@@ -103,14 +103,15 @@ class Phrases:
 
 
 def find_phrases(
-    stream: Iterable[Ids], counter: TokenCounter, min_count: int, threshold: float
+    stream: Iterable[Ids], counter: TokenCounter, total: int, min_count: int, threshold: float
 ) -> Phrases:
     """Finds the pairs whose normalised pointwise mutual information reaches the threshold.
 
     NPMI = log(p(a, b) / (p(a) p(b))) / -log p(a, b): 0 by chance, and 1 for words never apart.
+    `total` is the number of tokens, of which the counter may lack those below `min_count`.
     """
     word_counts = counter.counts()
-    lowest, total = max(min_count, _DISCOUNT + 1), word_counts.sum()
+    lowest = max(min_count, _DISCOUNT + 1)
     codes, counts = _count_pairs(stream, np.append(word_counts >= lowest, False))
     codes, counts = codes[counts >= lowest], counts[counts >= lowest]
     first, second = codes >> 32, codes & 0xFFFFFFFF

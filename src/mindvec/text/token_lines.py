@@ -39,8 +39,10 @@ def refuse_endless_token(text: str, other_ends: str, place: str) -> None:
         )
 
 
-def tokenized(chunks: Iterable[str], tokenizer: str, place: str) -> Iterator[bytes]:
-    """Tokenizes the chunks, moving each chunk boundary to between two tokens."""
+def tokenized(
+    chunks: Iterable[str], tokenizer: str, place: str, end: str = "\n"
+) -> Iterator[bytes]:
+    """Tokenizes the chunks and then `end`, moving each chunk boundary to between two tokens."""
     tokenize = encoding_tokenizer_named(tokenizer)
     rest, other_ends = "", "" if tokenizer == "whitespace" else CLAUSE_ENDS
     for chunk in chunks:
@@ -52,7 +54,7 @@ def tokenized(chunks: Iterable[str], tokenizer: str, place: str) -> Iterator[byt
         if rest:
             yield tokenize(rest)
         rest = chunk
-    yield tokenize(rest + "\n")
+    yield tokenize(rest + end)
 
 
 def tokenized_text(text: str, tokenizer: str, place: str) -> Iterator[bytes]:

@@ -40,6 +40,10 @@ class WordLimits:
         return cls(max_vocab, tuple(sorted(set(words))))
 
     @property
+    def has_phrases(self) -> bool:
+        return bool(self.phrase_threshold or self.known_phrases)
+
+    @property
     def key(self) -> str:
         """The limits' part of the prepared data's cache key, empty if there is no limit."""
         kept = hashlib.sha256(" ".join(self.keep_words).encode()).hexdigest()

@@ -6,6 +6,7 @@ import os
 import time
 from typing import NamedTuple
 
+from mindvec.distributed.environment import adopt_slurm
 from mindvec.distributed.ranks import Ranks
 from mindvec.runs.run_folder import RunFolder
 from mindvec.settings.config import Config
@@ -15,6 +16,7 @@ from mindvec.training.facts import (
     first_facts,
 )
 from mindvec.training.resolving import resolve_run
+from mindvec.training.scalars import require_tensorboard
 
 
 class Job(NamedTuple):
@@ -35,6 +37,10 @@ def begin_job(config: Config) -> Job:
         from mindvec.distributed.cluster import serve_as_scheduler
 
         serve_as_scheduler()
+    if config.run_distribute:
+        adopt_slurm()
+    if config.tensorboard:
+        require_tensorboard()
     facts = first_facts(config)
     draft, ranks = resolve_run(config, facts), Ranks()
     if draft.run_distribute:

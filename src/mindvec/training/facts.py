@@ -14,7 +14,13 @@ from typing import TYPE_CHECKING
 from mindvec.backends.declared import backend_module
 from mindvec.data.prepared import PreparedCorpus
 from mindvec.data.sampling import adjacent_pairs, longest_line
-from mindvec.distributed.environment import number_from, rank_and_size, ranks_on_this_machine
+from mindvec.distributed import slurm
+from mindvec.distributed.environment import (
+    local_rank,
+    number_from,
+    rank_and_size,
+    ranks_on_this_machine,
+)
 from mindvec.distributed.ranks import Ranks
 from mindvec.inputs.kinds import kind_of
 from mindvec.inputs.text.input import TextInput
@@ -38,7 +44,9 @@ def first_facts(config: Config) -> Facts:
     """
     facts = Facts(secrets.token_hex(4), usable_cores(), demo_corpus=demo_corpus(config))
     if config.run_distribute:
-        facts = replace(facts, ranks=rank_and_size()[1], local_ranks=ranks_on_this_machine())
+        size, local = rank_and_size()[1], ranks_on_this_machine()
+        cores = slurm.cores_of_machine(facts.cores, local)
+        facts = replace(facts, ranks=size, local_ranks=local, cores=cores)
     is_named = config.run_distribute or config.device_target in ("Ascend", "GPU")
     return with_devices(facts, config) if is_named else facts
 
@@ -100,7 +108,7 @@ def _find_device(config: Config, backend: Supports, target: str) -> Device:
     def pick_id(count: int) -> int:
         if not config.run_distribute:
             return config.device_id
-        return number_from("DEVICE_ID", config.device_id or rank_and_size()[0] % count)
+        return number_from("DEVICE_ID", config.device_id or local_rank() % count)
 
     device: Device = backend_module(backend.name, "check").find_device(target, pick_id)
     return device

@@ -15,7 +15,8 @@ from mindvec.backends.blueprint import Blueprint
 from mindvec.backends.cpu.tables import FloatTables
 from mindvec.backends.declared import backend_module
 from mindvec.backends.devices import start_device
-from mindvec.data.prepared import IdStream, PreparedCorpus, prepare_ids
+from mindvec.data.block_files import IdStream
+from mindvec.data.prepared import PreparedCorpus, prepare_ids
 from mindvec.distributed.interruption import StopRequest, handling_signals
 from mindvec.distributed.ranks import Ranks
 from mindvec.kernels.layout import Floats, WordSubwords

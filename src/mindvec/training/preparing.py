@@ -6,9 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from mindvec.data.block_files import VOCABULARY
 from mindvec.data.held_out_events import hold_out_events
-from mindvec.data.prepared import PreparedCorpus
+from mindvec.data.prepared import PreparedCorpus, prepared_in
 from mindvec.inputs.base import Input, Preparation
+from mindvec.inputs.crew import Crew
 from mindvec.inputs.kinds import kind_of
 from mindvec.inputs.text.demo import write_demo
 from mindvec.inputs.text.small_corpora import subsampling_warning
@@ -60,4 +62,24 @@ def prepare_corpus(
     """Writes the input as MindRecord, unless the model would not fit."""
     spec = resolve_run(job.config, facts)
     check_size = partial(require_room, spec, pre_trained_words=pre_trained_words)
-    return job.ranks.together(lambda: source.prepare(Preparation(spec, check_size, phrases)))
+    preparation = Preparation(spec, check_size, phrases, data_of_run=partial(_data_of_run, job))
+    if not source.divides_preparing:
+        return job.ranks.together(lambda: source.prepare(preparation))
+    crew = Crew(spec.threads, job.ranks, spec.local_ranks)
+    return source.prepare(preparation._replace(crew=crew))
+
+
+def _data_of_run(job: Job) -> Path | None:
+    """Finds the prepared data that the run in the job's folder was trained on."""
+    if not job.folder.vocabulary.is_file():
+        return None
+    words = job.folder.vocabulary.read_bytes()  # any pre-trained words follow those of the data
+    found = prepared_in(job.folder.records)
+    found = [folder for folder in found if words.startswith((folder / VOCABULARY).read_bytes())]
+    if len(found) > 1:  # the same words in another order
+        from mindvec.runs.resuming import newest_undamaged
+
+        resumed = newest_undamaged(job.folder.checkpoints_to_resume())
+        identity = resumed.checkpoint.corpus_identity if resumed else ""
+        found = [folder for folder in found if PreparedCorpus(folder).has_identity(identity)]
+    return found[0] if found else None

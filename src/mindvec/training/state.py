@@ -39,7 +39,7 @@ class TrainingState:
         self.clock = Clock(backend, history, ranks.size, place, steps_per_sync)
         decay_step = spec.decay_step or self.clock.total_steps
         self.schedule = PolynomialDecay(spec.lr, spec.end_lr, decay_step, spec.power)
-        self.latest = Tally()  # of all ranks, since they last synchronised
+        self.latest: Tally | None = None  # the ranks' sums that arrived after the last step
 
     def restore(self, arrays: dict[str, NDArray[Any]]) -> None:
         """Sets all ranks' tables and optimizer state to rank 0's `arrays`.

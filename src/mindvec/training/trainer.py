@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -14,7 +15,16 @@ from mindvec.errors import InputError
 from mindvec.runs.checkpoints import Checkpoint
 from mindvec.runs.saving import Saver, is_finite
 from mindvec.settings.run_spec import RunSpec
-from mindvec.training.callbacks import Accounting, Merging, Reporting, Saving, Scorer, Scoring
+from mindvec.training.callbacks import (
+    Accounting,
+    Merging,
+    Plotting,
+    Reporting,
+    Saving,
+    Scorer,
+    Scoring,
+    StartingLateMerge,
+)
 from mindvec.training.loop import is_sinking, run_loop
 from mindvec.training.starting import Start
 from mindvec.training.state import TrainingState
@@ -44,15 +54,19 @@ def _take_steps(
     """Returns the last checkpoint once it is on disk, and any vectors that were made meanwhile."""
     stop, saver = StopRequest(), Saver(state.spec, state.checkpoint_bytes())
     state.clock.restart_timer()
+    merging = Merging(state) if state.trains_apart else None
     callbacks = [
         Accounting(state, stop),
-        *([Merging(state)] if state.trains_apart else []),
+        *([merging] if merging else []),
         Reporting(state),
         *([Scoring(state, score)] if state.spec.eval_data_dir else []),
+        *([Plotting(state)] if state.spec.tensorboard and state.ranks.is_first else []),
         saving := Saving(state, saver),
+        *([StartingLateMerge(state, merging)] if merging else []),
     ]
+    of_ranks = [signal.SIGUSR1] if state.spec.run_distribute else []
     with ThreadPoolExecutor(1) as pool:
-        with handling_signals(stop), closing(saver):
+        with handling_signals(stop, *of_ranks), closing(saver):
             sink, skip = is_sinking(state.spec), state.clock.first_step
             run_loop(state.backend, state.schedule, callbacks, sink, skip)
             vectors = pool.submit(_finite_vectors, saving.final if saver.is_writing else None)

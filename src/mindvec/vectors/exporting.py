@@ -86,7 +86,7 @@ def format_for(path: Path, name: str | None, dtype: str | None = None) -> Format
     name = name or by_suffix or "text"
     if not (chosen := formats().get(name)):
         raise InputError(f"format must be one of {', '.join(formats())}, not {name!r}")
-    if (path.is_dir() and not chosen.is_folder) or suffix == ".ckpt":
+    if (path.is_dir() and not chosen.is_folder) or (suffix == ".ckpt" and name != "ckpt"):
         raise InputError(f"--output must name the {name} file to write, not {path}")
     if is_guessed and not dtype and _SUFFIX_OF_ANOTHER_FORMAT.fullmatch(suffix):
         known = ", ".join(own.suffix for own in formats().values() if own.suffix)

@@ -79,8 +79,11 @@ class Int16Tables(_HostTables):
         for chunk in row_chunks(*values.shape):
             self._integers(name)[rows][chunk] = self._nearest_integers(values[chunk])
 
-    def round_in_place(self, values: Floats) -> None:
-        np.multiply(self._nearest_integers(values), np.float32(1 / self.scale), out=values)
+    def stored(self, name: str, rows: slice) -> NDArray[np.int16]:
+        return self._integers(name)[rows]
+
+    def store(self, name: str, rows: slice, values: NDArray[np.int16]) -> None:
+        self._integers(name)[rows] = values
 
     def _integers(self, name: str) -> NDArray[Any]:
         return self.arrays[name].view(np.int16)[:, : self.dimensions]

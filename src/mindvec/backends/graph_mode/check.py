@@ -122,10 +122,10 @@ def check_steps(device: str, float16_products: bool = False) -> Iterator[Finding
     )
 
     model, due = fresh_model(start), _WORDS // 3
-    merge = DeviceMerger({"input_table": model.input_table}, Ranks(), boost=0.5)
+    merger = DeviceMerger({"input_table": model.input_table}, Ranks(), boost=0.5)
     model.set_table("input_table", start[1])
-    merge({"input_table": due})
-    merged = start[0] + merged_change(start[1] - start[0], Ranks(), 0.5, rounded=False)
+    merger.merge({"input_table": due})
+    merged = start[0] + merged_change(start[1:2] - start[0], 0.5)
     wanted = np.vstack([merged[:due], start[1, due:]])
     yield Finding("one rank's merge", relative_error(model.tables()["input_table"], wanted))
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from mindvec.backends.graph_mode.device_merger import DeviceMerger
-from mindvec.backends.tables import Merger, Tables
+from mindvec.backends.tables import Tables
+from mindvec.distributed.merging import Merger
 from mindvec.distributed.ranks import Ranks
 from mindvec.kernels.layout import Floats
 from mindvec.model.skipgram import SkipGram

@@ -71,39 +71,26 @@ Key key_at(std::string_view text) {
 // An open-addressed table. A short token costs one cache miss, since its slot holds all of it.
 class Counter {
  public:
-  // A whole batch of tokens is hashed before any is looked up, so that their slots can be
-  // prefetched.
-  int64_t add_text(std::string_view text, int32_t* ids) {
-    int32_t* const first = ids;
-    for (size_t at = 0; at < text.size();) {
-      Key batch[kBatch];
-      int32_t* places[kBatch];
-      int count = 0;
-      while (count < kBatch && at < text.size()) {
-        if (is_space(text[at])) {
-          *ids = kNoWord;
-          ids += text[at++] == '\n';
-          continue;
-        }
-        batch[count] = key_at(text.substr(at));
-        __builtin_prefetch(&slots_[batch[count].hash & (slots_.size() - 1)]);
-        at += batch[count].token.size();
-        places[count++] = ids++;
-      }
-      for (int k = 0; k < count; ++k) *places[k] = add(batch[k]);
-      for (int k = 0; k < count; ++k) ++counts_[*places[k]];
-    }
-    return ids - first;
+  // With `weights`, the text has no line feed, and each token counts as often as its weight says.
+  int64_t add_text(std::string_view text, const int64_t* weights, int32_t* ids) {
+    return for_batches(text, ids, [&](const Key* keys, int32_t* const* places, int count) {
+      for (int k = 0; k < count; ++k) *places[k] = add(keys[k]);
+      for (int k = 0; k < count; ++k) counts_[*places[k]] += weights ? *weights++ : 1;
+    });
   }
 
-  int32_t find(std::string_view token) const { return slots_[place_of(key_at(token))].id; }
+  int64_t find_text(std::string_view text, int32_t* ids) const {
+    return for_batches(text, ids, [&](const Key* keys, int32_t* const* places, int count) {
+      for (int k = 0; k < count; ++k) *places[k] = slots_[place_of(keys[k])].id;
+    });
+  }
 
-  void rank(int32_t* ids, int64_t size, int64_t wanted) const {
+  void rank(int32_t* ids, int64_t size, int64_t wanted, bool sorts) const {
     const auto comes_first = [&](int32_t a, int32_t b) {
       return counts_[a] != counts_[b] ? counts_[a] > counts_[b] : spelling(a) < spelling(b);
     };
     std::nth_element(ids, ids + wanted, ids + size, comes_first);
-    std::sort(ids, ids + wanted, comes_first);
+    if (sorts) std::sort(ids, ids + wanted, comes_first);
   }
 
   std::string_view spelling(int32_t id) const {
@@ -120,6 +107,31 @@ class Counter {
   };
 
   static constexpr int kBatch = 64;
+
+  // Writes kNoWord for each line feed, and lets `look_up` write the tokens' ids. A whole batch of
+  // tokens is hashed before any is looked up, so that their slots can be prefetched.
+  template <typename LookUp>
+  int64_t for_batches(std::string_view text, int32_t* ids, LookUp look_up) const {
+    int32_t* const first = ids;
+    for (size_t at = 0; at < text.size();) {
+      Key batch[kBatch];
+      int32_t* places[kBatch];
+      int count = 0;
+      while (count < kBatch && at < text.size()) {
+        if (is_space(text[at])) {
+          *ids = kNoWord;
+          ids += text[at++] == '\n';
+          continue;
+        }
+        batch[count] = key_at(text.substr(at));
+        __builtin_prefetch(&slots_[batch[count].hash & (slots_.size() - 1)]);
+        at += batch[count].token.size();
+        places[count++] = ids++;
+      }
+      look_up(batch, places, count);
+    }
+    return ids - first;
+  }
 
   // Returns the token's slot, or the free slot that the token would get.
   size_t place_of(const Key& key) const {
@@ -152,9 +164,16 @@ class Counter {
     const size_t size = 2 * slots_.size();
     slots_ = std::vector<Slot>();  // freed first: the spellings are enough to fill the new table
     slots_.resize(size);
-    for (int32_t id = 0; id < int32_t(counts_.size()); ++id) {
-      const Key key = key_at(spelling(id));
-      slots_[place_of(key)] = {key.head, key.tail, id};
+    for (int32_t first = 0, end = counts_.size(), count; first < end; first += count) {
+      Key keys[kBatch];
+      count = std::min(kBatch, end - first);
+      for (int k = 0; k < count; ++k) {
+        keys[k] = key_at(spelling(first + k));
+        __builtin_prefetch(&slots_[keys[k].hash & (size - 1)]);
+      }
+      for (int k = 0; k < count; ++k) {
+        slots_[place_of(keys[k])] = {keys[k].head, keys[k].tail, first + k};
+      }
     }
   }
 
@@ -173,9 +192,11 @@ MINDVEC_API Counter* mindvec_counter_new() { return new Counter; }
 MINDVEC_API void mindvec_counter_free(Counter* counter) { delete counter; }
 
 // Writes an id for each token and kNoWord for each line feed; `ids` has room for `size` ids.
-MINDVEC_API int mindvec_counter_add(Counter* counter, const char* text, int64_t size, int32_t* ids,
-                                    int64_t* written) {
-  return mindvec::run_for_status([&] { *written = counter->add_text({text, size_t(size)}, ids); });
+MINDVEC_API int mindvec_counter_add(Counter* counter, const char* text, int64_t size,
+                                    const int64_t* weights, int32_t* ids, int64_t* written) {
+  return mindvec::run_for_status([&] {
+    *written = counter->add_text({text, size_t(size)}, weights, ids);
+  });
 }
 
 MINDVEC_API const int64_t* mindvec_counter_counts(const Counter* counter, int64_t* size) {
@@ -183,15 +204,23 @@ MINDVEC_API const int64_t* mindvec_counter_counts(const Counter* counter, int64_
   return counter->counts().data();
 }
 
-// Returns the token's id, or kNoWord if the token has not been seen.
-MINDVEC_API int32_t mindvec_counter_find(const Counter* counter, const char* token, int64_t size) {
-  return counter->find({token, size_t(size)});
+// Like mindvec_counter_add, but counts nothing, and writes kNoWord for a token that is new.
+MINDVEC_API void mindvec_counter_find(const Counter* counter, const char* text, int64_t size,
+                                      int32_t* ids, int64_t* written) {
+  *written = counter->find_text({text, size_t(size)}, ids);
 }
 
-// Puts the `wanted` most frequent of the ids first, in order. Ties are broken by spelling.
+// Writes for each id one byte of a hash, which is unrelated to the token's place in the table.
+MINDVEC_API void mindvec_counter_buckets(const Counter* counter, uint8_t* buckets) {
+  for (size_t id = 0; id < counter->counts().size(); ++id) {
+    buckets[id] = mindvec::random_bits(1, mindvec::key_at(counter->spelling(id)).hash) >> 56;
+  }
+}
+
+// Puts the `wanted` most frequent of the ids first. Ties are broken by spelling.
 MINDVEC_API int mindvec_counter_rank(const Counter* counter, int32_t* ids, int64_t size,
-                                     int64_t wanted) {
-  return mindvec::run_for_status([&] { counter->rank(ids, size, wanted); });
+                                     int64_t wanted, int sorts) {
+  return mindvec::run_for_status([&] { counter->rank(ids, size, wanted, sorts); });
 }
 
 // Writes each spelling and a space, unless `text` is null. Returns the bytes that they take.

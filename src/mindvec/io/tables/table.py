@@ -58,6 +58,12 @@ def read_table(
     return Table(first, reading, parts, name, paths)
 
 
+def report_reading(name: str, columns_taken: str, left_out: Counter[str]) -> None:
+    """Prints the one summary of what was read."""
+    counts = counted(left_out)
+    notice(f"{name}: {columns_taken}" + f". Left out {counts}" * bool(counts))
+
+
 def counted(left_out: Counter[str]) -> str:
     return "; ".join(f"{count:,} {what}" for what, count in left_out.items() if count)
 
@@ -192,12 +198,13 @@ class Table:
             yield block
         self._confirm_first_row(unseen)
 
-    def report(self) -> None:
-        """Prints the one summary of what was read."""
+    @property
+    def columns_taken(self) -> str:
         form = "{} in {!r}" if self.first.names else "{} in column {}"
-        taken = ", ".join(form.format(role, self.names[at]) for role, at in self.taken)
-        counts = counted(self.left_out)
-        notice(f"{self.name}: {taken}" + f". Left out {counts}" * bool(counts))
+        return ", ".join(form.format(role, self.names[at]) for role, at in self.taken)
+
+    def report(self) -> None:
+        report_reading(self.name, self.columns_taken, self.left_out)
 
     def _doubtful_cells(self) -> list[str]:
         if not self.first.may_have_header:
