@@ -83,21 +83,32 @@ def test_the_blend_is_fitted_on_events_that_no_earlier_run_saw(shop, cli, tmp_pa
     assert refuses(cli, "third", "--events", other)
 
 
-def test_no_blend_is_scored_after_vectors_of_unknown_origin(shop, cli):
+def test_a_model_file_stops_at_an_overlap_and_scores_new_data(shop, cli, tmp_path):
     mindvec.load(shop).save("model.mindvec")
-    assert refuses(cli, "model.mindvec", "--events", shop.parent / "log.csv")
+    mindvec.load("model.mindvec").save("small.mindvec", "int8")
+    grown = write_log(tmp_path / "grown.csv", random_rows(range(300, 500)))
+    later = write_log(tmp_path / "later.csv", random_rows(range(400, 500)))
+    for flags in [], ["--time_field=none"]:
+        assert refuses(cli, "small.mindvec", "--events", grown, *flags)
+        assert results(cli, "small.mindvec", "--events", later, *flags)[0]["covered"] == 100
+
+
+def test_no_blend_is_scored_after_vectors_of_unknown_origin(shop):
+    mindvec.export(mindvec.load(shop), "items.txt")
     log = shop.parent / "log.csv"
-    mindvec.train(events=log, pre_trained="model.mindvec", output_dir="run", **QUICK)
+    mindvec.train(events=log, pre_trained="items.txt", output_dir="run", **QUICK)
     assert not json.loads(Path("run/metrics.json").read_text())["recommender"]
 
 
 def test_the_training_text_is_refused_or_left_out(cli, corpus, write):
     lines = corpus.read_text().splitlines(keepends=True)
-    mindvec.train(write("".join(lines[:2000])), output_dir="run", **QUICK)
+    mindvec.train(write("".join(lines[:2000])), output_dir="run", **QUICK).save("model.mindvec")
     part, fresh = write("".join(lines[:500]), "part.txt"), write("".join(lines[2000:]), "new.txt")
     checkpoint = next(Path("run/checkpoints").glob("*.ckpt"))
     assert refuses(cli, "--checkpoint_path", checkpoint, "--heldout", part)
     (expected,) = results(cli, "run", "--heldout", fresh)
+    assert results(cli, "model.mindvec", "--heldout", fresh)[0]["covered"] == expected["covered"]
+    assert refuses(cli, "model.mindvec", "--heldout", corpus)
     (mixed,) = results(cli, "run", "--heldout", corpus)
     assert mixed["covered"] == pytest.approx(expected["covered"], rel=0.02)
     Path("run", STORED).unlink()  # as in a run of version 0.1, whose prepared data is used
@@ -110,7 +121,9 @@ def test_links_are_scored_against_the_stored_graph(cli, write, neighbour_weight)
     write("".join(edges[::5] + edges[1:3]), "held.tsv")
     write("".join(edge for at, edge in enumerate(edges) if at % 5), "graph.tsv")
     settings = QUICK | {"neighbour_weight": neighbour_weight, "walks_per_node": 5}
-    mindvec.train(edges="graph.tsv", output_dir="run", **settings)
+    mindvec.train(edges="graph.tsv", output_dir="run", **settings).save("model.mindvec")
+    assert refuses(cli, "model.mindvec", "--heldout_edges", "held.tsv")
+    assert results(cli, "model.mindvec", "--heldout_edges", "held.tsv", "--edges", "graph.tsv")
     flags = "run", "--heldout_edges", "held.tsv"
     expected = results(cli, *flags, "--edges", "graph.tsv")
     write("".join(f"n{a}\tn{a + 1}\n" for a in range(39)), "graph.tsv")
@@ -127,6 +140,7 @@ def test_stored_fingerprints_of_version_1(cli, write):
     assert refuses(cli, run, "--heldout", write("".join(lines[:20])))
     rows = (run / "log.csv").read_text().splitlines(keepends=True)
     assert refuses(cli, run, "--events", write("".join(rows[:4]), "first.csv"))
+    assert refuses(cli, run / "sketch.mindvec", "--events", "first.csv")
     content = bytearray((run / STORED).read_bytes())
     content[-9] ^= 1
     (run / STORED).write_bytes(content)

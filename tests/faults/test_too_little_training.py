@@ -49,6 +49,8 @@ def test_a_graph_of_any_shape_gives_its_groups(seed, monkeypatch):
         edges += [(node, "hub", 1.0) for node in nodes[::2]]
     if generator.random() < 0.5:
         edges += [(node, node, 1e6) for node in nodes]
+    if seed % 4 in (0, 2):
+        edges += [(node, f"leaf{node}" if seed % 4 else "heavy", 1e6) for node in nodes]
     edges += [(f"alone{n}", f"alone{n}", 1.0) for n in range(generator.choice([0, 500]))]
     vectors = mindvec.train(edges=edges, directed=bool(seed % 2), threads=1)
     assert members_purity(vectors) > 0.9
@@ -61,6 +63,7 @@ def test_a_log_of_any_shape_gives_its_groups(seed):
     if generator.random() < 0.5:
         events += [(user, "hub") for user in sorted({user for user, _ in events})[::2]]
     events += [(f"once{n}", f"alone{n // 2}") for n in range(generator.choice([0, 3000]))]
+    events += [(f"twice{n // 2}", f"alone_again{n // 8}") for n in range(400)]
     vectors = mindvec.train(events=pd.DataFrame(events, columns=["user", "item"]), threads=1)
     assert members_purity(vectors) > 0.9
     assert not any(vectors[item].any() for item in vectors if item.startswith("alone"))
@@ -143,10 +146,8 @@ def test_a_directed_graph_with_short_walks_resumes(tmp_path):
         np.testing.assert_array_equal(again.matrix, first.matrix)
 
 
-@pytest.mark.parametrize(
-    ("way", "least"), [("train", 0.95), ("compat", 0.95), ("a call for each epoch", 0.6)]
-)
-def test_cbow_finds_the_groups_of_baskets_of_few_items(way, least):
+@pytest.mark.parametrize("way", ["train", "compat", "a call for each epoch"])
+def test_cbow_finds_the_groups_of_baskets_of_few_items(way):
     generator = np.random.default_rng(0)
     groups = generator.integers(4, size=6000)
     baskets = [[f"t{g}w{w}" for w in generator.choice(5, 4, replace=False)] for g in groups]
@@ -158,7 +159,7 @@ def test_cbow_finds_the_groups_of_baskets_of_few_items(way, least):
         for alpha in [None] if way == "compat" else np.linspace(0.025, 0.007, 10).tolist():
             model.train(baskets, epochs=1 if alpha else 5, start_alpha=alpha, end_alpha=alpha)
         vectors = model.wv.to_mindvec()
-    assert topic_purity(vectors, neighbours=4) > least
+    assert topic_purity(vectors, neighbours=4) > 0.95
 
 
 def test_compat_offers_no_item_that_was_never_trained(lonely_run):

@@ -121,6 +121,8 @@ def matches_files(pattern: str) -> bool:
 
 def first_rows(vectors: WordVectors, limit: int | None) -> WordVectors:
     words, matrix = vectors.words[:limit], vectors.matrix[:limit]
-    parts = {name: getattr(vectors, name) for name in ("phrases", "unseen", "recommender")}
+    parts = {
+        name: getattr(vectors, name) for name in ("phrases", "unseen", "recommender", "sketch")
+    }
     counts = None if vectors.counts is None else vectors.counts[:limit]
     return WordVectors(words, matrix, vectors.tokenizer, counts=counts, **parts)

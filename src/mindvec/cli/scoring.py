@@ -186,7 +186,7 @@ def _training_data(sources: list[Path]) -> list[Fingerprints]:
         if not data.is_complete:
             notice(
                 f"Warning: not all that {source} was trained on is known, and any overlap with the "
-                "test data raises the scores. Run folders record their training data"
+                "test data raises the scores. Run folders and model files record it"
             )
     return [run for data in found for run in data.runs]
 
@@ -237,6 +237,7 @@ def _links(
     trained: list[Fingerprints],
 ) -> list[Result]:
     """Scores link prediction. The training graph is that of --edges, or else the stored one."""
+    from mindvec.evaluation.leaks import require_new_edges
     from mindvec.evaluation.links import link_results
     from mindvec.inputs.graph.fingerprints import graph_of
     from mindvec.inputs.graph.reading import read_graph
@@ -271,6 +272,7 @@ def _links(
             raise InputError(
                 f"{run.edges} is not the graph that the run was trained on. Name that with --edges"
             )
+    require_new_edges(heldout, training, trained, str(arguments.heldout_edges))
     if not training:
         notice("Without the training graph (--edges), pairs are scored by cosine, with no baseline")
     return link_results(compared, heldout, training, seen, arguments.heldout_edges)

@@ -35,6 +35,9 @@ _THRESHOLD_PER_COUNT = (3 + 5**0.5) / 2
 # raised: a later call's corpus says nothing of the updates so far, and its alpha may be falling.
 _ENOUGH_SUMMED_ALPHA, _MOST_TIMES_ALPHA = 25.0, 2.0
 
+# A call for one epoch is most often one of a loop, whose calls share the bound on the summed rate.
+_CALLS_IN_A_LOOP = 10
+
 # Fixed point saves a shorter run no time, and would round away a tiny corpus's small updates.
 _FEWEST_TOKENS_IN_FIXED_POINT = 1_000_000
 
@@ -87,7 +90,8 @@ def config_for(given: Any, corpus: EncodedSentences, is_untrained: bool) -> Conf
         config = config.replace(pre_trained="the model's own tables")
     share_of_counts = corpus.tokens_kept / counts.sum()  # a later corpus may be far smaller
     mean_rate = factor * (alpha + given.min_alpha) / 2
-    factor *= share_of_rate(config, mean_rate * share_of_counts, counts, given.train_count)
+    calls = max(given.train_count + 1, _CALLS_IN_A_LOOP if given.epochs == 1 else 1)
+    factor *= share_of_rate(config, mean_rate * share_of_counts * calls, counts)
     return config.replace(lr=factor * alpha, end_lr=factor * given.min_alpha)
 
 

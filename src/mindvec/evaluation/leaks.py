@@ -11,7 +11,10 @@ from mindvec.data.seen.event_keys import EventKeys, seen_events
 from mindvec.data.seen.fingerprints import Fingerprints
 from mindvec.data.seen.hashing import hashes_of
 from mindvec.data.seen.search import seen_tokens
+from mindvec.data.seen.sketches import edge_keys, overlaps
+from mindvec.errors import InputError
 from mindvec.evaluation.heldout import HeldOut
+from mindvec.inputs.graph.graph import Graph
 from mindvec.kernels.layout import NO_WORD
 from mindvec.progress import notice
 from mindvec.vectors.word_vectors import WordVectors
@@ -29,6 +32,10 @@ def without_training_data(
     is_token, hashes = text.ids != NO_WORD, hashes_of(text.words)
     is_seen = is_token & any(_has_the_counts_of(vectors, text) for vectors in compared)
     for run in runs:
+        if run.sketch_size:
+            if overlaps(run, hashes, text.ids, events):
+                raise overlap_of_unknown_size(text.name)
+            continue
         known = None
         if events and len(run.events):
             known = np.zeros(len(is_token), bool)
@@ -39,11 +46,36 @@ def without_training_data(
     rest = replace(text, is_seen=is_seen)
     if not len(rest.transitions[1]):
         raise text.trained_on()
+    because = "the vectors were trained on them"
+    if events and not all(events.has_times and run.has_times for run in runs if len(run.events)):
+        because = "training had the same users and items, and no times tell a repeat from a copy"
     notice(
         f"Left out {is_seen.sum():,} of the {is_token.sum():,} {'events' if events else 'tokens'} "
-        f"of {text.name}, because the vectors were trained on them"
+        f"of {text.name}, because {because}"
     )
     return rest
+
+
+def require_new_edges(
+    heldout: Graph, training: Graph | None, runs: Sequence[Fingerprints], name: str
+) -> None:
+    """Stops if a sketch has one of the held-out edges, unless `training` accounts for that edge."""
+    if not (samples := [run.edges for run in runs if len(run.edges)]):
+        return
+    keys = edge_keys(heldout.nodes, heldout.sources, heldout.neighbours)
+    found = np.intersect1d(keys, np.concatenate(samples))
+    known = (
+        edge_keys(training.nodes, training.sources, training.neighbours) if training else keys[:0]
+    )
+    if not np.isin(found, known).all():
+        raise overlap_of_unknown_size(name)
+
+
+def overlap_of_unknown_size(name: str) -> InputError:
+    return InputError(
+        f"the vectors were trained on all or a part of {name}, so their scores there would be too "
+        "high. A model file cannot tell which part. Give the run folder, or data that is all new"
+    )
 
 
 def _has_the_counts_of(vectors: WordVectors, text: HeldOut) -> bool:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mindvec.data.lonely_words import LONELY_WORDS
 from mindvec.data.plan import Place
 from mindvec.errors import InputError
 from mindvec.inputs.graph.smoothing import DEGREES, smoothed
@@ -73,8 +74,8 @@ class Checkpoint:
 
     @cached_property
     def untrained(self) -> NDArray[np.bool_]:
-        origin = Origin.from_arrays(self.arrays)
-        return untrained_rows(self.arrays["input_table"], self.config, origin)
+        origin, lonely = Origin.from_arrays(self.arrays), self.arrays.get(LONELY_WORDS)
+        return untrained_rows(self.arrays["input_table"], self.config, origin, lonely)
 
     @property
     def planned_steps(self) -> int:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mindvec.data.seen import storage
 from mindvec.errors import InputError
 from mindvec.inputs.kinds import kind_of
 from mindvec.installation import require_full_package
@@ -16,7 +17,6 @@ from mindvec.io.file_search import files_named_by
 from mindvec.io.protection import protect, protected_files, require_replaceable
 from mindvec.progress import notice
 from mindvec.recommend import recommender
-from mindvec.runs import training_data_file
 from mindvec.settings import run_record
 from mindvec.settings.config import Config, digest_of
 from mindvec.settings.config_file import PLAIN_DEFAULT, Choice, Record, settings_as_yaml
@@ -48,7 +48,7 @@ class RunFolder:
         self.vectors = Path(config.w2v_emb_save_dir or root, "vectors.txt")
         self.subwords = self.vectors.with_name(unseen_words.FILE_NAME)
         self.recommender = self.vectors.with_name(recommender.FILE_NAME)
-        self.training_data = self.vectors.with_name(training_data_file.FILE_NAME)
+        self.training_data = self.vectors.with_name(storage.FILE_NAME)
         self.phrases = root / phrases.FILE_NAME
         self.vocabulary = root / "vocab.tsv"
         self.config = root / "config.yaml"

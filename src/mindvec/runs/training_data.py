@@ -1,4 +1,4 @@
-"""Finds out what the vectors of a run folder, a vectors.txt or a checkpoint were trained on."""
+"""Finds out what the vectors of a run folder, a model file or a checkpoint were trained on."""
 
 from __future__ import annotations
 
@@ -6,15 +6,16 @@ from pathlib import Path
 
 from mindvec.data.prepared import PreparedCorpus
 from mindvec.data.seen.fingerprints import Fingerprints, TrainingData
+from mindvec.data.seen.storage import FILE_NAME, read_training_data
 from mindvec.errors import InputError
 from mindvec.inputs.kinds import kind_of
 from mindvec.installation import has_full_package
 from mindvec.io.tensor_file import Arrays
 from mindvec.progress import notice
 from mindvec.runs.run_folder import newest_checkpoint
-from mindvec.runs.training_data_file import FILE_NAME, read_training_data
 from mindvec.settings.config import Config
 from mindvec.settings.run_ids import owner, places_of, run_settings
+from mindvec.vectors.model_file import sketch_in
 
 
 def training_data_of(source: Path, later_runs: tuple[Path, ...] = ()) -> TrainingData:
@@ -22,6 +23,8 @@ def training_data_of(source: Path, later_runs: tuple[Path, ...] = ()) -> Trainin
 
     `later_runs` are the folders whose settings led to `source`.
     """
+    if sketch := sketch_in(source):
+        return sketch
     folder, run_id = _run_of(source)
     config = run_settings(folder) if folder else None
     places = places_of(folder, config.w2v_emb_save_dir if config else None) if folder else []

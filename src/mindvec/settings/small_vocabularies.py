@@ -17,16 +17,11 @@ from mindvec.settings.declarations import Settings
 _MOST_SUMMED_RATE, _LOWEST_SHARE = 6, 0.1
 
 
-def share_of_rate(
-    settings: Settings, mean_rate: float, counts: NDArray[np.int64], earlier_runs: int = 0
-) -> float:
-    """Returns the factor that bounds the summed rate of a median word's updates against itself.
-
-    `earlier_runs` counts the model's earlier calls of `train` that have used up the bound.
-    """
+def share_of_rate(settings: Settings, mean_rate: float, counts: NDArray[np.int64]) -> float:
+    """Returns the factor that bounds the summed rate of a median word's updates against itself."""
     if settings.model != "cbow" or settings.loss != "negative_sampling":
         return 1.0
     windows = counts * keep_probabilities(counts, settings.sample) * settings.passes
     draws = settings.neg_sample_num * noise_probabilities(counts, settings.ns_exponent)
-    runs_allowed = _MOST_SUMMED_RATE / (mean_rate * np.median(windows * draws))
-    return float(np.clip(runs_allowed - earlier_runs, _LOWEST_SHARE, 1))
+    share = _MOST_SUMMED_RATE / (mean_rate * np.median(windows * draws))
+    return float(np.clip(share, _LOWEST_SHARE, 1))

@@ -6,6 +6,7 @@ import os
 import tempfile
 import time
 from contextlib import ExitStack
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mindvec.backends.declared import BACKENDS
 from mindvec.data.held_out_events import HeldOutEvents
+from mindvec.data.lonely_words import LONELY_WORDS, lonely_words
 from mindvec.data.prepared import PreparedCorpus
+from mindvec.data.seen.sketches import sketched
 from mindvec.distributed.ranks import Ranks
 from mindvec.errors import InputError
 from mindvec.evaluation.evaluate import evaluate, read_test_sets
@@ -224,10 +227,14 @@ def _train(
     blueprint, start = open_run(spec, to_train, job.ranks, inputs.earlier, resumed)
     ranks.on_first(partial(store_training_data, spec, fingerprints))
     arrays = source.checkpoint_arrays(spec, blueprint.vocabulary.words)
+    if len(lonely := lonely_words(to_train)):
+        arrays[LONELY_WORDS] = lonely
     blueprint = replace(blueprint, input_arrays=arrays)
+    sketch = fingerprints and sketched(fingerprints, len(blueprint.vocabulary))
     inputs.source = source = fingerprints = None  # frees a graph's memory
     checkpoint, vectors, kernel = train_tables(spec, blueprint, start, job.ranks, inputs.score)
     vectors = checkpoint.vectors() if vectors is None else vectors
+    vectors.sketch = partial(copy, sketch)
     return _Trained(checkpoint, vectors, held_out, kernel, prepare_seconds)
 
 

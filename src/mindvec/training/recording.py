@@ -12,12 +12,13 @@ from mindvec.data.seen.event_keys import seen_events
 from mindvec.data.seen.fingerprints import Fingerprints, TrainingData, stream_of
 from mindvec.data.seen.hashing import Mask, hashes_of
 from mindvec.data.seen.search import seen_tokens
+from mindvec.data.seen.sketches import overlaps
+from mindvec.data.seen.storage import read_training_data, write_training_data
 from mindvec.distributed.ranks import Ranks
 from mindvec.inputs.base import Input
 from mindvec.kernels.layout import NO_WORD
 from mindvec.runs.run_folder import RunFolder
 from mindvec.runs.training_data import training_data_of
-from mindvec.runs.training_data_file import read_training_data, write_training_data
 from mindvec.settings.run_spec import RunSpec
 
 
@@ -78,7 +79,9 @@ def _seen_earlier(source: Input, corpus: PreparedCorpus, runs: list[Fingerprints
     hashes, is_seen = hashes_of(corpus.vocabulary.words), np.zeros(len(ids), bool)
     events = source.event_keys(corpus) if any(len(run.events) for run in runs) else None
     for run in runs:
-        if events and len(run.events) and len(events.keys) == np.count_nonzero(is_token):
+        if run.sketch_size:
+            is_seen |= overlaps(run, hashes, stream, events)
+        elif events and len(run.events) and len(events.keys) == np.count_nonzero(is_token):
             known = np.zeros(len(stream), bool)
             known[is_token] = seen_events(events, run.events, run.has_times)
             is_seen |= known[places] | seen_tokens(hashes, ids, run, known[places])

@@ -52,5 +52,6 @@ def align(
         phrases=vectors.phrases,
         unseen=unseen,
         counts=vectors.counts,
+        sketch=vectors.sketch,
     )
     return Alignment(rotated, moved)

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mindvec.data.seen import storage
+from mindvec.data.seen.fingerprints import TrainingData
+from mindvec.data.seen.sketches import sketched
 from mindvec.errors import InputError
 from mindvec.io.checksum_files import read_checked_text
 from mindvec.io.files import CHUNK_BYTES, opened, read_text, user_path
-from mindvec.io.protection import protect
+from mindvec.io.protection import protect, protect_found
 from mindvec.io.writing import checksum_file_of
 from mindvec.progress import notice
 from mindvec.recommend import recommender
@@ -65,6 +69,8 @@ def load(
         vectors = WordVectors(map(as_typed.get, vectors.words, vectors.words), vectors.table)
     vectors.tokenizer, vectors.phrases, vectors.unseen = tokenizer, joined, unseen
     vectors.counts = _counts_of(vectors.words, vocabulary) if vocabulary else None
+    fingerprints = file.with_name(storage.FILE_NAME).absolute()
+    vectors.sketch = partial(_sketch_of, fingerprints, config.record.run_id, len(vectors))
     if ranking and not ranking.suits(vectors.words, vectors.dimensions, is_whole=limit is None):
         stored = file.with_name(recommender.FILE_NAME)
         notice(f"Warning: ignoring {stored}, because {file} has been changed since training")
@@ -73,17 +79,24 @@ def load(
     return vectors
 
 
+def _sketch_of(path: Path, run_id: str | None, vector_count: int) -> TrainingData | None:
+    data = storage.read_training_data(path, run_id)
+    return sketched(data, vector_count) if data else None
+
+
 def protect_run(folder: Path, config: Config | None, vector_file: Path) -> None:
     """Keeps every writer from replacing a run's inputs, or the files that go with its vectors."""
     if config:
         protect_inputs_of_run(folder, config, config.record.run_id)
         protect(companions_of(folder, vector_file))
+        records = Path(config.ms_dir or folder / "records").absolute()
+        protect_found(records, partial(records.glob, "*-*/*"))
 
 
 def companions_of(folder: Path, vector_file: Path) -> list[Path]:
     """Lists the files that a run may have besides its vectors and its checkpoints."""
     own = "config.yaml", "metrics.json", "vocab.tsv", phrases.FILE_NAME, run_record.FILE_NAME
-    beside = unseen_words.FILE_NAME, recommender.FILE_NAME, "training_data.safetensors"
+    beside = unseen_words.FILE_NAME, recommender.FILE_NAME, storage.FILE_NAME
     return [*map(folder.joinpath, own), *map(vector_file.with_name, beside)]
 
 

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import json
 import os
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mindvec.data.seen import storage
+from mindvec.data.seen.fingerprints import TrainingData
 from mindvec.errors import InputError
 from mindvec.io import compression
 from mindvec.io.crc import crc32
 from mindvec.io.files import user_path
-from mindvec.io.tensor_file import Arrays, reading_tensors, write_tensors
+from mindvec.io.tensor_file import Arrays, is_tensor_file, reading_tensors, write_tensors
 from mindvec.io.writing import make_folder
 from mindvec.progress import notice
 from mindvec.recommend.recommender import Recommender
@@ -95,7 +98,18 @@ def read_model(path: Path, limit: int | None = None) -> dict[str, Any]:
             model["recommender"] = Recommender.from_stored(
                 *_part("recommender", description, arrays)
             )
+        if "sketch" in description:
+            model["sketch"] = partial(storage.from_stored, *_part("sketch", description, arrays))
         return model
+
+
+def sketch_in(path: Path) -> TrainingData | None:
+    """Returns the sketch of the training data, if `path` is a model file that has one."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        sketch = read_model(path).get("sketch") if is_tensor_file(file.read(16)) else None
+    return sketch() if sketch else None
 
 
 def _stored(vectors: WordVectors) -> dict[str, Any]:
@@ -106,7 +120,9 @@ def _stored(vectors: WordVectors) -> dict[str, Any]:
         arrays["counts"] = np.asarray(vectors.counts, np.int64)
     if phrases := vectors.phrases:
         description["phrases"] = phrases.pairs, phrases.scores, phrases.counts
+    sketch = vectors.sketch and vectors.sketch()
     parts = {
+        "sketch": sketch and storage.to_stored(sketch),
         "subwords": vectors.unseen and vectors.unseen.to_stored(),
         "recommender": vectors.recommender and vectors.recommender.stored(),
     }

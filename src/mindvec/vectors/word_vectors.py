@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from mindvec.data.seen.fingerprints import TrainingData
 from mindvec.errors import UnknownItemWarning
 from mindvec.kernels.layout import Floats, Ids
 from mindvec.progress import notice
@@ -44,6 +45,7 @@ class WordVectors:
     `tokenizer` and `phrases` split texts as in training. With `unseen`, a word that is not among
     `words` still has a vector, from its subwords. `recommender` is what `recommend` ranks with.
     `table` holds the rows as they were stored, which may be float16 or int8.
+    `sketch` returns a sample of the training data's fingerprints, which `save` stores.
     """
 
     def __init__(
@@ -56,11 +58,12 @@ class WordVectors:
         unseen: UnseenWords | None = None,
         recommender: Recommender | None = None,
         counts: ArrayLike | None = None,
+        sketch: Callable[[], TrainingData | None] | None = None,
     ) -> None:
         self.words, self.tokenizer = _as_words(words), tokenizer
         self.phrases, self.unseen, self.recommender = phrases, unseen, recommender
         self.counts = None if counts is None else np.asarray(counts, np.int64)
-        self.matrix = matrix
+        self.matrix, self.sketch = matrix, sketch
         if len(self.table.shape) != 2 or len(self.table) != len(self.words):
             raise ValueError(f"{len(self.words)} words need as many rows, not {self.table.shape}")
 

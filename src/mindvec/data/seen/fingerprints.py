@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mindvec.data.prepared import PreparedCorpus
 from mindvec.data.seen.event_keys import EventKeys
 from mindvec.data.seen.hashing import Keys, count_in, hashes_of
 from mindvec.data.seen.line_keys import LineHasher, stride_for
 from mindvec.kernels.layout import Ids
+
+if TYPE_CHECKING:
+    from mindvec.data.prepared import PreparedCorpus
 
 _BLOCKS_AT_ONCE = 8  # whose temporary arrays stay in the processor's cache
 
@@ -27,8 +29,14 @@ class Fingerprints(NamedTuple):
     nodes: NDArray[np.uint8] = np.zeros(0, np.uint8)  # a graph's keys, one on each line
     degrees: Ids = np.zeros(0, np.int32)
     neighbours: Ids = np.zeros(0, np.int32)
+    edges: Keys = np.zeros(0, np.uint64)  # a sketch has these in place of the graph
     stride: int = 1  # tokens for each passage
     has_times: bool = False  # of the events
+    sketch_size: int = 0  # if not 0, only so many keys of each kind are kept (sketches.py)
+
+    @property
+    def node_names(self) -> list[str]:
+        return self.nodes.tobytes().decode(errors="surrogatepass").split("\n")
 
     @classmethod
     def of_corpus(cls, corpus: PreparedCorpus) -> Fingerprints:
@@ -48,6 +56,7 @@ class Fingerprints(NamedTuple):
     def covers(self, other: Fingerprints) -> bool:
         """Tells whether this run had all events of the other, as after training on a grown log."""
         is_alike = len(other.events) and self.has_times and other.has_times
+        is_alike = is_alike and not other.sketch_size
         return bool(is_alike and count_in(self.events, other.events).all())
 
 

@@ -12,8 +12,8 @@ from mindvec.kernels.layout import NO_WORD, Ids
 
 # Two logs are compared by their events. Their sessions count only where the users or the times
 # were renamed, so a new trend must not be taken for a copy.
-_DRIFT, _DRIFT_OF_LOGS = 1.5, 4
-_PASSAGES_OF_A_LINE = 4
+DRIFT, DRIFT_OF_LOGS = 1.5, 4
+PASSAGES_OF_A_LINE = 4
 _MOST_ADDED = 3  # tokens at the end of a trained line, as in a split that leaves the last ones out
 
 _MANY = 0.05  # if this share of the passages leaks, so may the lines that have none in the sample
@@ -31,14 +31,19 @@ def seen_tokens(
     is_seen = np.zeros(len(ids), bool) if seen_events is None else seen_events
     lines = np.cumsum(~is_token) - ~is_token
     is_open = np.bincount(lines, is_seen)[lines] == 0
-    is_asked = is_open
-    if len(trained.words):
-        is_asked = is_open & np.append(count_in(trained.words, hashes) > 0, True)[ids]
-    drift = _DRIFT if seen_events is None else _DRIFT_OF_LOGS
+    is_asked = is_open & is_kept_word(hashes, ids, trained)
+    drift = DRIFT if seen_events is None else DRIFT_OF_LOGS
     found = _copied(LineHasher(hashes, trained.stride), ids[is_asked], trained, drift)
     if found.any():  # a word that training dropped goes with the next word, or with its line's end
         is_seen = is_seen | is_open & np.append(found, found[-1])[np.cumsum(is_asked) - is_asked]
     return np.asarray(is_seen & is_token)
+
+
+def is_kept_word(hashes: Keys, ids: Ids, trained: Fingerprints) -> Mask:
+    """Marks the line ends, and the tokens of the words that training did not drop as too rare."""
+    if not len(trained.words):
+        return np.ones(len(ids), bool)
+    return np.asarray(np.append(count_in(trained.words, hashes) > 0, True)[ids])
 
 
 def _copied(hasher: LineHasher, ids: Ids, trained: Fingerprints, drift: float) -> Mask:
@@ -58,7 +63,7 @@ def _copied(hasher: LineHasher, ids: Ids, trained: Fingerprints, drift: float) -
         is_open &= ~is_found
     rest = np.flatnonzero(is_open)
     keys, places = hasher.passages(ids[rest])
-    is_copy = leaked(keys, trained.passages, Tolerance(drift, _PASSAGES_OF_A_LINE))
+    is_copy = leaked(keys, trained.passages, Tolerance(drift, PASSAGES_OF_A_LINE))
     if not is_copy.any():
         return is_seen
     is_sparse = trained.stride > 1

@@ -43,7 +43,7 @@ def graph_of(runs: Sequence[Fingerprints], is_directed: bool) -> Graph | None:
     """Returns all the runs' edges as one graph, or None if no run was trained on a graph."""
     if not (runs := [run for run in runs if len(run.nodes)]):
         return None
-    listed = [run.nodes.tobytes().decode(errors="surrogatepass").split("\n") for run in runs]
+    listed = [run.node_names for run in runs]
     nodes = sorted({node for own in listed for node in own})
     number_of, codes = {node: number for number, node in enumerate(nodes)}, []
     for run, own in zip(runs, listed, strict=True):
