@@ -50,7 +50,7 @@ def store(text: ScannedText, work: Path, folder: Path, crew: Crew, settings: Rec
     def write(numbers: Sequence[int]) -> list[Record]:
         blocks = sum(len(layout.blocks_of(number)) for number in numbers)
         tasks = [partial(_write_file, placed, layout, number, draft) for number in numbers]
-        threads = min(crew.cores, _MOST_THREADS)
+        threads = min(crew.cores + 1, _MOST_THREADS)  # one may be waiting for the disk
         processes = min(blocks // _BLOCKS_PER_PROCESS, crew.cores - threads, _MOST_PROCESSES)
         with Progress("writing", blocks * BLOCK_TOKENS, "tokens") as progress:
             return run_tasks(tasks, progress.advance, threads, processes, MINDRECORD_MODULE)

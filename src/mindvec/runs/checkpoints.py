@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mindvec.data.ckpt_file import read_arrays, write_arrays
+from mindvec.data.lonely_words import LONELY_WORDS
 from mindvec.data.plan import Place
 from mindvec.errors import InputError
 from mindvec.inputs.graph.smoothing import DEGREES, smoothed
@@ -73,8 +74,8 @@ class Checkpoint:
 
     @cached_property
     def untrained(self) -> NDArray[np.bool_]:
-        origin = Origin.from_arrays(self.arrays)
-        return untrained_rows(self.arrays["input_table"], self.config, origin)
+        origin, lonely = Origin.from_arrays(self.arrays), self.arrays.get(LONELY_WORDS)
+        return untrained_rows(self.arrays["input_table"], self.config, origin, lonely)
 
     @property
     def planned_steps(self) -> int:
