@@ -12,9 +12,9 @@ from mindvec.backends.graph_mode.tables import ParameterTables
 from mindvec.distributed.ranks import Ranks
 ms.set_context(mode=ms.GRAPH_MODE)
 tables = ParameterTables(mindvec.SkipGram(9, 4), on_host=False)
-merge = tables.merger(Ranks(), 0.5)
+merger = tables.merger(Ranks(), 0.5)
 tables.write("output_table", slice(1, 3), tables.read("output_table", slice(1, 3)) + 1)
-merge({"output_table": 2})
+merger.merge({"output_table": 2})
 print(tables.read("output_table", slice(0, 3))[:, 0].tolist())
 """
 

@@ -16,9 +16,10 @@ from mindvec import InputError
 from mindvec.data.plan import Plan
 from mindvec.distributed import launcher, reporter
 from mindvec.distributed.job import plan_job
-from mindvec.distributed.merging import is_full_merge, merged_change, rows_due
-from mindvec.distributed.packing import rounded_sum, values_per_float
+from mindvec.distributed.merging import MergeSchedule, merged_change
+from mindvec.distributed.packing import add_merged_changes, values_per_float
 from mindvec.distributed.ranks import MESSAGE_FLOATS, Ranks
+from mindvec.progress import stamped
 from mindvec.settings.facts import CorpusFacts, Facts
 
 
@@ -53,9 +54,24 @@ def test_sums_and_broadcasts_of_any_size():
     values = np.arange(MESSAGE_FLOATS + 6, dtype=np.float32).reshape(2, -1)
     for total in on_ranks(3, lambda ranks: ranks.sum(values * ranks.rank)):
         np.testing.assert_array_equal(total, 3 * values)
+    parts = [b"", b"\xff" * 7, b"abc"]
+    assert on_ranks(3, lambda ranks: ranks.gather_bytes(parts[ranks.rank])) == [parts] * 3
     assert (
         on_ranks(2, lambda ranks: ranks.from_first({"語": ranks.rank + 0.1})) == [{"語": 0.1}] * 2
     )
+
+
+def test_messages_in_the_background_do_not_hold_up_a_rank_and_keep_their_order():
+    has_gone_on = threading.Event()
+
+    def work(ranks):
+        if not ranks.is_first:
+            assert has_gone_on.wait(10)
+        late = ranks.in_background(lambda link: time.sleep(0.02 * ranks.rank) or link.sum([1]))
+        has_gone_on.set()
+        return ranks.sum([10]).tolist(), late.result().tolist()
+
+    assert on_ranks(2, work) == [([20], [2])] * 2
 
 
 def test_a_task_may_outlast_the_collectives_timeout():
@@ -82,18 +98,14 @@ def test_a_difference_between_ranks_is_named():
 def test_unrelated_changes_add_and_equal_ones_count_about_once(size, times):
     boost = resolved(facts=Facts(ranks=size, corpus=CorpusFacts(10**5, 10**3, 10**7))).merge_boost
 
-    def change(ranks):
-        return np.float32([np.eye(size)[ranks.rank], np.arange(size), np.zeros(size)])
-
-    merged, *_ = on_ranks(
-        size, lambda ranks: merged_change(change(ranks), ranks, boost, rounded=False)
-    )
+    changes = np.float32([[own, np.arange(size), np.zeros(size)] for own in np.eye(size)])
+    merged = merged_change(changes, boost)
     expected = [[min(times, 1)] * size, times * np.arange(size), [0] * size]
     np.testing.assert_allclose(merged, expected, 1e-6)
 
 
-@given(st.sampled_from([2, 3, 4, 5, 16]), st.integers(1, 40), st.booleans(), st.integers(0, 99))
-def test_a_rounded_sum_is_close_and_the_same_on_every_rank(size, columns, extreme, seed):
+@given(st.sampled_from([2, 3, 8, 9, 16]), st.integers(1, 40), st.booleans(), st.integers(0, 99))
+def test_a_rounded_merge_is_close_and_the_same_on_every_rank(size, columns, extreme, seed):
     generator = np.random.default_rng(seed)
     rows = (
         generator.normal(size=(size, 7, columns))
@@ -103,29 +115,44 @@ def test_a_rounded_sum_is_close_and_the_same_on_every_rank(size, columns, extrem
         rows = np.sign(rows[0]) * np.abs(rows).max(axis=2, keepdims=True)
     rows = rows.astype(np.float32)
     bounds = np.abs(rows).max(axis=2).sum(axis=0)
-    first, *others = on_ranks(
-        size, lambda ranks: rounded_sum(rows[ranks.rank].copy(), bounds, ranks)
-    )
+
+    def merged(ranks):
+        own, agreed = rows[ranks.rank], np.zeros_like(rows[0])
+        add_merged_changes([(own[:2], agreed[:2]), (own[2:], agreed[2:])], ranks, boost=1e6)
+        return agreed
+
+    first, *others = on_ranks(size, merged)
     assert all(np.array_equal(first, other) for other in others)
-    assert (np.abs(first - rows.sum(axis=0)) <= bounds[:, None] / 62).all()
+    assert (np.abs(first - rows.sum(axis=0)) <= bounds[:, None] / 29.9).all()
 
 
 def test_many_ranks_pack_fewer_values():
-    assert [values_per_float(size) for size in (2, 4, 5, 64, 65)] == [3, 3, 2, 2, 1]
+    assert [values_per_float(size) for size in (2, 3, 8, 9, 132, 133)] == [4, 3, 3, 2, 2, 1]
 
 
 def test_frequent_rows_are_merged_more_often_and_all_at_the_end():
     counts, plan = 500_000 // np.arange(1, 100_001), Plan(400, 3, 8, seed=1)
-    spec = resolved(facts=Facts(ranks=2))
-    due = [
-        len(counts)
-        if is_full_merge(counts, 128, plan, done)
-        else rows_due(counts, plan, spec, done)
-        for done in range(1, 25)
-    ]
+    spec = resolved(facts=Facts(ranks=2, corpus=CorpusFacts(len(counts), 400)))
+    schedule = MergeSchedule({"input_table": counts}, plan, spec)
+    due = [schedule.due(done)["input_table"] for done in range(1, 9)]
     assert 0 < due[0] == due[2] < due[1] < due[3] < due[7] < len(counts) // 10
-    assert due[-1] == len(counts)
-    assert is_full_merge(20 * counts, 128, plan, 8)  # enough text to pay for it
+    assert [done for done in range(1, 25) if schedule.is_full(done)] == [24]
+    assert MergeSchedule({"input_table": 20 * counts}, plan, spec).is_full(8)  # worth its cost
+
+
+@pytest.mark.parametrize(
+    ("ranks", "words", "blocks", "settings", "is_late"),
+    [
+        (2, 10**5, 500, {}, True),
+        (8, 10**5, 500, {}, False),
+        (8, 10**5, 10**5, {}, True),
+        (8, 10**3, 10**5, {}, False),
+        (8, 10**5, 10**5, {"engine": "graph"}, False),
+    ],
+)
+def test_long_runs_of_large_tables_merge_late(ranks, words, blocks, settings, is_late):
+    facts = Facts(ranks=ranks, corpus=CorpusFacts(words, blocks, 8000 * blocks))
+    assert resolved(facts=facts, **settings).merges_late == is_late
 
 
 def rank_table(*servers):
@@ -203,9 +230,12 @@ def test_a_bad_job_is_refused_before_anything_starts(
 def test_a_worker_gets_its_card_and_its_status_is_reported(tmp_path, monkeypatch):
     variables = {"MS_ROLE": "MS_WORKER", "RANK_ID": "3", "DEVICE_ID": "1"}
     variables |= {"MINDVEC_REPORTS": str(tmp_path), "MINDVEC_DEVICE_IDS": "6 4"}
+    variables["MINDVEC_LOGS"] = str(tmp_path)
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
-    assert reporter.report(["sh", "-c", "exit $DEVICE_ID"]) == 4
+    (log := tmp_path / "rank_3.log").write_text("earlier\n")
+    assert reporter.report(["sh", "-c", "echo later >&2; exit $DEVICE_ID"]) == 4
+    assert log.read_text() == "earlier\nlater\n"
     assert (tmp_path / "3.status").read_text() == "4"
 
 
@@ -224,7 +254,10 @@ def test_the_survivors_that_msrun_kills_are_not_blamed(tmp_path):
 )
 def test_a_jobs_message_does_not_depend_on_which_rank_ends_first(tmp_path, ends):
     for rank, (_, reason) in ends.items():
-        (tmp_path / f"rank_{rank}.log").write_text(reason and f"mindvec: error: {reason}\n")
+        (tmp_path / f"rank_{rank}.log").write_text(
+            f"mindvec: error: of an earlier job\n{launcher._START}\n"
+            + (reason and stamped(f"mindvec: error: {reason}\n"))
+        )
     failure = launcher._failure({rank: status for rank, (status, _) in ends.items()}, tmp_path)
     assert (type(failure), str(failure)) == (InputError, "rank 0: no text")
 

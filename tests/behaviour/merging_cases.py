@@ -21,10 +21,16 @@ def learn(tables, rank, turn):
         tables.write(name, ALL, tables.read(name, ALL) + change.astype(np.float32))
 
 
-def tables_after_each_merge(tables, merge, rank):
+def tables_after_each_merge(tables, merger, rank):
+    """Each of DUE is merged late, and then at once."""
     found = []
     for turn, due in enumerate(DUE):
-        learn(tables, rank, turn)
-        merge(due)
+        learn(tables, rank, 2 * turn)
+        merger.start(due)
+        learn(tables, rank, 2 * turn + 1)
+        merger.finish()
+        found.append(list(tables.snapshot({}).values()))
+    for due in DUE:
+        merger.merge(due)
         found.append(list(tables.snapshot({}).values()))
     return np.array(found)

@@ -19,6 +19,7 @@ from mindvec.distributed import merging
 from mindvec.distributed.ranks import Ranks
 from mindvec.kernels.layout import Samples
 from mindvec.model.objectives import loss_cell
+from mindvec.settings import merging_choices
 
 # Three blocks for two ranks, so their counts of targets differ. The last block is mostly padding.
 UNEVEN_LINES = [line[: 1 + at] for at, line in enumerate(LINES)] + LINES[:20]
@@ -50,16 +51,17 @@ def merged_on_the_device(rank):
     model = mindvec.SkipGram(merging_cases.WORDS, merging_cases.DIMENSIONS)
     tables = ParameterTables(model, on_host=False)
     # These Ranks reach no peer, so only the cell's own AllReduce can bring the other's changes.
-    merge = tables.merger(Ranks(rank, 2), merging_cases.BOOST)
-    return merging_cases.tables_after_each_merge(tables, merge, rank)
+    merger = tables.merger(Ranks(rank, 2), merging_cases.BOOST)
+    return merging_cases.tables_after_each_merge(tables, merger, rank)
 
 
 def main():
     mindvec.train(LINES, run_distribute=True, device_target=DEVICE, train_epoch=1)  # joins the job
     rank, found = int(os.environ["RANK_ID"]), {}
     write_earlier_vectors(Path())
-    # So that even this small table follows the schedule by frequency, with no early full merge.
-    merging._SMALL_TABLE_FLOATS, merging._TOKENS_PER_ROW_PER_FULL_MERGE = 0, 10**6
+    # So that even this small table is merged late and by frequency, with no early full merge.
+    merging_choices.SMALL_TABLE_FLOATS = merging_choices.FEWEST_ROUNDS_IF_LATE = 0
+    merging._TOKENS_PER_ROW_PER_FULL_MERGE = 10**6
     for case in ON_TWO_RANKS:
         settings = {
             "output_dir": str(case),

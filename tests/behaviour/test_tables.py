@@ -6,21 +6,20 @@ import numpy as np
 import pytest
 
 from mindvec import SkipGram
+from mindvec.backends import host_merger
 from mindvec.backends.cpu.tables import FloatTables, Int16Tables
 from mindvec.backends.cuda.binding import GpuModel, Shape
 from mindvec.backends.cuda.staleness import RateCaps
 from mindvec.backends.cuda.tables import GpuTables
 from mindvec.backends.graph_mode.tables import ParameterTables
-from mindvec.distributed.merging import merged_change
+from mindvec.distributed.merging import caught_up
 from mindvec.distributed.ranks import Ranks
 from mindvec.kernels.sampling import Sampling
 from mindvec.model.table_layout import TableLayout
 
 WORDS, DIMENSIONS, STEP = 6, 3, 1 / 4096
 ALL = slice(0, WORDS)
-EIGHT_THAT_AGREE = partial(
-    merged_change, ranks=Ranks(0, 8, lambda v: 8 * v), boost=1.4, rounded=False
-)
+EIGHT_THAT_AGREE = 0, 8, lambda values: 8 * values
 
 
 @pytest.fixture(
@@ -71,25 +70,47 @@ def test_only_the_rows_named_are_written_and_a_copied_snapshot_stays(tables):
     np.testing.assert_array_equal(tables.read("input_table", ALL), before["input_table"])
 
 
+def merger_of(tables):
+    """Returns the merger on the host, also for a device's tables."""
+    all_rows = {"input_table": WORDS, "output_table": WORDS}
+    return host_merger.HostMerger(tables, all_rows, Ranks(*EIGHT_THAT_AGREE), 1.4)
+
+
 @pytest.mark.parametrize("rows_per_message", [1, 3, 1000])
-def test_only_the_rows_due_are_merged(tables, rows_per_message):
-    start = tables.snapshot({})["input_table"]
-    tables.start_merging()
+def test_only_the_rows_due_are_merged(tables, monkeypatch, rows_per_message):
+    monkeypatch.setattr(host_merger, "_VALUES_AT_ONCE", rows_per_message * DIMENSIONS)
+    start, merger = tables.snapshot({})["input_table"], merger_of(tables)
     tables.write("input_table", ALL, start + 1)
     tables.write("output_table", ALL, np.full_like(start, 2))
-    tables.merge({"input_table": 4, "output_table": 5}, EIGHT_THAT_AGREE, rows_per_message)
-    np.testing.assert_allclose(tables.read("output_table", ALL)[:, 0], [2.8] * 5 + [2], 0.001)
+    merger.merge({"input_table": 4, "output_table": 5})
+    np.testing.assert_allclose(tables.read("output_table", ALL)[:, 0], [2.8] * 5 + [2], 0.03)
     moved = tables.read("input_table", ALL) - start
-    np.testing.assert_allclose(moved[:, 0], [1.4] * 4 + [1, 1], 0.001)
+    np.testing.assert_allclose(moved[:, 0], [1.4] * 4 + [1, 1], 0.03)
+
+
+def test_a_late_merge_keeps_what_was_learned_meanwhile(tables):
+    def write(values):
+        tables.write("output_table", ALL, np.float32(values))
+
+    merger, sent = merger_of(tables), np.float32([[1, 0, 0]] * WORDS)
+    write(sent)
+    merger.start({"output_table": 4})
+    since = [[0, 0, 0], [0, 1, 0], [0.5, 0, 0], [-0.5, 0, 1], [0, 1, 0], [0, 0, 0]]
+    write(own := sent + np.float32(since))
+    merger.finish()
+    expected = np.vstack([caught_up(own, sent, 1.4 * sent)[:4], own[4:]])
+    np.testing.assert_allclose(tables.read("output_table", ALL), expected, atol=0.04)
+    np.testing.assert_allclose(expected[:3], [[1.4, 0, 0], [1.4, 1, 0], [1.4556, 0, 0]], 1e-4)
 
 
 def test_a_merge_leaves_nothing_that_a_checkpoint_would_lack(tables):
-    tables.start_merging()
+    merger, merged = merger_of(tables), []
     tables.write("output_table", ALL, np.full((WORDS, DIMENSIONS), 3 * STEP, np.float32))
-    changes = []
     for _ in range(2):
-        tables.merge({"output_table": WORDS}, lambda d: changes.append(d.copy()) or 1.4 * d, 99)
-    assert (changes[0].all(), changes[1].any()) == (True, False)
+        merger.merge({"output_table": WORDS})
+        merged.append(tables.snapshot({})["output_table"])
+    assert (merged[0] > 3.5 * STEP).all()
+    np.testing.assert_array_equal(*merged)
 
 
 def test_int16_keeps_values_beyond_its_range_at_the_limit():

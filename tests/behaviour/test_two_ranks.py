@@ -17,7 +17,7 @@ from behaviour.cases import ON_TWO_RANKS
 from behaviour.merging_cases import BOOST, DIMENSIONS, WORDS, tables_after_each_merge
 from mindvec.backends.cpu.tables import FloatTables
 from mindvec.backends.reference.losses import global_hinge
-from mindvec.distributed.merging import merged_change
+from mindvec.distributed import packing
 
 
 @pytest.fixture(scope="module")
@@ -37,17 +37,15 @@ def test_two_ranks_train_each_pair_once_and_end_alike(two_ranks, expected_pairs,
     assert [path.name for path in (two_ranks[1] / str(case)).iterdir()] == ["records"]
 
 
-def test_the_merge_on_a_device_follows_the_numpy_rule(two_ranks):
+def test_the_merge_on_a_device_is_that_on_the_host(two_ranks, monkeypatch):
     def on_the_host(ranks):
         tables = FloatTables(mindvec.SkipGram(WORDS, DIMENSIONS).layouts, DIMENSIONS)
         tables.randomize(1)
-        tables.start_merging()
-        combine = functools.partial(merged_change, ranks=ranks, boost=BOOST, rounded=False)
-        merge = functools.partial(tables.merge, combine=combine, most=99)
-        return tables_after_each_merge(tables, merge, ranks.rank)
+        return tables_after_each_merge(tables, tables.merger(ranks, BOOST), ranks.rank)
 
+    monkeypatch.setattr(packing, "values_per_float", lambda ranks: 1)  # so it hardly rounds
     found = np.array([np.load(folder / "found.npz")["merged"] for folder in two_ranks])
-    np.testing.assert_allclose(found, on_ranks(2, on_the_host), atol=1e-5, equal_nan=False)
+    np.testing.assert_allclose(found, on_ranks(2, on_the_host), atol=1e-4, equal_nan=False)
     np.testing.assert_array_equal(found[0, -1], found[1, -1])
 
 

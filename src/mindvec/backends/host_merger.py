@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from itertools import chain
 from typing import Protocol
 
 import numpy as np
 
 from mindvec.distributed.merging import Due
-from mindvec.distributed.packing import StoredRows, add_merged_change, catch_up
+from mindvec.distributed.packing import StoredRows, add_merged_changes, catch_up
 from mindvec.distributed.ranks import Ranks
 
-_VALUES_AT_ONCE = 1 << 23
+_VALUES_AT_ONCE = 1 << 23  # of each table
+
+_Chunk = list[tuple[str, slice]]
 
 
 class StoredTables(Protocol):
@@ -36,16 +39,17 @@ class HostMerger:
         self.bytes_summed = 0
 
     def merge(self, due: Due) -> None:
-        for name, rows in self._chunks(due):
-            self._agree(name, rows, self._tables.stored(name, rows), self._ranks)
-            self._tables.store(name, rows, self._agreed[name][rows])
+        for chunk in self._chunks(due):
+            self._agree(chunk, self._tables.stored, self._ranks)
+            for name, rows in chunk:
+                self._tables.store(name, rows, self._agreed[name][rows])
 
     def start(self, due: Due) -> None:
         def exchange(ranks: Ranks) -> None:
-            for name, rows in self._chunks(due):
-                self._agree(name, rows, self._sent[name][rows], ranks)
+            for chunk in self._chunks(due):
+                self._agree(chunk, lambda name, rows: self._sent[name][rows], ranks)
 
-        for name, rows in self._chunks(due):
+        for name, rows in chain.from_iterable(self._chunks(due)):
             self._sent[name][rows] = self._tables.stored(name, rows)
         self._started = due, self._ranks.in_background(exchange)
 
@@ -54,18 +58,19 @@ class HostMerger:
             return
         (due, exchange), self._started = self._started, None
         exchange.result()
-        for name, rows in self._chunks(due):
+        for name, rows in chain.from_iterable(self._chunks(due)):
             own = self._tables.stored(name, rows)
             catch_up(own, self._sent[name][rows], self._agreed[name][rows])
             self._tables.store(name, rows, own)
 
-    def _agree(self, name: str, rows: slice, own: StoredRows, ranks: Ranks) -> None:
+    def _agree(self, chunk: _Chunk, own: Callable[[str, slice], StoredRows], ranks: Ranks) -> None:
         before = ranks.bytes_summed
-        add_merged_change(own, self._agreed[name][rows], ranks, self._boost)
+        parts = [(own(name, rows), self._agreed[name][rows]) for name, rows in chunk]
+        add_merged_changes(parts, ranks, self._boost)
         self.bytes_summed += ranks.bytes_summed - before
 
-    def _chunks(self, due: Due) -> Iterator[tuple[str, slice]]:
-        most = _VALUES_AT_ONCE // self._tables.dimensions
-        for name, count in due.items():
-            for first in range(0, count, most):
-                yield name, slice(first, min(first + most, count))
+    def _chunks(self, due: Due) -> Iterator[_Chunk]:
+        most = max(_VALUES_AT_ONCE // self._tables.dimensions, 1)
+        for first in range(0, max(due.values()), most):
+            ends = {name: min(first + most, count) for name, count in due.items()}
+            yield [(name, slice(first, end)) for name, end in ends.items() if end > first]

@@ -62,12 +62,11 @@ def _choose_rounds(choices: Choices, wanted: int, blocks: int, ranks: int, merge
     Several ranks wait for each other after each round, so their rounds are four times as long,
     unless that would leave an epoch with fewer than `merges` rounds.
     """
+    rounds = math.ceil(blocks / wanted)
     if ranks > 1:
         wanted = min(4 * wanted, math.ceil(blocks / (merges * ranks)))
+        rounds = max(math.ceil(blocks / (wanted * ranks)), min(merges, blocks // ranks))
     because = f"each rank trains up to {wanted} of the {blocks} blocks of text between merges"
-    rounds = math.ceil(blocks / (wanted * ranks))
-    if merges == FEWEST_ROUNDS_IF_LATE:
-        rounds = max(rounds, min(merges, blocks // ranks))
     choices.default("rounds_per_epoch", rounds, because)
 
 
