@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -14,6 +15,8 @@ import pytest
 from planted import topic_purity
 
 import mindvec
+
+READ_LINE = r"(?m)^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d Read 36,000 tokens"
 
 
 def metrics_of(folder):
@@ -90,18 +93,53 @@ def test_a_killed_rank_is_named_and_the_job_goes_on_with_more_ranks_than_blocks(
     assert pairs_of(tmp_path / "output") == pairs_of_one_rank
     assert topic_purity(mindvec.load(tmp_path / "output")) > 0.95
     assert len(list(tmp_path.glob("output/logs/rank_*.log"))) == 4
+    assert len(re.findall(READ_LINE, (tmp_path / "output/logs/rank_1.log").read_text())) == 2
     assert len(list(tmp_path.glob("output/records/blocks-*"))) == 1
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_leaves_a_checkpoint_and_no_process(start_job, tmp_path, number):
+@pytest.mark.parametrize(("number", "to_all"), [(signal.SIGTERM, True), (signal.SIGHUP, False)])
+def test_a_signal_leaves_a_checkpoint_and_no_process(start_job, tmp_path, number, to_all):
+    """tests/ascend/test_distributed_job.py sends a Ctrl-C."""
     job = start_job(2, "--train_epoch=10000")
     wait_for_checkpoint(job, tmp_path)
-    job.send_signal(number)
+    for process in job_processes(tmp_path) if to_all else [job]:
+        process.send_signal(number)
     shown = job.communicate(timeout=60)[1]
     assert (job.returncode, job_processes(tmp_path)) == (130, [])
     newest = max(tmp_path.glob("output/checkpoints/*.ckpt"))
     assert f"Stopped with a checkpoint of step {int(newest.stem[-10:])}." in shown
+
+
+def test_slurms_tasks_stop_at_a_checkpoint_and_end_with_their_scheduler(
+    start_job, corpus, tmp_path
+):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        job = {"MASTER_PORT": str(free.getsockname()[1]), "TEST_JOB": str(tmp_path)}
+    job |= {"SLURM_NTASKS": "2", "SLURM_NNODES": "2", "SLURM_JOB_NODELIST": "localhost,n[1-2]"}
+    command = [sys.executable, "-m", "mindvec", "train", corpus, "--run_distribute", "--resume"]
+    command += ["--train_epoch=10000", "--emb_size=16", "--device_target=CPU"]
+
+    def srun():
+        options = {"cwd": tmp_path, "stderr": subprocess.PIPE, "text": True}
+        places = ({"SLURM_PROCID": rank, "SLURM_NODEID": rank} for rank in "01")
+        return [subprocess.Popen(command, env=os.environ | job | p, **options) for p in places]
+
+    tasks = srun()
+    wait_for_checkpoint(tasks[0], tmp_path)
+    for process in job_processes(tmp_path):
+        process.terminate()
+    shown = [task.communicate(timeout=60)[1] for task in tasks]
+    assert [task.returncode for task in tasks] == [130, 130], shown
+    assert ["Stopped with a checkpoint" in text for text in shown] == [True, False]
+
+    tasks = srun()
+    assert any("Resuming from" in line for line in tasks[0].stderr)
+    (scheduler,) = psutil.Process(tasks[0].pid).children()
+    scheduler.kill()
+    shown = [task.communicate(timeout=60)[1] for task in tasks]
+    assert [task.returncode for task in tasks] == [1, 1], shown
+    assert "error: the scheduler was killed by SIGKILL" in shown[0]
+    assert len(re.findall(READ_LINE, (tmp_path / "output/logs/rank_1.log").read_text())) == 2
 
 
 def test_the_rank_table_form_gives_the_runs_status_and_message(start_job, tmp_path, corpus):

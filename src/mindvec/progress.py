@@ -10,16 +10,17 @@ import logging
 import os
 import re
 import sys
+import threading
 import time
-from collections.abc import Iterator
-from contextvars import ContextVar
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar, copy_context
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import IO, Any
 
 from mindvec.errors import ERROR_PREFIX
 
-_SECONDS_BETWEEN_LINES = 5.0
+_SECONDS_BETWEEN_LINES, _SECONDS_UNWATCHED = 5.0, 2.0
 _open_bars: list[Any] = []
 _rank_log: list[IO[str]] = []  # where a rank's lines go: its log, and for rank 0 standard error
 TIMESTAMP = re.compile(r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d ")
@@ -154,3 +155,25 @@ class Progress:
             share = f" {done / self._total:.0%}" if self._total else ""
             notice(f"{self._task}{share}: {status}")
             self._printed = now
+
+
+@contextlib.contextmanager
+def watching(task: str, total: int | None, unit: str, measure: Callable[[], int]) -> Iterator[None]:
+    """Shows the progress of work that does not report it, once that work proves to be long."""
+
+    def watch() -> None:
+        with contextlib.suppress(OSError, ValueError):  # a file that is measured may have gone
+            if is_over.wait(_SECONDS_UNWATCHED):
+                return
+            with Progress(task, total, unit, measure()) as progress:
+                while not is_over.wait(_SECONDS_UNWATCHED / 4):
+                    progress.show(done := measure(), "" if total else f"{done:,} {unit} so far")
+
+    is_over = threading.Event()
+    watcher = threading.Thread(target=copy_context().run, args=[watch], daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        watcher.join()

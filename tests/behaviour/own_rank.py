@@ -55,12 +55,22 @@ def merged_on_the_device(rank):
     return merging_cases.tables_after_each_merge(tables, merger, rank)
 
 
+def unbroken_and_resumed():
+    """The first epoch's checkpoint lies between rounds that are merged late."""
+    settings = {"output_dir": "resumed", "run_distribute": True, "device_target": DEVICE}
+    settings |= {"train_epoch": 3, "threads": 1, "emb_size": 16, "keep_checkpoint_max": 99}
+    unbroken = mindvec.train(LINES * 2, **settings).matrix
+    for path in sorted(Path("resumed").glob("checkpoints/*.ckpt"))[1:]:
+        path.unlink()
+    return [unbroken, mindvec.train(LINES * 2, resume=True, **settings).matrix]
+
+
 def main():
     mindvec.train(LINES, run_distribute=True, device_target=DEVICE, train_epoch=1)  # joins the job
     rank, found = int(os.environ["RANK_ID"]), {}
     write_earlier_vectors(Path())
     # So that even this small table is merged late and by frequency, with no early full merge.
-    merging_choices.SMALL_TABLE_FLOATS = merging_choices.FEWEST_ROUNDS_IF_LATE = 0
+    merging_choices.SMALL_TABLE_FLOATS, merging_choices.FEWEST_ROUNDS_IF_LATE = 0, 1
     merging._TOKENS_PER_ROW_PER_FULL_MERGE = 10**6
     for case in ON_TWO_RANKS:
         settings = {
@@ -71,6 +81,7 @@ def main():
         if rank and "pre_trained" in settings:
             settings["pre_trained"] = "only rank 0 reads it"
         found[str(case)] = mindvec.train(LINES, **settings).matrix
+    found["resumed"] = unbroken_and_resumed()
     language_model = {"model": "cbow", "loss": "softmax", "window_mode": "causal", "sample": 0}
     # At this rate the output table stays at zero, so every real target costs log(words).
     mindvec.train(

@@ -71,6 +71,7 @@ DRAWN = {
     "seed": (0.5, [0, 2, 3, 2**63 - 1]),
     "deterministic": (0.3, [True]),
     "print_interval": (0.1, [1, 100]),
+    "tensorboard": (0.05, [True]),
     "save_checkpoint_steps": (0.1, [50, 1000]),
     "resume": (0.1, [True]),
     "keep_checkpoint_max": (0.1, [1]),

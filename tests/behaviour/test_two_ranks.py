@@ -37,6 +37,11 @@ def test_two_ranks_train_each_pair_once_and_end_alike(two_ranks, expected_pairs,
     assert [path.name for path in (two_ranks[1] / str(case)).iterdir()] == ["records"]
 
 
+def test_a_run_that_merges_late_resumes_to_the_same_bytes(two_ranks):
+    assert "merges_late: {value: true" in (two_ranks[0] / "resumed/config.yaml").read_text()
+    np.testing.assert_array_equal(*np.load(two_ranks[0] / "found.npz")["resumed"])
+
+
 def test_the_merge_on_a_device_is_that_on_the_host(two_ranks, monkeypatch):
     def on_the_host(ranks):
         tables = FloatTables(mindvec.SkipGram(WORDS, DIMENSIONS).layouts, DIMENSIONS)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from mindvec.errors import InputError
 from mindvec.io.crc import crc32
+from mindvec.progress import watching
 
 _TYPE_NAMES = {"float32": "Float32", "int32": "Int32", "uint8": "UInt8"}
 _SLICE_BYTES = 1 << 19
@@ -49,9 +50,12 @@ def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
     """
     try:
         with path.open("rb") as file:
-            end = _end_of_whole_messages(file)
+            size = path.stat().st_size
+            with watching(f"checking {path.name}", size, "bytes", file.tell):
+                end = _end_of_whole_messages(file)
             file.seek(0)
-            return _joined_slices(file, end)
+            with watching(f"reading {path.name}", size, "bytes", file.tell):
+                return _joined_slices(file, end)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except (ValueError, LookupError, DecodeError):

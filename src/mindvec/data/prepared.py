@@ -10,7 +10,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +25,7 @@ from mindvec.io import writing
 from mindvec.io.crc import crc32_of_file
 from mindvec.kernels.layout import NO_WORD, Blocks, Ids
 from mindvec.kernels.parallel import parallel_map
-from mindvec.progress import Progress, notice
+from mindvec.progress import Progress, notice, watching
 from mindvec.text.phrases import FILE_NAME as _PHRASES
 from mindvec.text.phrases import Phrases
 from mindvec.text.vocabulary import Vocabulary
@@ -48,6 +48,7 @@ class PreparedCorpus:
     ) -> None:
         self.folder = folder
         self._cached: dict[int, Ids] = {}
+        self._latest_block = 0
         self._readers: dict[int, RowReader] = {}
         self._hidden: NDArray[np.int64] | None = None
         checked = slice(0) if just_written else checked_files
@@ -76,15 +77,18 @@ class PreparedCorpus:
         rest.identity = rest._with_hidden(self.identity)
         return rest
 
+    def watching_pass(self, task: str) -> AbstractContextManager[None]:
+        """Shows the progress of a task that reads the blocks in order."""
+        return watching(task, self.block_count, "blocks", lambda: self._latest_block)
+
     def has_identity(self, identity: str) -> bool:
         """Whether a checkpoint's `identity` is this corpus's. Version 0.1 wrote only one file."""
         if identity == self.identity or self._blocks_per_file == self.block_count:
             return identity == self.identity
         as_one_file = hashlib.sha256(self.vocabulary.tsv.encode())
-        with Progress("comparing the text", self.block_count, "blocks") as progress:
+        with self.watching_pass("comparing the text"):
             for index in range(self.block_count):
                 as_one_file.update(self._stored_block(index).data)
-                progress.advance(1)
         return identity == self._with_hidden(as_one_file.hexdigest())
 
     def _with_hidden(self, identity: str) -> str:
@@ -115,6 +119,7 @@ class PreparedCorpus:
         return block
 
     def _stored_block(self, index: int) -> Ids:
+        self._latest_block = index
         file, row = divmod(index, self._blocks_per_file)
         if file not in self._readers:
             from mindvec.data.mindrecord import RowReader

@@ -87,9 +87,10 @@ def adjacent_pairs(corpus: PreparedCorpus, most: int) -> int:
 def longest_line(corpus: PreparedCorpus) -> int:
     """Counts the tokens of the corpus's longest line."""
     longest, last_end = 0, -1
-    for index in range(corpus.block_count):
-        own = corpus.read_blocks([index]).tokens[0, corpus.halo :]
-        ends = index * corpus.block_tokens + np.flatnonzero(own == NO_WORD)
-        ends = np.append(last_end, ends[ends > last_end])
-        longest, last_end = max(longest, np.diff(ends).max(initial=1) - 1), ends[-1]
+    with corpus.watching_pass("measuring the lines"):
+        for index in range(corpus.block_count):
+            own = corpus.read_blocks([index]).tokens[0, corpus.halo :]
+            ends = index * corpus.block_tokens + np.flatnonzero(own == NO_WORD)
+            ends = np.append(last_end, ends[ends > last_end])
+            longest, last_end = max(longest, np.diff(ends).max(initial=1) - 1), ends[-1]
     return int(longest)

@@ -92,7 +92,8 @@ class Input(ABC):
 
     def fingerprints(self, corpus: PreparedCorpus) -> Fingerprints:
         """Returns what lets a held-out score recognise this input, which `corpus` holds."""
-        return Fingerprints.of_corpus(corpus)
+        with corpus.watching_pass("taking fingerprints"):
+            return Fingerprints.of_corpus(corpus)
 
     @classmethod
     def recovered_fingerprints(

@@ -11,7 +11,7 @@ import secrets
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -95,6 +95,7 @@ class _Shelf:
         self._source, self._words_key, self._records = source, words_key, records
         self._stored_as, self._crew = stored_as, crew
         self._state = crew.peers.together(source.state) if isinstance(source, Divisible) else None
+        self._content: str | None = None  # the text's fingerprint, once it has been needed
         self.work = records / f".preparing-{_short_hash(source.name if self._state else '')}"
 
     def folder_for(self, fingerprint: str) -> Path:
@@ -122,7 +123,8 @@ class _Shelf:
         crew = self._crew
         name = crew.from_first(self._remembered)
         if not name and crew.from_first(lambda: bool(prepared_in(self._records))):
-            name = crew.from_first(partial(self._found_by_content, self._fingerprint))
+            self._content = self._content or self._fingerprint()
+            name = crew.from_first(self._found_by_content)
         return self._records / name if name else None
 
     def remember(self, folder: Path) -> None:
@@ -153,6 +155,7 @@ class _Shelf:
                 self._crew.from_first(begin)
                 yield
                 has_succeeded = True
+                self._crew.from_first(stack.close)  # deleting may outlast a collective's patience
         except OSError as error:
             if is_out_of_room(error):
                 raise WriteError(f"cannot write in {self._records}: {error.strerror}") from None
@@ -168,7 +171,6 @@ class _Shelf:
             return name if self._records / name in prepared_in(self._records) else None
         return None
 
-    @cached_property
     def _fingerprint(self) -> str | None:
         def of_piece(piece: Piece, advance: Advance) -> str | None:
             fingerprint = piece.fingerprint()
@@ -184,9 +186,9 @@ class _Shelf:
         found = self._crew.divided(pieces, of_share)
         return joint_fingerprint(found) if all(found) else None
 
-    def _found_by_content(self, fingerprint: str | None) -> str | None:
+    def _found_by_content(self) -> str | None:
         def fingerprints() -> Iterator[str | None]:
-            yield from (fingerprint, self._stored_as)
+            yield from (self._content, self._stored_as)
             if self._state and not all(map(settings_of, prepared_in(self._records))):
                 yield self._source.fingerprint()  # version 0.1 hashed the text as a whole
 

@@ -15,6 +15,7 @@ from typing import IO
 from mindvec.errors import InputError, WriteError, is_out_of_room
 from mindvec.io import compression
 from mindvec.io.protection import require_replaceable
+from mindvec.progress import watching
 
 _PARTIAL, _WRITER_LOCK, _REPLACED = ".partial-", ".mindvec-writer", ".before-export-"
 
@@ -103,7 +104,13 @@ def staging_folder(path: Path) -> Iterator[Path]:
         with contextlib.suppress(OSError):  # some network file systems have no locks
             stack.enter_context(locked(lock, lambda: None))
             lock.rename(staging / _WRITER_LOCK)
-        yield staging
+
+        def written() -> int:  # a folder's writer shows its own progress, and reading one fails
+            with (staging / path.name).open("rb") as draft:
+                return os.fstat(draft.fileno()).st_size
+
+        with watching(f"writing {path.name}", None, "bytes", written):
+            yield staging
 
 
 def _remove_abandoned_staging(folder: Path) -> None:

@@ -15,7 +15,7 @@ from mindvec.distributed.interruption import StopRequest
 from mindvec.distributed.merging import Due, MergeSchedule
 from mindvec.distributed.ranks import Ranks
 from mindvec.kernels.layout import Tally
-from mindvec.progress import Progress, notice
+from mindvec.progress import Progress, notice, watching
 from mindvec.runs.checkpoints import Checkpoint
 from mindvec.runs.run_folder import RunFolder
 from mindvec.runs.saving import Saver
@@ -127,7 +127,9 @@ class Merging(_AtSync):
         self._merger.finish()
         # A checkpoint that was asked for holds all that every rank has learned.
         if self._is_checkpoint_asked_for() or schedule.is_full(clock.rounds_done):
-            self._merger.merge(schedule.all_rows)
+            before = self._merger.bytes_summed
+            with watching("merging", None, "bytes", lambda: self._merger.bytes_summed - before):
+                self._merger.merge(schedule.all_rows)
         elif self._spec.merges_late:
             self._due_late = schedule.due(clock.rounds_done)
         else:
