@@ -138,6 +138,8 @@ def test_frequent_rows_are_merged_more_often_and_all_at_the_end():
     assert 0 < due[0] == due[2] < due[1] < due[3] < due[7] < len(counts) // 10
     assert [done for done in range(1, 25) if schedule.is_full(done)] == [24]
     assert MergeSchedule({"input_table": 20 * counts}, plan, spec).is_full(8)  # worth its cost
+    long = MergeSchedule({"input_table": 10**4 * counts}, Plan(10**6, 1, 128, seed=1), spec)
+    assert [long.due(done)["input_table"] for done in (1, 2, 16)] == [16_384, 32_768, len(counts)]
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,10 @@ Due = Mapping[str, int]
 # A full merge costs as much as training some tens of tokens for each row.
 _TOKENS_PER_ROW_PER_FULL_MERGE = 500
 
+# Most rows gain nothing from more than 8 to 16 merges in an epoch. So the fused engine merges
+# no more of a table more often than AllReduce can move while a round trains.
+_ENOUGH_MERGES_PER_EPOCH, _VALUES_PER_ROUND = 16, 1 << 21
+
 
 class Merger(Protocol):
     """Merges the ranks' tables. It must be made while they are equal."""
@@ -51,10 +55,16 @@ class MergeSchedule:
         # The more ranks, the less of the text each has seen, so the more it pays to merge early.
         occurrences = max(2048 / spec.ranks**4, 8) if spec.engine == "fused" else 8
         least = occurrences * plan.rounds_per_epoch
+
+        def rows_due(own: NDArray[np.int64], period: int) -> int:
+            rows = int(np.count_nonzero(own >= least / period))
+            is_often = period * _ENOUGH_MERGES_PER_EPOCH <= plan.rounds_per_epoch
+            if is_often and spec.engine == "fused":
+                return min(rows, period * _VALUES_PER_ROUND // spec.emb_size)
+            return rows
+
         self._due_by_period = {
-            period: {
-                name: int(np.count_nonzero(own >= least / period)) for name, own in counts.items()
-            }
+            period: {name: rows_due(own, period) for name, own in counts.items()}
             for period in (1 << power for power in range(plan.round_count.bit_length()))
         }
 
