@@ -17,7 +17,8 @@ find_package(Threads REQUIRED)
 set(CSRC ${CMAKE_CURRENT_SOURCE_DIR}/src/mindvec/csrc)
 include_directories(${CSRC})
 set(LIBRARY_SOURCES
-  ${CSRC}/cpu/instruction_sets.cc ${CSRC}/cpu/lockstep.cc ${CSRC}/cpu/operator.cc
+  ${CSRC}/cpu/bands.cc ${CSRC}/cpu/instruction_sets.cc ${CSRC}/cpu/lockstep.cc
+  ${CSRC}/cpu/operator.cc
   ${CSRC}/cpu/panels.cc ${CSRC}/cpu/train.cc ${CSRC}/cpu/tree_trainer.cc ${CSRC}/cpu/word_rows.cc
   ${CSRC}/graph/walks.cc
   ${CSRC}/sampler/packing.cc ${CSRC}/sampler/panel_lists.cc ${CSRC}/sampler/sampler.cc
@@ -37,8 +38,8 @@ target_link_libraries(mindvec_cpu PRIVATE text Threads::Threads)
 
 # The updates, compiled for each instruction set. instruction_sets.cc picks one at run time.
 set(UPDATE_SOURCES
-  ${CSRC}/cpu/panel_update.cc ${CSRC}/cpu/path_update.cc ${CSRC}/cpu/row_merge.cc
-  ${CSRC}/cpu/update.cc ${CSRC}/cpu/word_means.cc)
+  ${CSRC}/cpu/band_update.cc ${CSRC}/cpu/panel_update.cc ${CSRC}/cpu/path_update.cc
+  ${CSRC}/cpu/row_merge.cc ${CSRC}/cpu/update.cc ${CSRC}/cpu/word_means.cc)
 function(add_build name)
   add_library(${name} OBJECT ${UPDATE_SOURCES})
   target_compile_definitions(${name} PRIVATE MINDVEC_BUILD=${name})

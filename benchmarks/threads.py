@@ -19,7 +19,7 @@ def on_cpu(run: BareRun, seed: int, threads: int, lockstep: bool = False) -> tup
     tables.randomize(seed)
     inputs, outputs, *subword_table = tables.arrays.values()
     options = {
-        "method": Method(True, run.is_cbow, lockstep, fixed_one=tables.scale),
+        "method": Method(True, run.is_cbow, lockstep, 0, tables.scale, not run.averages_rows),
         "subword_table": next(iter(subword_table), None),
         "subwords": run.subwords,
     }

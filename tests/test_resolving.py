@@ -19,6 +19,24 @@ def saved(spec, path):
     return path
 
 
+@pytest.mark.parametrize(
+    ("settings", "windows", "has_bands"),
+    [
+        ({}, 4_000_000, True),
+        ({}, 900_000, False),
+        ({"bands": True}, 100, True),
+        ({"window_size": 10}, 4_000_000, True),
+        ({"window_size": 10, "neg_sample_num": 10}, 4_000_000, False),
+        ({"window_mode": "fixed"}, 4_000_000, False),
+        ({"fixed_point": False}, 4_000_000, False),
+        ({"model": "cbow"}, 4_000_000, False),
+    ],
+)
+def test_bands_are_chosen_for_plain_skip_gram_on_a_large_corpus(settings, windows, has_bands):
+    spec = resolved(facts=Facts(corpus=CORPUS._replace(windows=windows)), **settings)
+    assert spec.bands is has_bands
+
+
 def test_the_config_stays_as_given_and_every_choice_has_a_reason():
     config = Config(subwords=True)
     spec = resolved(config, Facts(cores=8, corpus=CORPUS))

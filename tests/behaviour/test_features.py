@@ -85,6 +85,21 @@ def test_int16_learns_at_each_limit_and_gives_way_to_floats_beyond(
 
 
 @fused
+def test_bands_learn_and_resume_to_the_same_bytes(folder, expected_pairs, capsys):
+    settings = {"device_target": "CPU", "bands": True, "sample": 1e-4, "output_dir": folder}
+    settings |= {"deterministic": True, "threads": 3}
+    unbroken = mindvec.train(LINES, **settings)
+    assert topic_purity(unbroken) > 0.9
+    pairs = json.loads((folder / "metrics.json").read_text())["epochs"][0]["pairs"]
+    of_windows = expected_pairs(DECLARED[0]._replace(feature="model skipgram"))[0]
+    assert pairs != of_windows and pairs == pytest.approx(of_windows, rel=0.02)
+    max(folder.glob("checkpoints/*.ckpt")).unlink()
+    resumed = mindvec.train(LINES, resume=True, **settings)
+    assert "Resuming from" in capsys.readouterr().err
+    np.testing.assert_array_equal(resumed.matrix, unbroken.matrix)
+
+
+@fused
 def test_cuda_learns_at_its_widest_row_and_refuses_a_wider_one(folder):
     widest = CUDA.limits.ranges["emb_size"][1]
     settings = {"device_target": "GPU", "engine": "fused", "train_epoch": 1, "lr": 0.2}

@@ -65,6 +65,7 @@ DRAWN = {
     "optimizer": (0.06, ["adam"]),
     "shared_negatives": (0.3, [False, True]),
     "fixed_point": (0.4, [False, True, True]),
+    "bands": (0.5, [False, True, True]),
     "samples": (0.05, [True]),
     "dataset_sink_mode": (0.1, [False]),
     "threads": (0.6, [1, 2, 3, 16, 64]),

@@ -207,6 +207,16 @@ def training_cases():
         "joint, most words",
         {"method": SHARED, "words": 9000} | joint | {"threads": 1, "own": 400},
     )
+    bands = SHARED._replace(fixed_one=ONE, has_bands=True)
+    for name, options in {
+        "one token": {"tokens": 1},
+        "short blocks": {"tokens": 150, "own": 14, "halo": 2},
+        "wide rows": {"tokens": 50, "columns": 144},
+        "narrow windows": {"tokens": 100, "window": 1, "negatives": 1},
+        "most outputs": {"tokens": 100, "window": 10},
+        "lockstep": {"method": bands._replace(is_lockstep=True), "threads": 3, "own": 100},
+    }.items():
+        yield f"bands, {name}", {"method": bands, "words": 900} | options
     for one, is_cbow in itertools.product((0, ONE), (False, True)):
         method = SHARED._replace(fixed_one=one, is_cbow=is_cbow)
         lockstep = method._replace(is_lockstep=True)

@@ -39,6 +39,11 @@ class Panel(NamedTuple):
     multiplicity: int = 0  # the largest weight with which any two rows meet
 
 
+def shared_negatives_for(mean_pairs: float, negatives_per_pair: int) -> int:
+    multiples = int(negatives_per_pair * mean_pairs / NEGATIVE_WEIGHT / NEGATIVE_MULTIPLE + 0.5)
+    return NEGATIVE_MULTIPLE * max(multiples, 1)
+
+
 def draw_panels(
     sampling: Sampling,
     ids: Ids,
@@ -53,8 +58,7 @@ def draw_panels(
 
     def negatives_for(panel: list[Window]) -> int:
         pairs = CBOW_PAIRS_PER_WINDOW if method.is_cbow else np.mean([len(own) for _, own in panel])
-        multiples = int(sampling.negatives * pairs / NEGATIVE_WEIGHT / NEGATIVE_MULTIPLE + 0.5)
-        return NEGATIVE_MULTIPLE * max(multiples, 1)
+        return shared_negatives_for(pairs, sampling.negatives)
 
     def panels_by(strands: int, run: int) -> tuple[list[list[Window]], list[int]]:
         panels = _panels_of(windows, strands, run, method.is_cbow, has_subwords)
@@ -132,7 +136,7 @@ def update_panel(
     target_losses, target_g = negative_sampling(scores, np.ones(1), smoothing)
 
     loads = np.append(np.abs(negative_g).sum(axis=0), np.abs(target_g))
-    loads, limit = _row_sums(np.append(panel.negatives, targets), loads), MAX_RATE_TIMES_LOAD
+    loads, limit = row_sums(np.append(panel.negatives, targets), loads), MAX_RATE_TIMES_LOAD
     if rate * loads.max() > limit:
         limit *= SHORT_ROW / max(longest, SHORT_ROW)
     rates = np.minimum(rate, limit / loads)
@@ -143,7 +147,7 @@ def update_panel(
 
     loads = np.abs(negative_g).sum(axis=1) + np.bincount(owners, np.abs(target_g))
     sizes = list(map(len, panel.inputs))
-    loads = _row_sums(np.concatenate(panel.inputs), loads.repeat(sizes))
+    loads = row_sums(np.concatenate(panel.inputs), loads.repeat(sizes))
     input_rates = iter(np.minimum(rate, limit / loads))
     for window, rows in enumerate(panel.inputs):
         is_mean = len(rows) > 1 or word_weights is not None
@@ -191,5 +195,5 @@ def _mean(table: Reals, rows: Ids, weights: Ids | None) -> Reals:
     return np.asarray(np.average(table[rows], 0, None if weights is None else weights[rows]))
 
 
-def _row_sums(rows: Ids, loads: Reals) -> Reals:
+def row_sums(rows: Ids, loads: Reals) -> Reals:
     return np.asarray(np.bincount(rows % LOAD_COUNTERS, loads)[rows % LOAD_COUNTERS] + 1e-30)

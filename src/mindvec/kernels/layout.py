@@ -107,6 +107,7 @@ class Method(NamedTuple):
     is_lockstep: bool = False  # several threads give the same bytes in every run
     smoothing: float = 0.0
     fixed_one: int = 0  # the int16 value that represents 1.0, or 0 for float tables
+    has_bands: bool = False  # draws skip-gram's pairs as csrc/cpu/bands.h does
 
 
 @dataclass(frozen=True)

@@ -139,6 +139,7 @@ class Rates(ctypes.Structure):
 class Method(ctypes.Structure):
     _fields_ = (
         *fields(integers="threads instruction_set shares_negatives is_cbow is_lockstep fixed_one"),
+        ("has_bands", c_int64),
         ("smoothing", c_double),
     )
 

@@ -18,7 +18,7 @@ CONFIG_VERSION = 4
 PLAIN_DEFAULT = "the default"
 """The reason of a value that was neither given nor chosen."""
 
-SETTINGS_OF_VERSION_2 = {"fixed_point": False}
+SETTINGS_OF_VERSION_2 = {"fixed_point": False, "bands": False}
 SETTINGS_OF_VERSION_1 = SETTINGS_OF_VERSION_2 | {"shared_negatives": False}
 """What a stored run that does not name these did, so that it still repeats and resumes exactly."""
 

@@ -577,6 +577,16 @@ class Settings(pydantic.BaseModel):
         "`sample` above 1e-3, the kernel trains in floats.",
         shapes="choices",
     )
+    bands: bool = setting(
+        False,
+        Group.DEVICES,
+        "on CPU, train skip-gram's pairs in bands of six windows, which is faster (default: on "
+        "from a million windows in an epoch, where the other settings allow)",
+        details="A pair then gets a [weight by its distance](design.md#bands), in place of a "
+        "window of random size. Bands need `fixed_point`, and have "
+        "[limits](devices.md#what-each-back-end-supports).",
+        shapes="choices",
+    )
     samples: bool = setting(
         False,
         Group.DEVICES,

@@ -26,6 +26,7 @@ USUAL_LR = {"sgd": 0.05, "adam": 1e-3}
 """Each optimizer's default learning rate for plain skip-gram."""
 
 # A precaution: on eight ranks, shared negatives lower SimLex-999 slightly (docs/benchmarks.md).
+_FEWEST_WINDOWS_FOR_BANDS, _MOST_NEGATIVES_IN_BANDS = 1_000_000, 60
 _MOST_RANKS_SHARING = 4
 
 # With less subsampling a frequent row is rounded millions of times. In a small catalogue that noise
@@ -67,7 +68,7 @@ def resolve(
     backend = choose_backend(choices, facts, backends)
     placement = choices.earlier.keys() & {"engine", "device_target"}
     if any(choices.earlier[name].value != choices[name] for name in placement):
-        for name in ("shared_negatives", "fixed_point"):  # these were chosen for another back end
+        for name in ("shared_negatives", "fixed_point", "bands"):  # chosen for another back end
             choices.earlier.pop(name, None)
     corpus = facts.corpus or CorpusFacts(words=1, blocks=1)
     if (counts := corpus.counts) is not None:
@@ -78,6 +79,7 @@ def resolve(
         )
     _choose_sharing(choices, backend, facts.ranks)
     _choose_number_format(choices, backend)
+    _choose_bands(choices, backend, corpus.windows)
     _choose_threads(choices, backend, facts)
     _choose_checkpoints(choices)
     choose_step_sizes(choices, backend, corpus, facts.ranks)
@@ -236,6 +238,22 @@ def _choose_number_format(choices: Choices, backend: Supports) -> None:
         )
     else:
         choices.default("fixed_point", True, "fixed point is faster, and the settings allow it")
+
+
+def _choose_bands(choices: Choices, backend: Supports, windows: int) -> None:
+    negatives = (choices["window_size"] + 1) * choices["neg_sample_num"]
+    if backend.bands is None or not choices["fixed_point"]:
+        choices.require("bands", False, "bands need the CPU kernel's fixed point")
+    elif choices["window_mode"] != "shrinking":
+        choices.require("bands", False, "bands stand for windows of random size")
+    elif broken := backend.bands.broken_by(choices):
+        choices.require("bands", False, f"training in bands {broken}")
+    elif negatives > _MOST_NEGATIVES_IN_BANDS:
+        choices.require("bands", False, f"a window has too many negatives for bands: {negatives}")
+    elif windows < _FEWEST_WINDOWS_FOR_BANDS:
+        choices.default("bands", False, "bands would save no time on so small a corpus")
+    else:
+        choices.default("bands", True, "bands are faster, and give equally good vectors")
 
 
 def _choose_threads(choices: Choices, backend: Supports, facts: Facts) -> None:

@@ -51,6 +51,7 @@ class Supports(NamedTuple):
     repeats: Literal["in lockstep", "on one thread", "on one stream"]  # under `deterministic`
     limits: Limits = Limits()
     int16: Limits | None = None  # the settings with which it can train in int16, if any
+    bands: Limits | None = None  # the same for bands, which need int16
     own_negatives: Limits | None = None  # if it shares negatives: the limits on turning that off
     blocks_per_step: Callable[[int], int] | None = None  # given threads; None for window steps
 

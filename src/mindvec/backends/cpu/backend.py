@@ -64,6 +64,7 @@ class Backend(FusedBackend):
             is_lockstep=spec.deterministic and spec.threads > 1,
             smoothing=spec.label_smoothing,
             fixed_one=self.tables.scale,
+            has_bands=spec.bands,
         )
         drawing = "seed", "window", "negatives", "slots", "shortest_reach", "side"
         settings = _OperatorSettings(

@@ -18,6 +18,11 @@ SUPPORTS = Supports(
         {"emb_size": (32, 512), "lr": (0.02, 0.1), "neg_sample_num": (1, 25), "power": (0, 2)},
         without=("decay_step", "pre_trained", "loss hierarchical_softmax"),
     ),
+    # A weight in a band's products is a byte, so a center can have only so many outputs.
+    bands=Limits(
+        {"window_size": (1, 10), "neg_sample_num": (1, 10)},
+        without=("model cbow", "model joint", "subwords", "label_smoothing"),
+    ),
     own_negatives=Limits(
         without=("model cbow", "model joint", "subwords", "label_smoothing", "l2sp", "freeze")
     ),

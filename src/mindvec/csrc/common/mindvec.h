@@ -162,6 +162,7 @@ struct Method {
   int64_t is_cbow;
   int64_t is_lockstep;
   int64_t fixed_one;  // the int16 value that represents 1.0, or 0 for float tables
+  int64_t has_bands;  // draws skip-gram's pairs as cpu/bands.h does
   double smoothing;
 };
 

@@ -6,11 +6,15 @@
 namespace mindvec {
 namespace {
 
-#define MINDVEC_SET(name, build)                                                          \
-  {                                                                                       \
-    name, update_##build, panel_update_##build, row_merge_##build, compose_words_##build, \
-        spread_changes_##build, path_update_##build                                       \
-  }
+#define MINDVEC_SET(name, build) \
+  {name,                         \
+   update_##build,               \
+   panel_update_##build,         \
+   row_merge_##build,            \
+   compose_words_##build,        \
+   spread_changes_##build,       \
+   path_update_##build,          \
+   band_update_##build}
 
 std::vector<InstructionSet> detect() {
   std::vector<InstructionSet> found;

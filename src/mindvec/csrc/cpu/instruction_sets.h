@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cpu/band_update.h"
 #include "cpu/panel_update.h"
 #include "cpu/path_update.h"
 #include "cpu/row_merge.h"
@@ -16,6 +17,7 @@ struct InstructionSet {
   ComposeWords* compose_words;
   SpreadChanges* spread_changes;
   PathUpdate* path_update;
+  BandUpdate* band_update;
 };
 
 // Returns the builds for mindvec_instruction_set(index). Past the last set, all fields are null.

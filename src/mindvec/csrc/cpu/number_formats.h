@@ -82,7 +82,7 @@ struct Int16 {
   }
 
   MINDVEC_INLINE Sums plus_dot(Sums sums, Vector a, Vector b) {
-    return in_register(plus_products_in_pairs(sums, a, b));
+    return plus_products_in_pairs(sums, a, b);
   }
   // The lanes are added as floats, since together they could overflow.
   MINDVEC_INLINE Floats to_floats(Sums sums) { return converted<Floats>(sums); }
@@ -106,7 +106,8 @@ struct Int16 {
 
   // The magnitudes of a sum's weights must add up to less than 1, so that the sum cannot overflow.
   MINDVEC_INLINE Vector plus_product(Vector sum, Vector weight, Vector row) {
-    return in_register(wrapping_sum(sum, rounded_product(weight, row)));
+    add_to(sum, rounded_product(weight, row));
+    return sum;
   }
 
   // Rounded to the nearest, a target's small updates would be lost while a negative's summed ones

@@ -15,10 +15,6 @@
 namespace mindvec {
 namespace {
 
-// Each stage gets all the registers to itself.
-#define MINDVEC_STAGE __attribute__((noinline))
-
-constexpr int kWindowVectors = (kPanelWindows + kLanes - 1) / kLanes;
 constexpr int kTargetVectors = (kMaxContexts + kLanes - 1) / kLanes;
 
 template <typename Format>
@@ -108,39 +104,11 @@ class Panel {
     }
   }
 
-  // Turns S into G, sums the loads of its rows and columns, and returns the losses. A window's
-  // negatives have one weight, so their loss factors are multiplied and share a logarithm.
   MINDVEC_STAGE Floats negatives_to_coefficients(Prefetcher& prefetcher) {
-    constexpr int kMostFactors = 96;  // each is at most 2, so their product is finite
-    const float unit = options_.score_unit, smoothing = options_.smoothing;
-    Floats losses[kWindowVectors] = {}, window_loads[kWindowVectors] = {}, loss{};
-    for (int j = 0; j < negative_count_;) {
-      Floats factors[kWindowVectors];
-      for (Floats& factor : factors) factor = Floats{} + 1;
-      for (int left = kMostFactors; left && j < negative_count_; --left, ++j) {
-        Floats row_load{};
-        prefetcher.advance();
-        MINDVEC_UNROLL
-        for (int v = 0; v < kWindowVectors; ++v) {
-          float* const scores = negative_coefficients_ + j * kScoreStride + v * kLanes;
-          const auto objective = objective_of(unit * load(scores), Floats{} - 1, smoothing);
-          const Floats coefficients =
-              load(negative_shares_ + v * kLanes) * objective.negative_gradient;
-          store(scores, coefficients);
-          losses[v] += objective.loss_linear;
-          factors[v] *= objective.loss_factor;
-          window_loads[v] += abs_of(coefficients);
-          row_load += abs_of(coefficients);
-        }
-        negative_loads_[j] = sum_of(row_load);
-      }
-      for (int v = 0; v < kWindowVectors; ++v) losses[v] += log_from_one(factors[v]);
-    }
-    for (int v = 0; v < kWindowVectors; ++v) {
-      store(window_loads_ + v * kLanes, window_loads[v]);
-      loss += load(negative_shares_ + v * kLanes) * losses[v];
-    }
-    return loss;
+    for (float& window_load : window_loads_) window_load = 0;
+    return shared_negatives_to_coefficients(negative_coefficients_, negative_count_,
+                                            negative_shares_, options_, prefetcher, window_loads_,
+                                            negative_loads_);
   }
 
   MINDVEC_STAGE Floats targets_to_coefficients() {
@@ -155,10 +123,6 @@ class Panel {
 
   // The summed load of all uses of a row, valid while the scales for its table are computed.
   float& load_on(int32_t id) const { return loads_[id & (kLoadCounters - 1)]; }
-
-  Floats capped_rates(Floats loads) const {
-    return options_.rate * loads > limit_ ? limit_ / loads : Floats{} + options_.rate;
-  }
 
   MINDVEC_STAGE void find_output_scales(const int32_t* negatives) {
     const int32_t* const targets = panels_.targets.ids + target_starts_[0];
@@ -181,7 +145,8 @@ class Panel {
     limit_ =
         is_crowded ? kMaxRateTimesLoad * kShortRow / longest_row(kShortRow) : kMaxRateTimesLoad;
     const auto rates = [&](const float* loads) {
-      return is_crowded ? capped_rates(load(loads)) : Floats{} + options_.rate;
+      return is_crowded ? capped_rates(options_.rate, load(loads), limit_)
+                        : Floats{} + options_.rate;
     };
     for (int j = 0; j < negative_count; j += kLanes) {
       const Floats scales = rates(negative_scales_ + j) * divisor_for(load(negative_loads_ + j));
@@ -196,16 +161,10 @@ class Panel {
   // Returns the largest squared length among the inputs and the outputs, or `longest` if that is
   // larger.
   float longest_row(float longest = 0) const {
-    const auto measure = [&](const Row* rows, int count) {
-      for (int k = 0; k < count; ++k) {
-        const float length = options_.score_unit * squared_length<Format>(rows[k], bytes_);
-        longest = length > longest ? length : longest;
-      }
-    };
-    measure(inputs_, kPanelWindows);
-    measure(negatives_, negative_count_);
-    measure(panels_.targets.rows + target_starts_[0], target_count_);
-    return longest;
+    const Row* const targets = panels_.targets.rows + target_starts_[0];
+    longest = longest_of<Format>(inputs_, kPanelWindows, options_, longest);
+    longest = longest_of<Format>(negatives_, negative_count_, options_, longest);
+    return longest_of<Format>(targets, target_count_, options_, longest);
   }
 
   MINDVEC_STAGE void find_input_scales() {
@@ -225,8 +184,8 @@ class Panel {
     for (int k = 0; k < count; ++k) input_scales_[k] = load_on(ids[k]);
     for (int k = 0; k < count; ++k) load_on(ids[k]) = 0;
     for (int k = 0; k < count; k += kLanes) {
-      const Floats scales =
-          capped_rates(load(input_scales_ + k)) * divisor_for(load(own_loads + k));
+      const Floats rates = capped_rates(options_.rate, load(input_scales_ + k), limit_);
+      const Floats scales = rates * divisor_for(load(own_loads + k));
       store(input_scales_ + k, Format::to_scales(scales));
     }
   }

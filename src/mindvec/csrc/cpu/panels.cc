@@ -38,6 +38,28 @@ bool has_twins(const int32_t* values, int size) {
 
 }  // namespace
 
+int shared_negatives_for(double mean_pairs, int negatives_per_pair) {
+  const int multiples = negatives_per_pair * mean_pairs / kNegativeWeight / kNegativeMultiple + 0.5;
+  return kNegativeMultiple * std::max(multiples, 1);
+}
+
+void draw_shared_negatives(const Sampling& sampling, uint64_t key, int noise_part,
+                           RowBuffer& negatives) {
+  int32_t* const ids = grown_to(negatives.ids, negatives.size());
+  const int64_t columns = sampling.noise_columns;
+  const NoiseColumn* const noise = sampling.noise + noise_part * columns;
+  for (int k = 0, size = negatives.size(); k < size; ++k)
+    ids[k] = draw_negative(key, k, noise, columns);
+}
+
+PanelOptions panel_options(const Tables& tables, const Method& method, float rate,
+                           const Anchors& anchors, float* scratch) {
+  const float one = method.fixed_one ? method.fixed_one : 1;
+  const int64_t row_bytes = tables.columns * sizeof(float);
+  return {row_bytes, method.fixed_one, 1 / one / one, rate, float(method.smoothing),
+          anchors,   scratch};
+}
+
 PanelMaker::PanelMaker(const Tables& tables, const Sampling& sampling, const Method& method,
                        bool has_subwords)
     : tables_(tables),
@@ -52,7 +74,9 @@ void PanelMaker::make(const Windows& windows, uint64_t key, int noise_part) {
   choose_order();
   list_windows();
   draw_negatives(key, noise_part);
-  find_rows();
+  if (!has_subwords_) inputs.find_rows(tables_.input_table, row_bytes_);
+  targets.find_rows(tables_.output_table, row_bytes_);
+  negatives.find_rows(tables_.output_table, row_bytes_);
   prefetch_first_rows();
 }
 
@@ -110,9 +134,7 @@ void PanelMaker::order_windows(Grouping grouping) {
 
 int PanelMaker::negatives_for(int pairs, int windows) const {
   const double mean_pairs = method_.is_cbow ? kCbowPairsPerWindow : double(pairs) / windows;
-  const int multiples =
-      sampling_.negatives * mean_pairs / kNegativeWeight / kNegativeMultiple + 0.5;
-  return kNegativeMultiple * std::max(multiples, 1);
+  return shared_negatives_for(mean_pairs, sampling_.negatives);
 }
 
 // Returns the multiplicity of the panel whose windows `order` lists. Pairs are compared only where
@@ -201,23 +223,7 @@ void PanelMaker::draw_negatives(uint64_t key, int noise_part) {
     negatives.starts[panel + 1] = negatives.starts[panel] + count;
     max_negatives_ = std::max(max_negatives_, count);
   }
-  int32_t* const ids = grown_to(negatives.ids, negatives.size());
-  const int64_t columns = sampling_.noise_columns;
-  const NoiseColumn* const noise = sampling_.noise + noise_part * columns;
-  for (int k = 0, size = negatives.size(); k < size; ++k)
-    ids[k] = draw_negative(key, k, noise, columns);
-}
-
-void PanelMaker::find_rows() {
-  for (RowBuffer* list : {&inputs, &targets, &negatives}) {
-    if (list == &inputs && has_subwords_) continue;
-    const Row table = Row(list == &inputs ? tables_.input_table : tables_.output_table);
-    Row* const rows = grown_to(list->rows, list->size());
-    const int32_t* const ids = list->ids.data();
-    const uint32_t bytes = row_bytes_;
-    for (int k = 0, size = list->size(); k < size; ++k)
-      rows[k] = table + uint64_t(uint32_t(ids[k])) * bytes;
-  }
+  draw_shared_negatives(sampling_, key, noise_part, negatives);
 }
 
 // No arithmetic can hide the first group's prefetches, but a burst still beats one miss after
@@ -275,15 +281,8 @@ void PanelMaker::train(int first, int end, PanelUpdate* update, float rate, cons
                       max_negatives_,
                       int(sampling_.negatives),
                       input_weights.empty() ? nullptr : input_weights.data()};
-  const float one = method_.fixed_one ? method_.fixed_one : 1;
-  PanelOptions options{row_bytes_,
-                       method_.fixed_one,
-                       1 / one / one,
-                       rate,
-                       float(method_.smoothing),
-                       anchors,
-                       aligned_room(scratch_, panel_scratch_floats(panels, row_bytes_))};
-  update(panels, options, tally);
+  float* const scratch = aligned_room(scratch_, panel_scratch_floats(panels, row_bytes_));
+  update(panels, panel_options(tables_, method_, rate, anchors, scratch), tally);
 }
 
 }  // namespace mindvec

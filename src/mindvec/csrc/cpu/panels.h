@@ -7,6 +7,16 @@
 
 namespace mindvec {
 
+// Returns the number of a panel's negatives, from the mean number of pairs in its windows.
+int shared_negatives_for(double mean_pairs, int negatives_per_pair);
+
+// Draws the ids of the negatives, whose `starts` are set.
+void draw_shared_negatives(const Sampling& sampling, uint64_t key, int noise_part,
+                           RowBuffer& negatives);
+
+PanelOptions panel_options(const Tables& tables, const Method& method, float rate,
+                           const Anchors& anchors, float* scratch);
+
 // A span is cut into `strands` equal parts, and a group takes `run` consecutive windows from each.
 struct Grouping {
   int strands, run;
@@ -48,7 +58,6 @@ class PanelMaker {
   int64_t find_multiplicities();
   void list_windows();
   void draw_negatives(uint64_t key, int noise_part);
-  void find_rows();
   void prefetch_first_rows() const;
 
   const Tables tables_;

@@ -1,4 +1,4 @@
-// Products of table rows, in register tiles, for panel_update.cc. `Format` is one of
+// Products of table rows, in register tiles, for the updates of panels. `Format` is one of
 // number_formats.h, and places in a row are counted in bytes.
 #pragma once
 
@@ -190,13 +190,11 @@ struct Targets {
   }
 };
 
-#define MINDVEC_BUILDS(function)                                                                  \
-  {                                                                                               \
-    Targets<Format, 1>::function, Targets<Format, 2>::function, Targets<Format, 3>::function,     \
-        Targets<Format, 4>::function, Targets<Format, 5>::function, Targets<Format, 6>::function, \
-        Targets<Format, 7>::function, Targets<Format, 8>::function, Targets<Format, 9>::function, \
-        Targets<Format, 10>::function                                                             \
-  }
+#define MINDVEC_BUILDS(function)                                                             \
+  {Targets<Format, 1>::function, Targets<Format, 2>::function, Targets<Format, 3>::function, \
+   Targets<Format, 4>::function, Targets<Format, 5>::function, Targets<Format, 6>::function, \
+   Targets<Format, 7>::function, Targets<Format, 8>::function, Targets<Format, 9>::function, \
+   Targets<Format, 10>::function}
 template <typename Format>
 constexpr decltype(&Targets<Format, 1>::score) kScoreTargets[kMaxContexts] = MINDVEC_BUILDS(score);
 template <typename Format>

@@ -89,6 +89,12 @@ MINDVEC_INLINE Ints lane_numbers() {
   return Ints{MINDVEC_EACH_QUAD(MINDVEC_COUNT)};
 }
 
+// Each even lane gets the value of the odd lane after it.
+MINDVEC_INLINE Bits next_lanes(Bits values) {
+#define MINDVEC_ODD_LANES(q) q + 1, q + 1, q + 3, q + 3
+  return MINDVEC_SHUFFLE(values, values, MINDVEC_ODD_LANES);
+}
+
 // The sum of the lanes of each of four vectors: a 4 x 4 transpose that adds as it goes.
 MINDVEC_INLINE Quad sum_each(Floats a, Floats b, Floats c, Floats d) {
 #define MINDVEC_ZIP_LOW(q) q, kLanes + q, q + 1, kLanes + q + 1

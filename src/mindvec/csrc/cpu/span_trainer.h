@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "cpu/bands.h"
 #include "cpu/tree_trainer.h"
 #include "cpu/word_rows.h"
 
@@ -20,6 +21,7 @@ class SpanTrainer {
       return;
     }
     makers_.emplace_back(tables, sampling, method, has_subwords_);
+    if (method.has_bands) bands_.emplace(tables, sampling, method);
     if (!tables.cbow_table) return;
     Tables of_cbow = tables;
     Method cbow = method;
@@ -27,9 +29,15 @@ class SpanTrainer {
     makers_.emplace_back(of_cbow, sampling, cbow, has_subwords_);
   }
 
+  // Returns false if the span must be trained as windows, which make() takes.
+  bool make_bands(const KeptTokens& kept, uint64_t key, int noise_part) {
+    return is_of_bands_ = bands_ && bands_->make(kept, key, noise_part);
+  }
+
   // `key` seeds the negatives. The windows must last until they are trained. Only the joint model
   // reads `cbow_windows`.
   void make(const Windows& windows, const Windows& cbow_windows, uint64_t key, int noise_part) {
+    is_of_bands_ = false;
     if (tree_) return tree_->make(windows);
     makers_[0].make(windows, key, noise_part);
     if (makers_.size() > 1) makers_[1].make(cbow_windows, key + 1, noise_part);
@@ -41,6 +49,11 @@ class SpanTrainer {
   template <typename Visit>
   void for_each_list(Visit visit) {
     if (tree_) return tree_->for_each_list(visit);
+    if (is_of_bands_) {
+      visit(bands_->inputs, kInputRows);
+      visit(bands_->targets, kOutputRows);
+      return visit(bands_->negatives, kOutputRows);
+    }
     if (has_subwords_) visit(words_.parts, kInputRows);
     for (PanelMaker& maker : makers_) {
       const TableNumber outputs = &maker == &makers_[0] ? kOutputRows : kCbowRows;
@@ -53,6 +66,7 @@ class SpanTrainer {
   // The joint model tallies only skip-gram's pairs and loss.
   void train(const InstructionSet& builds, float rate, const Anchors& anchors, Tally& tally) {
     if (tree_) return tree_->train(builds, rate, anchors, tally);
+    if (is_of_bands_) return bands_->train(builds.band_update, rate, tally);
     const auto train_panels = [&](int first, int end) {
       makers_[0].train(first, end, builds.panel_update, rate, anchors, tally);
       Tally ignored{};
@@ -73,6 +87,8 @@ class SpanTrainer {
   std::vector<PanelMaker> makers_;  // one, or for the joint model skip-gram's and then CBOW's
   WordRows words_;
   std::optional<TreeTrainer> tree_;
+  std::optional<BandMaker> bands_;
+  bool is_of_bands_ = false;  // the span that was made last
 };
 
 }  // namespace mindvec

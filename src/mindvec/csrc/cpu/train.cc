@@ -75,6 +75,15 @@ bool fits_method(const Method& method, const Tables& tables, const Subwords& sub
          !(anchors.strengths && (subwords.table || method.fixed_one));
 }
 
+bool fits_bands(const Method& method, const Tables& tables, const Subwords& subwords,
+                const Sampling& sampling) {
+  const bool is_skip_gram = !method.is_cbow && !tables.cbow_table && !subwords.table;
+  const bool has_usual_windows = sampling.shortest_reach == 1 && sampling.side == kBothSides;
+  return !method.has_bands ||
+         (is_skip_gram && has_usual_windows && method.fixed_one && !method.smoothing &&
+          band_targets_for(sampling.window) <= kMaxBandTargets);
+}
+
 // What the threads of one call of mindvec_train share.
 struct Job {
   const Tables& tables;
@@ -106,9 +115,11 @@ class Worker {
   void make_panels(size_t at, int noise_part, Tally& tally) {
     const bool has_span = at < job_.spans.size();
     if (has_span) select(at, tally);
+    const uint64_t key = sampler_.key_of_selection();
+    if (has_span && span.make_bands(sampler_.kept_tokens(), key, noise_part)) return;
     const Windows windows = has_span ? sampler_.draw_windows() : Windows{};
-    span.make(windows, has_span && cbow_sampler_ ? draw_cbow_windows(at) : windows,
-              sampler_.key_of_selection(), noise_part);
+    span.make(windows, has_span && cbow_sampler_ ? draw_cbow_windows(at) : windows, key,
+              noise_part);
   }
 
   void train_panels(size_t at, Tally& tally) {
@@ -221,7 +232,8 @@ int mindvec_train(const Tables* tables, const Subwords* subwords, const Anchors*
   const InstructionSet builds = find_instruction_set(method->instruction_set);
   if (!builds.name || rates->count < 2 || !fits_sampler(*sampling, *blocks) ||
       !fits_update(*tables, sampling->slots, sampling->negatives) ||
-      !fits_method(*method, *tables, *subwords, *anchors)) {
+      !fits_method(*method, *tables, *subwords, *anchors) ||
+      !fits_bands(*method, *tables, *subwords, *sampling)) {
     return kBadArgument;
   }
   *tally = {};

@@ -18,7 +18,7 @@ Sampler::Sampler(const Sampling& sampling, const Blocks& blocks, int64_t epoch)
       blocks_(blocks),
       key_(epoch_key(sampling.seed, epoch)),
       last_distinct_(last_distinct_threshold(sampling)),
-      kept_(blocks.length + 2 * sampling.window + kMaxContexts + 1),
+      kept_(blocks.length + 2 * sampling.window + kMaxContexts + 2),
       draws_(kept_.size()),
       line_begin_(kept_.size()),
       line_end_(kept_.size()) {}
@@ -40,8 +40,8 @@ int64_t Sampler::select(int64_t block, int64_t begin, int64_t end) {
   const int64_t origin = blocks_.indices[block] * own;
   origin_ = origin + begin;
 
-  int low = first_ = window;
-  for (int64_t at = begin - 1; low > 0 && at >= -blocks_.halo; --at) {
+  int low = first_ = window + 1;
+  for (int64_t at = begin - 1; low > 1 && at >= -blocks_.halo; --at) {
     low -= subsample(tokens[at], origin + at, low - 1);
   }
   int high = first_;
@@ -54,6 +54,7 @@ int64_t Sampler::select(int64_t block, int64_t begin, int64_t end) {
   for (int64_t at = end; high < last_ + window && at < own + blocks_.halo; ++at) {
     high += subsample(tokens[at], origin + at, high);
   }
+  kept_[low - 1] = kept_[high] = kNoWord;
 
   // A line-end mark counts as a line of its own, so that its window is empty.
   for (int at = low, start = low; at < high; ++at) {

@@ -35,6 +35,13 @@ struct Windows {
   int64_t slots;
 };
 
+// The tokens that survive subsampling, with kNoWord between lines. The span's own are [first, end).
+// Those before and after them reach as far as a window does, and then end with kNoWord.
+struct KeptTokens {
+  const int32_t* tokens;
+  int first, end;
+};
+
 // Turns a span into windows. A sampler owns their memory, so each thread has its own sampler.
 class Sampler {
  public:
@@ -43,6 +50,8 @@ class Sampler {
   // Subsamples around the block's own tokens [begin, end), and returns how many are words.
   // Throws std::out_of_range on an id outside the vocabulary.
   int64_t select(int64_t block, int64_t begin, int64_t end);
+
+  KeptTokens kept_tokens() const { return {kept_.data(), first_, last_}; }
 
   // Both return the windows whose centers were selected, which stay valid until the next call.
   Samples draw(int noise_part);
