@@ -236,7 +236,8 @@ class BandPanel {
     const int64_t bytes = bytes_;
     Row pairs = byte_pairs_;
     const auto round = [&](const Group& group, int sign) {
-      const Shorts factor = Shorts{} + int16_t(sign * 32768 / byte_step_);
+      const int16_t each = sign * 32768 / byte_step_;
+      const Shorts factor = Shorts{} + each;
       for (int k = 0; k < group.count; k += 2, pairs += bytes)
         write_byte_pairs(group.rows[k], group.rows[k + 1], factor, bytes, pairs);
     };
