@@ -4,7 +4,6 @@ It assumes that a machine's cores add up, that the file server keeps up, and tha
 slower than MindSpore's CPU AllReduce is over loopback. None of that has been measured.
 """
 
-import json
 import os
 import socket
 import subprocess
@@ -141,9 +140,8 @@ def main() -> None:
         for name, (each, size) in stages.items()
     ]
     print_table(["Stage", "Million tokens/s on a core", "Seconds in the job", "GB added"], rows)
-    print(
-        f"Merging: {bytes_per_second / 1e6:.0f} MB/s. Words/s by shared_negatives: {json.dumps(speeds)}"
-    )
+    print(f"Two ranks merge {bytes_per_second / 1e6:.0f} MB/s")
+    print(f"A thread trains {speeds[False]:,.0f} words/s, or {speeds[True]:,.0f} on one rank")
     print_table(["", "Seconds"], training(speeds[False], bytes_per_second))
     print(f"One machine alone would train for {5 * TOKENS / CORES / speeds[True]:,.0f} s")
 

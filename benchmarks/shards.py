@@ -1,4 +1,4 @@
-"""Preparing at scale: gzip shards on one core and on two, a kill, and very many distinct tokens."""
+"""At scale: gzip shards on one core or rank and on two, a kill, and many distinct tokens."""
 
 import gzip
 import json
@@ -10,7 +10,8 @@ from statistics import median
 
 import numpy as np
 import psutil
-from harness import MINDVEC, run_parts, timed
+from harness import MINDVEC, print_ratios, run_parts, timed
+from ranks import run_ranks
 from scoring import print_table
 
 TOKENS, SHARDS_PER_COPY = 100_000_000, 10
@@ -57,6 +58,15 @@ def cores(corpus: Path, folder: Path, seeds: int) -> None:
     print(f"The prepared data {'is always the same' if len(identities) == 1 else 'DIFFERS'}")
 
 
+def ranks(corpus: Path, folder: Path, seeds: int) -> None:
+    """min_count grows with the copies, so the vocabulary stays that of the corpus."""
+    shards = write_shards(corpus, folder)
+    copies = len(list(shards.iterdir())) // SHARDS_PER_COPY
+    flags = {"min_count": 5 * copies, "train_epoch": 2, "ms_dir": folder / "records"}
+    pairs = [[run_ranks(shards, n, seed=s + 1, **flags) for n in (2, 1)] for s in range(seeds)]
+    print_ratios("Two ranks", *map(list, zip(*pairs, strict=True)), whole_command=False)
+
+
 def spelled(numbers: np.ndarray, letter: str) -> bytes:
     """Returns tokens of a letter and eight more that stand for a number, twenty on a line."""
     cells = np.full((len(numbers), 10), ord(" "), np.uint8)
@@ -94,4 +104,4 @@ def distinct(corpus: Path, folder: Path, seeds: int) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, cores, distinct)
+    run_parts(__doc__, cores, ranks, distinct)

@@ -68,7 +68,7 @@ def simulate(spec: RunSpec, corpus: PreparedCorpus) -> tuple[WordVectors, int]:
         tables = Int16Tables(*shape, scale) if is_int16 else FloatTables(*shape)
         tables.randomize(spec.seed)
         merger = tables.merger(ranks, spec.merge_boost)
-        method = Method(shares_negatives=spec.shared_negatives, fixed_one=tables.scale)
+        method = Method(spec.shared_negatives, fixed_one=tables.scale, has_bands=spec.bands)
         for done, round_ in enumerate(plan.rounds(), 1):
             if own := ranks.share(round_.blocks, round_.number):
                 with reading:

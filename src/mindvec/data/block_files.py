@@ -5,8 +5,11 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
+
+import numpy as np
 
 from mindvec.data.blocks import BLOCK_TOKENS, HALO_TOKENS
 from mindvec.io import writing
@@ -22,6 +25,8 @@ ONE_FILE_VERSION, RECORDS_VERSION = 1, 2
 
 # A rank reads from all files in turn, and keeps each of them open.
 FEWEST_BLOCKS_PER_FILE, _MOST_FILES = 1024, 128
+
+_BLOCKS_HASHED_AT_ONCE = 64  # which takes long enough for another thread to write meanwhile
 
 
 class IdStream(Protocol):
@@ -84,10 +89,11 @@ def write_block_file(
     digest = hashlib.sha256(b"" if number else (folder / VOCABULARY).read_bytes())
 
     def rows() -> Iterator[list[Ids]]:
-        for block in blocks:
-            digest.update(block.data)
-            advance(BLOCK_TOKENS)
-            yield [block]
+        remaining = iter(blocks)
+        while batch := list(islice(remaining, _BLOCKS_HASHED_AT_ONCE)):
+            digest.update(np.stack(batch).data)
+            advance(len(batch) * BLOCK_TOKENS)
+            yield from ([block] for block in batch)
 
     for unfinished in folder.glob(f"{path.name}*"):
         unfinished.unlink()

@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 
 from mindvec.errors import InputError
 from mindvec.io.crc import crc32
+from mindvec.io.writing import start_sync
 from mindvec.progress import watching
 
 _TYPE_NAMES = {"float32": "Float32", "int32": "Int32", "uint8": "UInt8"}
-_SLICE_BYTES = 1 << 19
+_SLICE_BYTES, _SLICES_PER_SYNC = 1 << 19, 8
 _CRC_MARK, _CRC_BYTES = b"crc_num", 10
 
 
@@ -35,10 +36,12 @@ def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
     checksum = 0
     with path.open("wb") as file:
         for name, array in arrays.items():
-            for part in _slices(array):
+            for number, part in enumerate(_slices(array), 1):
                 header = _header(name, array.shape, part.dtype.name, part.nbytes)
                 checksum = crc32(part.data, crc32(header, checksum))
                 file.writelines([header, part.data])
+                if number % _SLICES_PER_SYNC == 0:
+                    start_sync(path)
         file.write(_CRC_MARK + checksum.to_bytes(_CRC_BYTES, "big"))
 
 

@@ -17,6 +17,7 @@ from mindspore.mindrecord import FileWriter
 
 from mindvec.errors import InputError, is_out_of_room
 from mindvec.io.crc import crc32
+from mindvec.io.writing import start_sync
 from mindvec.kernels.layout import Ids
 
 MAX_ROW_BYTES = 1 << 27
@@ -66,6 +67,7 @@ def write_rows(
         _require_room(path.parent, header_bytes + pages_begun * page_bytes, batch_bytes)
         with _as_os_error(path.parent):
             writer.write_raw_data(batch)
+        start_sync(path)
         count += len(batch)
     _require_room(path.parent, 0, header_bytes + count * _EXTRA_BYTES_PER_ROW)
     with _as_os_error(path.parent):

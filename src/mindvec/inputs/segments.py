@@ -26,7 +26,7 @@ from mindvec.kernels.counter import BUCKETS, TokenCounter, renumbered
 from mindvec.kernels.layout import NO_WORD, Ids
 
 MOST_WORDS, MOST_TEXT_BYTES = 1_500_000, 1 << 28  # of a segment, but for its last chunk
-IDS_AT_ONCE = 1 << 18
+IDS_AT_ONCE = 1 << 20
 _INDEX_BYTES = 16 * (BUCKETS + 1)
 
 

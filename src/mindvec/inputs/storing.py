@@ -27,9 +27,9 @@ from mindvec.progress import Progress
 
 MINDRECORD_MODULE = "mindvec.data.mindrecord"
 
-# MindRecord holds Python's lock while it writes, which leaves work for two more threads. A further
+# MindRecord holds Python's lock while it writes, which leaves work for one more thread. A further
 # process must first import MindSpore, and a few processes fill any disk's bandwidth.
-_MOST_THREADS, _BLOCKS_PER_PROCESS, _MOST_PROCESSES = 3, 1 << 14, 7
+_THREADS, _BLOCKS_PER_PROCESS, _MOST_PROCESSES = 2, 1 << 14, 7
 
 
 class _Placed(NamedTuple):
@@ -50,10 +50,9 @@ def store(text: ScannedText, work: Path, folder: Path, crew: Crew, settings: Rec
     def write(numbers: Sequence[int]) -> list[Record]:
         blocks = sum(len(layout.blocks_of(number)) for number in numbers)
         tasks = [partial(_write_file, placed, layout, number, draft) for number in numbers]
-        threads = min(crew.cores + 1, _MOST_THREADS)  # one may be waiting for the disk
-        processes = min(blocks // _BLOCKS_PER_PROCESS, crew.cores - threads, _MOST_PROCESSES)
+        processes = min(blocks // _BLOCKS_PER_PROCESS, crew.cores - 1, _MOST_PROCESSES)
         with Progress("writing", blocks * BLOCK_TOKENS, "tokens") as progress:
-            return run_tasks(tasks, progress.advance, threads, processes, MINDRECORD_MODULE)
+            return run_tasks(tasks, progress.advance, _THREADS, processes, MINDRECORD_MODULE)
 
     def publish() -> None:
         write_description(text, draft, written, settings)

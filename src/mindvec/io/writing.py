@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import fcntl
 import glob
 import os
@@ -18,6 +19,7 @@ from mindvec.io.protection import require_replaceable
 from mindvec.progress import watching
 
 _PARTIAL, _WRITER_LOCK, _REPLACED = ".partial-", ".mindvec-writer", ".before-export-"
+_SYNC_FILE_RANGE_WRITE = 2
 
 
 def make_folder(folder: Path) -> None:
@@ -160,6 +162,13 @@ def locked(lock_file: Path, when_busy: Callable[[], object]) -> Iterator[None]:
             when_busy()
             fcntl.flock(file, fcntl.LOCK_EX)
         yield
+
+
+def start_sync(path: Path) -> None:
+    """Lets the disk begin on what has been written so far, so that `sync` has less to wait for."""
+    with _descriptor_of(path) as descriptor:
+        whole = ctypes.c_int64(0)
+        ctypes.CDLL(None).sync_file_range(descriptor, whole, whole, _SYNC_FILE_RANGE_WRITE)
 
 
 def sync(path: Path) -> None:
