@@ -56,7 +56,11 @@ class BandPanel {
         coefficients_(reinterpret_cast<float*>(pairs_from(negatives_at_ + panels.max_negatives))),
         input_weights_(coefficients_ + kScoreStride * (band_targets_ + panels.max_negatives)),
         loads_(input_weights_ + kScoreStride * (band_targets_ + panels.max_negatives)),
-        scales_(loads_ + negatives_at_ + panels.max_negatives + kRowMultiple) {}
+        scales_(loads_ + negatives_at_ + panels.max_negatives + kRowMultiple) {
+    // Wide vectors read beyond a panel's centers, where an earlier span's bytes could look like
+    // NaN.
+    __builtin_memset(coefficients_, 0, (input_weights_ - coefficients_) * sizeof(float));
+  }
 
   // Adds the panel's loss to `loss`, and the weights of its pairs to `pairs`.
   void train(int panel, double& loss, double& pairs) {
