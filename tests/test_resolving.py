@@ -37,6 +37,16 @@ def test_bands_are_chosen_for_plain_skip_gram_on_a_large_corpus(settings, window
     assert spec.bands is has_bands
 
 
+def test_a_stored_run_repeats_with_its_own_choice_of_bands(tmp_path):
+    facts = Facts(cores=4, corpus=CORPUS)
+    path = saved(resolved(facts=facts), tmp_path / "config.yaml")
+    assert resolved(Config.from_yaml(path), facts).bands
+    lines = path.read_text().splitlines(keepends=True)
+    path.write_text("".join(line for line in lines if "bands" not in line))  # as in version 0.1
+    assert not resolved(Config.from_yaml(path), facts).bands
+    assert not resolved(facts=Facts(corpus=CORPUS._replace(words=300))).bands
+
+
 def test_the_config_stays_as_given_and_every_choice_has_a_reason():
     config = Config(subwords=True)
     spec = resolved(config, Facts(cores=8, corpus=CORPUS))

@@ -25,7 +25,12 @@ def support_table():
         **{f"`{n}`": lambda b, n=n: "yes" if n in b.features else "no" for n in features},
         "Further limits": lambda b: _described(b.limits) or "none",
         "int16 (`fixed_point`)": lambda b: f"with {_described(b.int16)}" if b.int16 else "no",
-        "`bands`": lambda b: f"in int16, with {_described(b.bands)}" if b.bands else "no",
+        "`bands`": lambda b: (
+            "in int16, with shrinking windows, up to 60 negatives for a window, "
+            + _described(b.bands)
+            if b.bands
+            else "no"
+        ),
         "`shared_negatives`": lambda b: (
             f"yes. Turning it off needs {_described(b.own_negatives)}" if b.own_negatives else "no"
         ),

@@ -91,10 +91,13 @@ def test_a_model_file_stops_at_an_overlap_and_scores_new_data(shop, cli, tmp_pat
     for flags in [], ["--time_field=none"]:
         assert refuses(cli, "small.mindvec", "--events", grown, *flags)
         assert results(cli, "small.mindvec", "--events", later, *flags)[0]["covered"] == 100
+    some = [(user, item) for user, item, time in TRAINED[::-1] if time % 2]
+    some_events = write_log(tmp_path / "some.csv", some, "user,item")
+    assert refuses(cli, "small.mindvec", "--events", some_events)
 
 
-def test_no_blend_is_scored_after_vectors_of_unknown_origin(shop):
-    mindvec.export(mindvec.load(shop), "items.txt")
+def test_no_blend_is_scored_after_vectors_of_unknown_origin(shop, cli):
+    assert cli("export", shop, "--output", "items.txt").status == 0
     log = shop.parent / "log.csv"
     mindvec.train(events=log, pre_trained="items.txt", output_dir="run", **QUICK)
     assert not json.loads(Path("run/metrics.json").read_text())["recommender"]

@@ -11,6 +11,9 @@ import mindvec
 from mindvec import compat
 from mindvec.errors import UnknownItemWarning
 from mindvec.inputs.graph import input as graph_input
+from mindvec.inputs.graph.edge_list import to_graph
+from mindvec.inputs.graph.edge_objects import from_rows
+from mindvec.inputs.graph.traps import without_traps
 
 
 def planted_pairs(generator, groups, owners, members, per_owner):
@@ -55,6 +58,19 @@ def test_a_graph_of_any_shape_gives_its_groups(seed, monkeypatch):
     vectors = mindvec.train(edges=edges, directed=bool(seed % 2), threads=1)
     assert members_purity(vectors) > 0.9
     assert not any(vectors[node].any() for node in vectors if node.startswith("alone"))
+
+
+def test_weights_are_evened_out_only_if_they_trap_the_walks(capsys):
+    generator = np.random.default_rng(0)
+    light = [(*pair, 1.0) for pair in generator.integers(400, size=(800, 2)).tolist()]
+    ring = [(node, (node + 1) % 400, 1000.0) for node in range(400)]
+    cliques = [(a, b, 1e6) for a in range(400) for b in range(a // 4 * 4, a)]
+    two_hubs = [(node, hub, 1e6) for node in range(400) for hub in (400, 401)]
+    for heavy, is_trap in (ring, False), (cliques, True), (two_hubs, True):
+        graph = to_graph(from_rows(light + heavy), False)
+        evened = without_traps(graph)
+        assert (evened is not graph) == is_trap == ("would trap" in capsys.readouterr().err)
+        assert 1 < evened.weights.max() / evened.weights.min() < (300 if is_trap else 1e4)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -1,4 +1,4 @@
-"""The CPU kernel's step for bands, in plain numpy and without rounding. This is its specification."""
+"""The CPU kernel's step for bands, in numpy and without rounding. This is its specification."""
 
 from __future__ import annotations
 

@@ -73,8 +73,8 @@ def require_new_edges(
 
 def overlap_of_unknown_size(name: str) -> InputError:
     return InputError(
-        f"the vectors were trained on all or a part of {name}, so their scores there would be too "
-        "high. A model file cannot tell which part. Give the run folder, or data that is all new"
+        f"it seems that the vectors were trained on all or a part of {name}, which would raise "
+        "their scores. A model file cannot tell which part. Give the run folder, or only new data"
     )
 
 

@@ -11,6 +11,7 @@ from mindvec.settings.config_file import Choice
 # A run's other choices follow from its machine and its text, so a new run makes them again.
 _KEPT_FROM_CONFIG_FILE = (
     *("device_target", "engine", "lr", "end_lr", "shared_negatives", "fixed_point", "threads"),
+    "bands",
 )
 _KEPT_ON_ANY_RANKS = "subwords", "min_ngram", "max_ngram", *CHOSEN_BY_SIZE
 
@@ -20,6 +21,8 @@ class Choices(dict[str, Any]):
 
     def __init__(self, config: Config, decided: Mapping[str, Choice], ranks: int) -> None:
         self.given, saved = config.given, config.record.choices
+        if saved:  # version 0.1 had no bands
+            saved = {"bands": Choice(False, "the stored run had no bands"), **saved}
         super().__init__(config.model_dump() | self.given)
         self["deterministic"] = self.given.get("deterministic", False)  # a run may have chosen it
         has_same_ranks = saved.get("ranks", Choice("1", "")).value == str(ranks)

@@ -18,11 +18,17 @@ CONFIG_VERSION = 4
 PLAIN_DEFAULT = "the default"
 """The reason of a value that was neither given nor chosen."""
 
-SETTINGS_OF_VERSION_2 = {"fixed_point": False, "bands": False}
+SETTINGS_OF_VERSION_3 = {"bands": False}
+SETTINGS_OF_VERSION_2 = SETTINGS_OF_VERSION_3 | {"fixed_point": False}
 SETTINGS_OF_VERSION_1 = SETTINGS_OF_VERSION_2 | {"shared_negatives": False}
 """What a stored run that does not name these did, so that it still repeats and resumes exactly."""
 
-_IMPLIED = {"1": SETTINGS_OF_VERSION_1, "2": SETTINGS_OF_VERSION_2, "3": {}, "4": {}}
+_IMPLIED = {
+    "1": SETTINGS_OF_VERSION_1,
+    "2": SETTINGS_OF_VERSION_2,
+    "3": SETTINGS_OF_VERSION_3,
+    "4": {},
+}
 _RECIPES = Path(__file__).parents[1] / "recipes"  # in a checkout, a link to config/
 _MOST_CHARACTERS, _MOST_LEVELS = 1 << 18, 3
 

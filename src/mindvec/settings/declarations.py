@@ -581,7 +581,7 @@ class Settings(pydantic.BaseModel):
         False,
         Group.DEVICES,
         "on CPU, train skip-gram's pairs in bands of six windows, which is faster (default: on "
-        "from a million windows in an epoch, where the other settings allow)",
+        "for a large corpus, where the other settings allow)",
         details="A pair then gets a [weight by its distance](design.md#bands), in place of a "
         "window of random size. Bands need `fixed_point`, and have "
         "[limits](devices.md#what-each-back-end-supports).",

@@ -26,8 +26,11 @@ USUAL_LR = {"sgd": 0.05, "adam": 1e-3}
 """Each optimizer's default learning rate for plain skip-gram."""
 
 # A precaution: on eight ranks, shared negatives lower SimLex-999 slightly (docs/benchmarks.md).
-_FEWEST_WINDOWS_FOR_BANDS, _MOST_NEGATIVES_IN_BANDS = 1_000_000, 60
 _MOST_RANKS_SHARING = 4
+
+# On a directed ring of 300 nodes, bands found only half of the nearest nodes. On 600, all.
+_FEWEST_WINDOWS_FOR_BANDS, _FEWEST_WORDS_FOR_BANDS = 1_000_000, 1000
+_MOST_NEGATIVES_IN_BANDS = 60
 
 # With less subsampling a frequent row is rounded millions of times. In a small catalogue that noise
 # costs the row a sixth of its true neighbours, so there fixed point must be asked for.
@@ -79,7 +82,7 @@ def resolve(
         )
     _choose_sharing(choices, backend, facts.ranks)
     _choose_number_format(choices, backend)
-    _choose_bands(choices, backend, corpus.windows)
+    _choose_bands(choices, backend, corpus)
     _choose_threads(choices, backend, facts)
     _choose_checkpoints(choices)
     choose_step_sizes(choices, backend, corpus, facts.ranks)
@@ -240,7 +243,7 @@ def _choose_number_format(choices: Choices, backend: Supports) -> None:
         choices.default("fixed_point", True, "fixed point is faster, and the settings allow it")
 
 
-def _choose_bands(choices: Choices, backend: Supports, windows: int) -> None:
+def _choose_bands(choices: Choices, backend: Supports, corpus: CorpusFacts) -> None:
     negatives = (choices["window_size"] + 1) * choices["neg_sample_num"]
     if backend.bands is None or not choices["fixed_point"]:
         choices.require("bands", False, "bands need the CPU kernel's fixed point")
@@ -250,8 +253,8 @@ def _choose_bands(choices: Choices, backend: Supports, windows: int) -> None:
         choices.require("bands", False, f"training in bands {broken}")
     elif negatives > _MOST_NEGATIVES_IN_BANDS:
         choices.require("bands", False, f"a window has too many negatives for bands: {negatives}")
-    elif windows < _FEWEST_WINDOWS_FOR_BANDS:
-        choices.default("bands", False, "bands would save no time on so small a corpus")
+    elif corpus.windows < _FEWEST_WINDOWS_FOR_BANDS or corpus.words < _FEWEST_WORDS_FOR_BANDS:
+        choices.default("bands", False, "bands suit only a larger corpus and vocabulary")
     else:
         choices.default("bands", True, "bands are faster, and give equally good vectors")
 

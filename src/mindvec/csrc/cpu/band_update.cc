@@ -69,7 +69,8 @@ class BandPanel {
     negatives_ = group_of(panels_.negatives, panel);
     const Group upcoming = group_of(panels_.upcoming, panel);
     const int tiles = kPanelBands * (band_targets_ + negatives_.count) / 2;
-    const int moves = kPanelBands + targets_.count / kTargetMultiple + negatives_.count / 6;
+    const int moves =
+        kPanelBands + targets_.count / kTargetMultiple + negatives_.count / kNegativeMultiple;
     Prefetcher prefetcher(upcoming.rows, upcoming.count, bytes_,
                           tiles + negatives_.count + moves * (bytes_ / (2 * kVectorBytes)));
     score(prefetcher);
@@ -187,12 +188,15 @@ class BandPanel {
         longest = longest_of<Int16>(group.rows, group.count, options_, longest);
       limit *= kShortRow / longest;
     }
+    const int outputs = band_targets_ + negatives_.count;
+    const float whole = whole_weight_for(outputs > kPanelWindows ? outputs : kPanelWindows);
     for (int at = 0; at < negatives_at_ + negatives_.count; at += kLanes) {
-      const Floats divisors = divisor_for(load(loads + at));
+      const Floats divisors = load(loads + at) + 1e-20f;
       const Floats scales = capped_rates(options_.rate, load(sums + at), limit) * divisors;
-      const Floats to_units = lane_numbers() + at < negatives_at_ ? Floats{} + 1 : Floats{} - 1;
-      store(scales_ + at, Int16::to_scales(scales * to_units * (byte_step_ / kWholeWeight)));
-      store(loads + at, kWholeWeight / divisors);
+      // Weights have no sign, so a negative's scale carries that of its coefficients.
+      const Floats signs = lane_numbers() + at < negatives_at_ ? Floats{} + 1 : Floats{} - 1;
+      store(scales_ + at, Int16::to_scales(scales * signs * (byte_step_ / whole)));
+      store(loads + at, whole / divisors);
     }
   }
 
@@ -235,7 +239,7 @@ class BandPanel {
     }
   }
 
-  // Weights have no sign, so the negatives' bytes take it.
+  // In the inputs' changes, the negatives' bytes carry the sign of their coefficients.
   MINDVEC_STAGE void round_rows() {
     const int64_t bytes = bytes_;
     Row pairs = byte_pairs_;
@@ -249,11 +253,11 @@ class BandPanel {
   }
 
   MINDVEC_STAGE void move_negatives(Shorts& noise, Prefetcher& prefetcher) {
-    for (int j = 0; j < negatives_.count; j += 6) {
+    for (int j = 0; j < negatives_.count; j += kNegativeMultiple) {
       const float* const weights = coefficients_ + (band_targets_ + j) * kScoreStride;
       const Terms terms[] = {{byte_pairs_, weights, kPanelWindows / 2}};
-      move_by_bytes<6, kScoreStride, 2>(negatives_.rows + j, scales_ + negatives_at_ + j, terms,
-                                        bytes_, noise, prefetcher);
+      move_by_bytes<kNegativeMultiple, kScoreStride, 2>(
+          negatives_.rows + j, scales_ + negatives_at_ + j, terms, bytes_, noise, prefetcher);
     }
   }
 

@@ -16,8 +16,8 @@ constexpr int kMostCopies = 3;
 // Words whose ids are equal modulo this share a counter, which can only overstate their copies.
 constexpr uint32_t kWordCounters = 1024;
 
-// A byte holds a value up to 2 in steps of 1 / 64. Short rows have larger values, and get twice
-// that.
+// A byte holds a value up to 2, in steps of 1 / 64. Rows of up to 64 dimensions have larger values,
+// and get twice that range.
 int byte_step_for(const Tables& tables) { return tables.columns > 2 * kRowMultiple ? 64 : 128; }
 
 }  // namespace
@@ -32,6 +32,7 @@ BandMaker::BandMaker(const Tables& tables, const Sampling& sampling, const Metho
     : tables_(tables),
       sampling_(sampling),
       method_(method),
+      row_bytes_(tables.columns * sizeof(float)),
       band_targets_(band_targets_for(sampling.window)),
       margin_((band_targets_ - kBandCenters) / 2) {
   const int window = sampling.window;
@@ -52,10 +53,9 @@ bool BandMaker::make(const KeptTokens& kept, uint64_t key, int noise_part) {
   deal_bands();
   if (has_many_repeats()) return false;
   draw_shared_negatives(sampling_, key, noise_part, negatives);
-  const int64_t bytes = tables_.columns * sizeof(float);
-  inputs.find_rows(tables_.input_table, bytes);
-  targets.find_rows(tables_.output_table, bytes);
-  negatives.find_rows(tables_.output_table, bytes);
+  inputs.find_rows(tables_.input_table, row_bytes_);
+  targets.find_rows(tables_.output_table, row_bytes_);
+  negatives.find_rows(tables_.output_table, row_bytes_);
   return true;
 }
 
@@ -171,8 +171,7 @@ void BandMaker::train(BandUpdate* update, float rate, Tally& tally) {
       inputs.view(),    targets.view(),           negatives.view(),      upcoming_.view(),
       partners_.data(), pair_weights_[0],         panel_count_,          band_targets_,
       max_negatives_,   int(sampling_.negatives), byte_step_for(tables_)};
-  const int64_t bytes = tables_.columns * sizeof(float);
-  float* const scratch = aligned_room(scratch_, band_scratch_floats(panels, bytes));
+  float* const scratch = aligned_room(scratch_, band_scratch_floats(panels, row_bytes_));
   update(panels, panel_options(tables_, method_, rate, {}, scratch), tally);
 }
 

@@ -42,6 +42,7 @@ class BandMaker {
   const Tables tables_;
   const Sampling sampling_;
   const Method method_;
+  const int64_t row_bytes_;
   const int band_targets_, margin_;
   float pair_weights_[kMaxBandTargets][kScoreStride] = {};
   float weight_before_[kBandCenters][kMaxBandTargets + 1] = {};  // of a center's earlier targets

@@ -10,8 +10,9 @@
 namespace mindvec {
 namespace {  // so that each instruction set has its own copy
 
-// The weight that stands for 1. A sum's weights add up to less, so that the sum cannot overflow.
-constexpr float kWholeWeight = 256;
+// Returns the weight that stands for 1 in a sum of so many terms. Even if each weight is rounded
+// up, they then add up to at most 256, so that the sum cannot overflow.
+MINDVEC_INLINE float whole_weight_for(int terms) { return 256 - 0.5f * terms; }
 
 // Rounds two rows times `factor` / 2^15 to bytes, and writes them as one row of pairs.
 MINDVEC_INLINE void write_byte_pairs(const char* first, const char* second, Shorts factor,

@@ -12,7 +12,7 @@ from mindvec.data.seen.hashing import MULTIPLIER, Keys, Mask, count_in, earlier_
 TIME_CODES = 9_999_991
 """A time's code is its seconds modulo this prime, and takes the low 24 bits of a key."""
 
-_TIME_BITS = np.uint64((1 << 24) - 1)
+TIME_BITS = np.uint64((1 << 24) - 1)
 
 # Without times, users who come back to their items must be told from a copy of the log.
 _SHARE_OF_HISTORY, _SHARE_OF_LOG = 0.8, 2 / 3
@@ -31,15 +31,15 @@ class EventKeys(NamedTuple):
 
 
 def event_keys(users: Keys, items: Keys, time_codes: NDArray[np.int64]) -> Keys:
-    return np.asarray((users * MULTIPLIER + items) & ~_TIME_BITS | time_codes.astype(np.uint64))
+    return np.asarray((users * MULTIPLIER + items) & ~TIME_BITS | time_codes.astype(np.uint64))
 
 
 def seen_events(events: EventKeys, trained: Keys, trained_has_times: bool) -> Mask:
     """Marks the events that are among the sorted keys `trained`."""
     if events.has_times and trained_has_times:
         return count_in(trained, events.keys) > 0
-    pairs = events.keys & ~_TIME_BITS
-    matches = earlier_copies(pairs) < count_in(trained & ~_TIME_BITS, pairs)
+    pairs = events.keys & ~TIME_BITS
+    matches = earlier_copies(pairs) < count_in(trained & ~TIME_BITS, pairs)
     users, firsts = np.cumsum(events.is_first) - 1, np.flatnonzero(events.is_first)
     of_known_users = np.bincount(users, matches)[users] > 0
     if matches.sum() >= _SHARE_OF_LOG * of_known_users.sum():

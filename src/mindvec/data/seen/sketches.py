@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 
 from mindvec.data.seen.chance import Tolerance, leaked
-from mindvec.data.seen.event_keys import EventKeys
+from mindvec.data.seen.event_keys import TIME_BITS, EventKeys
 from mindvec.data.seen.fingerprints import Fingerprints, TrainingData
 from mindvec.data.seen.hashing import MULTIPLIER, Keys, count_in, hashes_of
 from mindvec.data.seen.line_keys import LineHasher
@@ -45,8 +45,10 @@ def edge_keys(nodes: list[str], sources: Ids, targets: Ids) -> Keys:
 def overlaps(sketch: Fingerprints, hashes: Keys, ids: Ids, events: EventKeys | None) -> bool:
     """Tells whether a stream holds training data. `ids` index `hashes`."""
     has_times = events is not None and events.has_times and sketch.has_times
-    if events and has_times and count_in(sketch.events, events.keys).any():
-        return True
+    if events and len(sketch.events):  # without times, a sample cannot tell a repeat from a copy
+        bits = ~np.uint64(0) if has_times else ~TIME_BITS
+        if count_in(sketch.events & bits, events.keys & bits).any():
+            return True
 
     def has_copies(keys: Keys, sample: Keys, tolerance: Tolerance) -> bool:
         is_whole = len(sample) < sketch.sketch_size

@@ -18,8 +18,8 @@ from mindvec.inputs.graph.fingerprints import edge_fingerprints, recovered_edges
 from mindvec.inputs.graph.graph import Graph
 from mindvec.inputs.graph.reading import read_graph
 from mindvec.inputs.graph.smoothing import edge_arrays
+from mindvec.inputs.graph.traps import without_traps
 from mindvec.inputs.graph.walks import Walks
-from mindvec.inputs.graph.weights import capped_weights
 from mindvec.io.files import read_text
 from mindvec.io.tensor_file import Arrays
 from mindvec.progress import notice
@@ -84,7 +84,7 @@ class GraphInput(Input):
             # With this mean length, `choose_defaults` chooses the stored run's `per_node` again.
             self.graph, self._mean_length = graph, spec.walk_length * full_walks / per_node
         else:  # a step from a node to itself teaches nothing, and a heavy one traps the walk
-            self.graph = _with_capped_weights(graph.without_self_loops())
+            self.graph = without_traps(graph.without_self_loops())
             self._mean_length = _walks(self.graph, spec, 1).mean_length
         if not len(self.graph.neighbours):
             raise InputError("no edge of the graph joins two different nodes")
@@ -147,15 +147,6 @@ class GraphInput(Input):
                     return prepare_ids(walks, folder)
         notice(f"Reusing the prepared data in {folder}")
         return PreparedCorpus(folder)
-
-
-def _with_capped_weights(graph: Graph) -> Graph:
-    if graph.weights is None or not len(graph.weights):
-        return graph
-    weights = capped_weights(graph.starts, graph.weights)
-    if count := np.count_nonzero(weights < graph.weights):
-        notice(f"Capped {count:,} weight(s) that would keep walks from a node's other edges")
-    return replace(graph, weights=weights)
 
 
 def _full_walks_per_node(nodes: int, length: int) -> int:
