@@ -10,6 +10,8 @@ SMALL_TABLE_FLOATS = 1 << 21
 FEWEST_ROUNDS_IF_LATE = 16
 """With fewer rounds in an epoch, a merge that comes a round late costs points on analogies."""
 
+_MOST_RANKS_ON_A_SMALL_CORPUS = 8  # 64 lose four points on analogies
+
 _FULL_BOOST, _WINDOWS_OF_A_SHORT_RUN = 1.4, 10**7  # a boost of 2 would make merges oscillate
 
 
@@ -18,11 +20,16 @@ def choose_merging(choices: Choices, corpus: CorpusFacts, ranks: int) -> None:
     _choose_boost(choices, ranks, corpus.windows * passes)
     if choices["optimizer"] == "adam":  # which averages gradients, and merges nothing
         return
+    has_short_epochs = choices["rounds_per_epoch"] < FEWEST_ROUNDS_IF_LATE
+    if has_short_epochs and ranks > _MOST_RANKS_ON_A_SMALL_CORPUS:
+        choices.warnings.append(
+            f"each of the {ranks} ranks gets little text, so fewer ranks would give better vectors"
+        )
     if has_small_tables(choices, corpus):
         because = "small tables are merged quickly, and every checkpoint then resumes exactly"
         choices.require("merges_whole_tables", True, because)
-    elif choices["rounds_per_epoch"] < FEWEST_ROUNDS_IF_LATE:
-        choices.require("merges_late", False, "each rank has too little text to learn from late")
+    elif has_short_epochs:
+        choices.require("merges_late", False, "an epoch has too few rounds for late merges")
     elif choices["engine"] == "fused":
         choices.require("merges_late", True, "a thread can merge while the kernel trains")
     elif choices["device_target"] == "Ascend" and choices["loss"] != "global_hinge":
