@@ -194,9 +194,8 @@ MINDVEC_API void mindvec_counter_free(Counter* counter) { delete counter; }
 // Writes an id for each token and kNoWord for each line feed; `ids` has room for `size` ids.
 MINDVEC_API int mindvec_counter_add(Counter* counter, const char* text, int64_t size,
                                     const int64_t* weights, int32_t* ids, int64_t* written) {
-  return mindvec::run_for_status([&] {
-    *written = counter->add_text({text, size_t(size)}, weights, ids);
-  });
+  return mindvec::run_for_status(
+      [&] { *written = counter->add_text({text, size_t(size)}, weights, ids); });
 }
 
 MINDVEC_API const int64_t* mindvec_counter_counts(const Counter* counter, int64_t* size) {
