@@ -225,7 +225,7 @@ def test_a_run_that_diverges_exports_nothing(cli, corpus, tmp_path, lr):
 
 
 def test_damage_met_during_training_is_reported(cli, corpus, tmp_path, monkeypatch):
-    monkeypatch.setattr(prepared, "_crc32", lambda path: 0)  # as if it came after that check
+    monkeypatch.setattr(prepared, "_check_files", lambda *_: None)  # as if it came after that check
     cli("prepare", "--train_data_dir", corpus)
     (blocks,) = tmp_path.glob("output/records/*/blocks.mindrecord")
     blocks.write_bytes(blocks.read_bytes()[:-8] + bytes(8))
