@@ -58,7 +58,7 @@ def merged_on_the_device(rank):
 def unbroken_and_resumed():
     """The first epoch's checkpoint lies between rounds that are merged late."""
     settings = {"output_dir": "resumed", "run_distribute": True, "device_target": DEVICE}
-    settings |= {"train_epoch": 3, "threads": 1, "emb_size": 16, "keep_checkpoint_max": 99}
+    settings |= {"train_epoch": 3, "deterministic": True, "emb_size": 16, "keep_checkpoint_max": 99}
     unbroken = mindvec.train(LINES * 2, **settings).matrix
     for path in sorted(Path("resumed").glob("checkpoints/*.ckpt"))[1:]:
         path.unlink()
@@ -66,7 +66,10 @@ def unbroken_and_resumed():
 
 
 def main():
-    mindvec.train(LINES, run_distribute=True, device_target=DEVICE, train_epoch=1)  # joins the job
+    # This joins the job. Only a process's first run can make an NPU repeat exactly.
+    mindvec.train(
+        LINES, run_distribute=True, device_target=DEVICE, train_epoch=1, deterministic=True
+    )
     rank, found = int(os.environ["RANK_ID"]), {}
     write_earlier_vectors(Path())
     # So that even this small table is merged late and by frequency, with no early full merge.
