@@ -1,89 +1,132 @@
-"""Fits a blend's weights, as a softmax regression of the next item on the blend's scores."""
+"""Fits a blend's weights, as a softmax regression of the next item on its shortlist's scores."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mindvec.kernels.layout import Floats, Ids
-from mindvec.recommend.recommender import Blend, Recommender
+from mindvec.kernels.layout import NO_WORD, Floats, Ids
+from mindvec.recommend.blend import SCORES, Blend
+from mindvec.recommend.shortlists import Shortlists
+from mindvec.recommend.sparse_rows import Places
 
-_START = Blend(newest=0.4, recent=0.4, lasting=0.4, popularity=0.2, adjacent=0.8)
-_PENALTY = 1.0  # on the squared distance from _START, against the log-likelihood of all events
+START = Blend(
+    {"recent": 0.2, "lasting": 0.2, "endings": 0.2, "adjacent": 0.2}
+    | {"after_newest": 0.3, "after_recent": 0.3, "near_recent": 0.3, "near_lasting": 0.3}
+    | {"two_hops_after_recent": 0.2, "two_hops_near_recent": 0.2}
+)
 
-# The softmax runs over the likeliest items, and a sample that stands for the rest of the catalogue.
-_LIKELY_ITEMS, _SAMPLED_ITEMS = 150, 50
+# A weight's squared distance from its start counts this much against the log-likelihood.
+PENALTY = 1.5
 
+# Most of a shortlist is easy to beat, and says little about the order of the first ten. So a second
+# fit sees only the best candidates of the first.
+_TOP = 40
+_MOST_STEPS, _SMALLEST_GAIN = 30, 0.01
 
-class Candidates(NamedTuple):
-    """For each held-out event, the true item and then the items that compete with it."""
-
-    scores: Floats  # [events, candidates, the fields of Blend]
-    log_weights: Floats  # [events, candidates]: how many items each candidate stands for
-
-
-def candidates_for(
-    recommender: Recommender, matrix: Floats, histories: Sequence[Ids], targets: Ids
-) -> Candidates:
-    shape, random = (len(targets), 1 + _LIKELY_ITEMS + _SAMPLED_ITEMS), np.random.default_rng(0)
-    scores = np.zeros((*shape, len(_START)), np.float32)
-    log_weights = np.full(shape, -np.inf, np.float32)
-    ranked = recommender.rank(matrix, histories, _LIKELY_ITEMS, _START)
-    for event, (history, target, (likely, _)) in enumerate(
-        zip(histories, targets, ranked, strict=True)
-    ):
-        likely = np.append(target, likely[likely != target])
-        sampled = random.integers(len(matrix), size=_SAMPLED_ITEMS)
-        sampled = sampled[(sampled[:, None] != np.append(likely, history[-1])).all(axis=1)]
-        items = np.append(likely, sampled)
-        scores[event, : len(items)] = _scores_of(items, recommender, matrix, history)
-        log_weights[event, : len(likely)] = 0
-        log_weights[event, len(likely) : len(items)] = np.log(len(matrix) / _SAMPLED_ITEMS)
-    return Candidates(scores, log_weights)
+Weights = NDArray[np.float64]
 
 
-def fit_blend(candidates: Candidates, events: slice) -> Blend:
-    from scipy.optimize import minimize
+class Trials(NamedTuple):
+    """Held-out events. Only those whose shortlist holds the true item can be fitted or hit."""
 
-    scores, log_weights = (np.ascontiguousarray(part[events]) for part in candidates)
-    scores, start = (scores - scores[:, :1]).reshape(-1, len(_START)), np.array(_START)
+    lists: Shortlists
+    targets: Ids
+    events: Places  # each list's number among all events
+    total: int
 
-    def loss_and_gradient(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-        logits = (scores @ weights.astype(np.float32)).reshape(log_weights.shape) + log_weights
+    @classmethod
+    def of(cls, batches: Iterable[Shortlists], targets: Ids) -> Trials:
+        parts, events, first = [], [], 0
+        for lists in batches:
+            own = targets[first : first + len(lists.items), None]
+            has_target = ((lists.items == own) & (own != NO_WORD)).any(axis=1)
+            parts.append(lists.of(has_target))
+            events.append(first + np.flatnonzero(has_target))
+            first += len(own)
+        found = np.concatenate(events)
+        return cls(_joined(parts), targets[found], found, len(targets))
+
+    def half(self, number: int) -> Trials:
+        is_own = self.events % 2 == number
+        return Trials(self.lists.of(is_own), self.targets[is_own], self.events[is_own], self.total)
+
+    def places(self, blend: Blend, count: int) -> Ids:
+        """Returns each event's place among the blend's best `count`, from 1, or 0 for a miss."""
+        places = np.zeros(self.total, np.int32)
+        places[self.events] = places_of_targets(self.lists.best(blend, count)[0], self.targets)
+        return places
+
+
+def places_of_targets(lists: Places, targets: Ids) -> Ids:
+    """Returns each target's place in its list, from 1, or 0 if the list lacks the target."""
+    is_hit = (lists == targets[:, None]) & (lists != NO_WORD)
+    return np.asarray(is_hit @ np.arange(1, lists.shape[1] + 1), np.int32)
+
+
+def fit_blend(trials: Trials, start: Blend = START, penalty: float = PENALTY) -> Blend:
+    """The newest item may be recommended again if it ever came again, or if `start` says so."""
+    lists = trials.lists
+    is_target = lists.items == trials.targets[:, None]
+    may_repeat = start.may_repeat or bool((is_target & lists.is_newest).any())
+    is_open = (lists.items != NO_WORD) & (may_repeat | ~lists.is_newest)
+    weights = _fitted(lists.scores, is_open, is_target, start.array.astype(float), penalty)
+
+    totals = np.where(is_open, lists.scores @ weights.astype(np.float32), -np.inf)
+    best = np.argsort(-totals, axis=1)[:, :_TOP]
+    events = np.flatnonzero(np.take_along_axis(is_target, best, axis=1).any(axis=1))
+    own = events[:, None], best[events]
+    weights = _fitted(lists.scores[own], is_open[own], is_target[own], weights, penalty)
+    return Blend(dict(zip(SCORES, np.round(weights, 4).tolist(), strict=True)), may_repeat)
+
+
+def _fitted(
+    scores: Floats,
+    is_open: NDArray[np.bool_],
+    is_target: NDArray[np.bool_],
+    start: Weights,
+    penalty: float,
+) -> Weights:
+    """Newton's method. `scores` is [events, candidates, SCORES], with one target for each event."""
+    if not len(scores):
+        return start
+    relative = (scores - scores[is_target][:, None]).reshape(-1, len(start))
+
+    def loss_and_odds(weights: Weights) -> tuple[float, Floats]:
+        logits = (relative @ weights.astype(np.float32)).reshape(is_open.shape)
+        logits[~is_open] = -np.inf
         largest = logits.max(axis=1, keepdims=True)
-        odds = np.exp(logits - largest)
-        totals = odds.sum(axis=1, keepdims=True)
-        penalty = _PENALTY * ((weights - start) ** 2).sum()
-        loss = (largest + np.log(totals)).sum(dtype=float) + penalty
-        gradient = (odds / totals).reshape(-1) @ scores + 2 * _PENALTY * (weights - start)
-        return loss / len(logits), gradient / len(logits)
+        odds = np.exp(np.maximum(logits - largest, -60)) * is_open  # tinier floats are slow
+        sums = odds.sum(axis=1, keepdims=True)
+        loss = (largest + np.log(sums)).sum(dtype=float) + penalty * ((weights - start) ** 2).sum()
+        return loss, odds / sums
 
-    weights = minimize(loss_and_gradient, start, jac=True, method="BFGS", tol=1e-4).x
-    return Blend(*np.round(weights, 4).tolist())
-
-
-def _scores_of(
-    items: NDArray[np.int64], recommender: Recommender, matrix: Floats, history: Ids
-) -> Floats:
-    """Returns each item's score under each field of Blend, as [items, fields]."""
-    evidence = recommender.evidence(matrix, history)
-    return np.column_stack(
-        [
-            recommender.outputs[items] @ evidence.queries.T,
-            recommender.log_counts[items],
-            _looked_up(items, evidence.neighbours, evidence.adjacent[None]),
-            _looked_up(items, evidence.seen, evidence.seen_scores),
-        ]
-    )
+    weights, (loss, odds) = start, loss_and_odds(start)
+    for _ in range(_MOST_STEPS):
+        means = (odds[:, None] @ relative.reshape(scores.shape))[:, 0].astype(float)
+        weighted = relative * np.sqrt(odds).reshape(-1, 1)
+        gradient = means.sum(axis=0) + 2 * penalty * (weights - start)
+        hessian = weighted.T @ weighted - means.T @ means + 2 * penalty * np.eye(len(start))
+        step = np.linalg.solve(hessian, gradient)
+        while (gain := gradient @ step / 2) > _SMALLEST_GAIN:
+            if (tried := loss_and_odds(weights - step))[0] < loss:
+                break
+            step /= 2
+        if not gain > _SMALLEST_GAIN:
+            break
+        weights, (loss, odds) = weights - step, tried
+    return weights
 
 
-def _looked_up(items: NDArray[np.int64], keys: Ids, values: Floats) -> Floats:
-    """Returns the items' columns of `values` as rows, or zeros if the sorted keys lack them."""
-    places = np.searchsorted(keys, items)
-    is_key = np.append(keys, -1)[places] == items
-    found = np.zeros((len(items), len(values)), np.float32)
-    found[is_key] = values.T[places[is_key]]
-    return found
+def _joined(parts: list[Shortlists]) -> Shortlists:
+    width = max(part.items.shape[1] for part in parts)
+
+    def padded(array: NDArray[np.generic], value: int) -> NDArray[np.generic]:
+        widths = [(0, 0), (0, width - array.shape[1]), (0, 0)][: array.ndim]
+        return np.pad(array, widths, constant_values=value)
+
+    fields = zip(zip(*parts, strict=True), (NO_WORD, 0, 0, 0), strict=True)
+    return Shortlists(*(np.concatenate([padded(a, value) for a in own]) for own, value in fields))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -75,6 +75,17 @@ def quantized(table: Table, dtype: str) -> ScaledRows:
         rows = table[chunk] / np.where(scales[chunk] > 0, scales[chunk], 1)[:, None]
         values[chunk] = np.rint(rows).clip(-127, 127) if dtype == "int8" else rows
     return ScaledRows(values, scales)
+
+
+def with_means(table: Table, groups: Sequence[NDArray[Any]]) -> Table:
+    """Returns the table, in its own number format, with a further row for each group's mean."""
+    means = np.array([table[rows].mean(axis=0) for rows in groups], np.float32)
+    if not isinstance(table, ScaledRows):
+        return np.concatenate([table, means])
+    added = quantized(means, table.values.dtype.name)
+    return ScaledRows(
+        np.concatenate([table.values, added.values]), np.concatenate([table.scales, added.scales])
+    )
 
 
 def unit_table(table: Table) -> ScaledRows:
