@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from mindvec.recommend.adjacent_counts import AdjacentCounts
 
 import mindvec
 from mindvec import InputError, WordVectors
-from mindvec.recommend.adjacent_counts import AdjacentCounts
 from mindvec.recommend.recommender import Blend, Recommender
 from mindvec.search.scaled_rows import ScaledRows, products
 from mindvec.text.phrases import Phrases

@@ -13,13 +13,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from mindvec.recommend.adjacent_counts import AdjacentCounts
 
 import mindvec
 from mindvec.data.held_out_events import hold_out_events
 from mindvec.inputs.preparing import prepare
 from mindvec.inputs.text.sources import open_source
 from mindvec.recommend import adjacent_counts
-from mindvec.recommend.adjacent_counts import AdjacentCounts
 from mindvec.recommend.blend_fitting import Candidates, _scores_of, fit_blend
 from mindvec.recommend.csv_output import write_table
 from mindvec.recommend.recommender import Blend, Recommender

@@ -196,6 +196,8 @@ def _add_recommend(parser: Parser) -> None:
     parser.group("results")
     parser.number("topn", "number of items to recommend", 10)
     parser.switch("exclude_seen", "leave out the items that the history holds")
+    parser.path("candidates", "file of the only items that may be recommended, one on each line")
+    parser.path("exclude", "file of items that are never recommended, one on each line")
     parser.path("output", "CSV file to write (default: standard output)")
 
     parser.group("reading")

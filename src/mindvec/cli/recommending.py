@@ -13,18 +13,23 @@ from pathlib import Path
 from typing import IO
 
 from mindvec.cli.opening import (
+    DEFAULT_RUN,
     event_log_settings,
+    matches_files,
     open_vectors,
     results_of_run,
+    settings_of_run,
     source_and_words,
 )
 from mindvec.errors import InputError, UnknownItemWarning
 from mindvec.inputs.events.event_log import EventLog
 from mindvec.io import writing
 from mindvec.io.file_search import files_named_by
+from mindvec.io.files import read_lines
 from mindvec.io.protection import protect
 from mindvec.progress import notice, shown
 from mindvec.recommend.csv_output import write_table
+from mindvec.runs.training_data import kept_events_of
 
 
 def recommend(arguments: Namespace) -> None:
@@ -39,7 +44,13 @@ def recommend(arguments: Namespace) -> None:
         raise InputError(f"--output must name a .csv file, not {arguments.output}")
     if arguments.events:  # which only some questions read
         protect(files_named_by(Path(arguments.events)))
+    candidates, exclude = map(_listed_items, (arguments.candidates, arguments.exclude))
     vectors = open_vectors(source, arguments)
+    if candidates and (vectors.rows_of(candidates) < 0).all():
+        raise InputError(
+            f"{arguments.candidates} lists no item of the model. Its first line is "
+            f"{candidates[0]!r}, and the model's first item is {vectors.words[0]!r}"
+        )
     if history:
         owner, named = "history", iter([(" ".join(history), history)])
     elif arguments.all_items:
@@ -49,7 +60,10 @@ def recommend(arguments: Namespace) -> None:
 
     for_names, for_histories = itertools.tee(named)
     histories = (items for _, items in for_histories)
-    ranked = vectors.recommend_many(histories, arguments.topn, arguments.exclude_seen)
+    exclude_seen = arguments.exclude_seen or arguments.all_items  # from an item's own page
+    ranked = vectors.recommend_many(
+        histories, arguments.topn, exclude_seen, candidates, exclude or ()
+    )
     with warnings.catch_warnings():
         warnings.simplefilter("always", UnknownItemWarning)
         warnings.showwarning = lambda message, *_, **__: notice(f"Warning: {message}")
@@ -61,15 +75,29 @@ def recommend(arguments: Namespace) -> None:
                 print(f"{shown(item)}\t{score:.3f}")
 
 
+def _listed_items(path: Path | None) -> list[str] | None:
+    return [line for line in read_lines(path) if line.strip()] if path else None
+
+
 def _users(arguments: Namespace, source: Path | None) -> Iterator[tuple[str, list[str]]]:
-    settings = event_log_settings(arguments, source)
-    histories = EventLog(settings.events, settings, results=results_of_run(source)).histories()
+    histories = _histories(arguments, source)
     if arguments.all_users:
         return histories
     history = next((items for user, items in histories if user == arguments.user), [])
     if not history:
         notice(f"Warning: the log has no user {arguments.user!r}, who gets the most popular items")
     return iter([(arguments.user, history)])
+
+
+def _histories(arguments: Namespace, source: Path | None) -> Iterator[tuple[str, list[str]]]:
+    """Reads the run's log, which may have grown. A refreshed run's own histories hold more."""
+    run = settings_of_run(source)
+    is_whole_log = run and run.events and not run.pre_trained and matches_files(run.events)
+    wants_stored = run and not (arguments.events or is_whole_log)
+    if wants_stored and (stored := kept_events_of(source or DEFAULT_RUN).histories):
+        return stored.listed()
+    settings = event_log_settings(arguments, source)
+    return EventLog(settings.events, settings, results=results_of_run(source)).histories()
 
 
 @contextlib.contextmanager

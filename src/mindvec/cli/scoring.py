@@ -29,6 +29,7 @@ from mindvec.evaluation.evaluate import compare, grouped_by_test, read_test_sets
 from mindvec.io.files import user_path
 from mindvec.io.tables.part import Reading
 from mindvec.progress import notice
+from mindvec.recommend.recommender import Recommender
 from mindvec.settings.config import Config
 from mindvec.settings.losses import LOSSES
 from mindvec.text.keys import underscored
@@ -114,7 +115,7 @@ def _scores(arguments: Namespace) -> list[list[Result]]:
         groups += score(compared)
     if arguments.heldout_edges:
         runs = [checkpoint.config] if checkpoint else filter(None, map(settings_of_run, paths))
-        groups.append(_links(arguments, compared, list(runs), trained))
+        groups += _links(arguments, compared, list(runs), trained)
     if len(paths) > 1:
         groups = [[r | {"vectors": str(p)} for r, p in zip(g, paths, strict=True)] for g in groups]
     return groups
@@ -167,7 +168,7 @@ def _held_out_text(
     text = without_training_data(text, compared, trained)
     recalls = score_recall(compared, text, arguments.recall_at, arguments.restrict_vocab)
     groups = [recalls, *(_cross_entropy(checkpoint, text) if checkpoint else [])]
-    if any(vectors.recommender for vectors in compared):
+    if any(isinstance(vectors.recommender, Recommender) for vectors in compared):
         groups += _next_items(arguments, compared, text)
     elif (recalls[0]["score"] or 0) > (recalls[0]["baseline"]["score"] or 0):  # unlike in prose
         notice(
@@ -205,7 +206,7 @@ def _event_log(
     is_own = run and run.events and Path(run.events).resolve() == path
     if is_own and not trained:  # with no fingerprints, new events cannot be told from the old ones
         raise text.trained_on()
-    return without_training_data(text, compared, trained, log.event_keys())
+    return without_training_data(text, compared, trained, log.as_arrays.keys())
 
 
 def _next_items(
@@ -235,7 +236,7 @@ def _links(
     compared: list[WordVectors],
     runs: list[Config],
     trained: list[Fingerprints],
-) -> list[Result]:
+) -> list[list[Result]]:
     """Scores link prediction. The training graph is that of --edges, or else the stored one."""
     from mindvec.evaluation.leaks import require_new_edges
     from mindvec.evaluation.links import link_results
@@ -274,8 +275,9 @@ def _links(
             )
     require_new_edges(heldout, training, trained, str(arguments.heldout_edges))
     if not training:
-        notice("Without the training graph (--edges), pairs are scored by cosine, with no baseline")
-    return link_results(compared, heldout, training, seen, arguments.heldout_edges)
+        notice("Without the training graph (--edges), the AUC has no baseline")
+    path, k = arguments.heldout_edges, arguments.recall_at
+    return link_results(compared, heldout, training, seen, path, k)
 
 
 def _has_the_nodes_of(vectors: WordVectors, graph: Graph) -> bool:

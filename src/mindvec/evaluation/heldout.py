@@ -16,6 +16,9 @@ from mindvec.evaluation.result import Score
 from mindvec.inputs.source import Source
 from mindvec.kernels.counter import TokenCounter
 from mindvec.kernels.layout import NO_WORD, Ids
+from mindvec.recommend.item_filter import Wishes
+from mindvec.recommend.ranking import ItemRanker
+from mindvec.recommend.recommender import Recommender
 from mindvec.search.exact import nearest_rows, unit_rows
 from mindvec.text.phrases import Phrases
 from mindvec.vectors.word_vectors import WordVectors
@@ -101,8 +104,9 @@ def score_recall(
                 "baseline": asdict(baseline),
             }
         )
-        if vectors.recommender:
-            ranked = vectors.recommender.rank(matrix, asked[:, None], k, "counts")
+        if isinstance(vectors.recommender, Recommender):
+            ranker = ItemRanker(vectors.recommender, matrix)
+            ranked = ranker.rank(asked[:, None], k, "counts", Wishes())
             guesses = np.concatenate(
                 [guesses[:0], *(at * len(matrix) + found for at, (found, _) in enumerate(ranked))]
             )

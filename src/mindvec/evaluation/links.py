@@ -1,11 +1,11 @@
-"""Scores node vectors by how well they tell held-out edges from pairs that are not linked."""
+"""Scores `link_scores` and `recommend` by how well they find a graph's held-out edges."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,75 +13,87 @@ from numpy.typing import NDArray
 from mindvec.errors import InputError
 from mindvec.evaluation.result import Score
 from mindvec.inputs.graph.graph import Graph
-from mindvec.kernels.layout import Floats
 from mindvec.progress import notice
-from mindvec.search.exact import unit_rows
+from mindvec.recommend.blend import Method
+from mindvec.recommend.edges import Edges
+from mindvec.recommend.links import LinkModel, sides_of
 from mindvec.vectors.word_vectors import WordVectors
 
 Pairs = NDArray[np.int64]
 """Pairs of nodes, each as `source * node count + target`. If undirected, source <= target."""
 
-_MOST_TRAINING_EDGES, _PAIRS_AT_ONCE = 20_000, 4096
+_MOST_NODES_RANKED = 2000  # each is scored against all nodes
 
 
-class LinkScores(NamedTuple):
-    auc: Score
-    scorer: str  # "logistic", or "cosine" if there is no training graph
-    common_neighbours: Score | None
+class LinkTest:
+    """The held-out edges that are new, and as many random pairs that are not linked.
 
-
-def score_links(
-    vectors: WordVectors,
-    heldout: Graph,
-    training: Graph | None = None,
-    others: Sequence[WordVectors] = (),
-    seen: Graph | None = None,
-) -> LinkScores:
-    """Returns the AUC of the held-out edges against as many random non-edges.
-
-    Only the nodes that have a vector, here and in each of `others`, are used. The edges of
-    `training` and of `seen` are neither scored nor drawn as non-edges.
+    Only the nodes that all the compared vectors have are used. The edges of `training` and of
+    `seen` are neither scored nor drawn as non-edges.
     """
-    if training and training.is_directed != heldout.is_directed:
-        raise InputError("the held-out and the training graph must both be directed, or neither")
-    nodes = {*heldout.nodes, *(training.nodes if training else vectors.words)}
-    names = sorted(nodes.union(seen.nodes if seen else ()))
-    has_vector = np.array([all(name in v for v in (vectors, *others)) for name in names])
-    pairs = _PairSpace(names, has_vector, heldout.is_directed)
-    listed = pairs.edges_of(heldout)
-    known = pairs.edges_of(training) if training else listed[:0]
-    trained = np.union1d(known, pairs.edges_of(seen)) if seen else known
-    new = listed[~np.isin(listed, trained)]
-    if len(new) < len(listed) and not (others and vectors is not others[0]):
-        count = f"{len(listed) - len(new):,} of the {len(listed):,} held-out edges"
-        notice(f"Warning: {count} are also in the training graph, and are left out")
-    if not len(edges := pairs.covered(new)):
-        raise InputError(
-            "no held-out edge is new and joins two different nodes that have vectors. Its first "
-            f"node is {heldout.nodes[0]!r}, and the first vector's is {vectors.words[0]!r}"
-        )
 
-    generator = np.random.default_rng(0)
-    non_edges = pairs.draw(len(edges), np.concatenate([trained, new]), generator)
-    tested = np.concatenate([edges, non_edges])
+    def __init__(
+        self,
+        compared: Sequence[WordVectors],
+        heldout: Graph,
+        training: Graph | None = None,
+        seen: Graph | None = None,
+    ) -> None:
+        if training and training.is_directed != heldout.is_directed:
+            raise InputError(
+                "the held-out and the training graph must both be directed, or neither"
+            )
+        nodes = {*heldout.nodes, *(training.nodes if training else compared[0].words)}
+        self._names = names = sorted(nodes.union(seen.nodes if seen else ()))
+        has_vector = np.all([vectors.rows_of(names) >= 0 for vectors in compared], axis=0)
+        self._pairs = pairs = _PairSpace(names, has_vector, heldout.is_directed)
+        listed = pairs.edges_of(heldout)
+        known = pairs.edges_of(training) if training else listed[:0]
+        trained = np.union1d(known, pairs.edges_of(seen)) if seen else known
+        new, self._total = listed[~np.isin(listed, trained)], len(listed)
+        if len(new) < len(listed):
+            count = f"{len(listed) - len(new):,} of the {len(listed):,} held-out edges"
+            notice(f"Warning: {count} are also in the training graph, and are left out")
+        self._edges = pairs.covered(new)
+        if not len(self._edges):
+            raise InputError(
+                "no held-out edge is new and joins two different nodes that have vectors. Its "
+                f"first node is {heldout.nodes[0]!r}, and the first vector's is "
+                f"{compared[0].words[0]!r}"
+            )
+        linked = np.append(trained, new)
+        non_edges = pairs.draw(len(self._edges), linked, sides_of(names, pairs.as_edges(linked)))
+        self._tested = pairs.ends(np.append(self._edges, non_edges))
+        self._training = pairs.as_edges(known) if training else None
 
-    def auc(scores: NDArray[Any]) -> Score:
-        return _auc(scores[: len(edges)], scores[len(edges) :], len(listed))
+    def auc(self, vectors: WordVectors) -> Score:
+        sources, targets = (map(self._names.__getitem__, own.tolist()) for own in self._tested)
+        return self._auc_of(vectors.link_scores(zip(sources, targets, strict=True)))
 
-    unit = np.zeros((len(names), vectors.matrix.shape[1]), np.float32)
-    unit[has_vector] = unit_rows(vectors[[names[node] for node in np.flatnonzero(has_vector)]])
-    chunks = [
-        pairs.ends(tested[n : n + _PAIRS_AT_ONCE]) for n in range(0, len(tested), _PAIRS_AT_ONCE)
-    ]
-    if not training:
-        cosines = [(unit[sources] * unit[targets]).sum(axis=1) for sources, targets in chunks]
-        return LinkScores(auc(np.concatenate(cosines)), "cosine", None)
+    def auc_of_baselines(self) -> dict[str, Score]:
+        """Both count the paths of two edges in the training graph, if that is known."""
+        if not (graph := self._training):
+            return {}
+        exponents = {"common neighbours": 0, "resource allocation": -1}
+        return {
+            n: self._auc_of(graph.paths_between(*self._tested, e)) for n, e in exponents.items()
+        }
 
-    model = _fit(unit, pairs, known, generator)
-    logits = [model.decision_function(pairs.features(unit, *ends)) for ends in chunks]
-    linked = pairs.adjacency(known)
-    shared = [linked[sources].multiply(linked[targets]).sum(axis=1) for sources, targets in chunks]
-    return LinkScores(auc(np.concatenate(logits)), "logistic", auc(np.concatenate(shared)))
+    def recall(self, vectors: WordVectors, k: int, method: Method) -> Score:
+        """Returns the share of some nodes' held-out edges that are among their k suggestions."""
+        edges, names = self._pairs.as_edges(self._edges), self._names
+        nodes = np.random.default_rng(0).permutation(np.flatnonzero(edges.degrees))
+        nodes = nodes[:_MOST_NODES_RANKED]
+        suggested = vectors.recommend_many(([names[node]] for node in nodes), k, method=method)
+        hits = 0
+        for node, own in zip(nodes, suggested, strict=True):
+            wanted = vectors.rows_of(names[other] for other in edges.neighbours_of(node))
+            hits += int(np.isin(wanted, vectors.rows_of(key for key, _ in own)).sum())
+        total = self._total * (1 if edges.is_directed else 2)
+        return Score.of_share(hits, int(edges.degrees[nodes].sum()), total)
+
+    def _auc_of(self, scores: NDArray[Any]) -> Score:
+        return _auc(scores[: len(self._edges)], scores[len(self._edges) :], self._total)
 
 
 def link_results(
@@ -90,18 +102,35 @@ def link_results(
     training: Graph | None,
     seen: Graph | None,
     path: Path,
-) -> list[dict[str, Any]]:
-    """Returns the result of each set of vectors, on the same edges and non-edges."""
+    k: int,
+) -> list[list[dict[str, Any]]]:
+    """Returns the AUC of each set of vectors and, if all have link models, their recall at k."""
     try:
-        scores = [score_links(vectors, heldout, training, compared, seen) for vectors in compared]
+        test = LinkTest(compared, heldout, training, seen)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    source = {"file": str(path), "name": path.name, "kind": "links", "metric": "auc"}
-    return [
-        {**source, "scorer": scorer, **asdict(auc)}
-        | ({"baseline": asdict(baseline)} if baseline else {})
-        for auc, scorer, baseline in scores
+    source = {"file": str(path), "name": path.name, "kind": "links"}
+    have_models = [isinstance(vectors.recommender, LinkModel) for vectors in compared]
+    baselines: dict[str, Any] = {n: asdict(auc) for n, auc in test.auc_of_baselines().items()}
+    if baselines:
+        baselines = {"baseline": baselines.pop("common neighbours"), "baselines": baselines}
+    aucs = [
+        source
+        | {"metric": "auc", "scorer": "link model" if has_model else "cosine"}
+        | asdict(test.auc(vectors))
+        | baselines
+        for vectors, has_model in zip(compared, have_models, strict=True)
     ]
+    if not all(have_models):
+        return [aucs]
+    recalls = [
+        source
+        | {"metric": "recall", "k": k}
+        | asdict(test.recall(vectors, k, "blend"))
+        | {"baselines": {"resource allocation": asdict(test.recall(vectors, k, "counts"))}}
+        for vectors in compared
+    ]
+    return [aucs, recalls]
 
 
 class _PairSpace:
@@ -122,51 +151,31 @@ class _PairSpace:
         sources, targets = self.ends(pairs)
         return np.asarray(pairs[self._has_vector[sources] & self._has_vector[targets]])
 
-    def draw(self, count: int, excluded: Pairs, generator: np.random.Generator) -> Pairs:
-        """Draws covered pairs uniformly, with replacement, from those that are not excluded."""
-        nodes = np.flatnonzero(self._has_vector)
-        possible = len(nodes) * (len(nodes) - 1) // (1 if self._is_directed else 2)
-        if not (free := possible - len(self.covered(excluded))):
+    def draw(self, count: int, excluded: Pairs, sides: NDArray[np.int8]) -> Pairs:
+        """Draws covered pairs uniformly, with replacement, from those that are not excluded.
+
+        In a bipartite graph, a pair has a node of each side.
+        """
+        nodes, generator = np.flatnonzero(self._has_vector), np.random.default_rng(0)
+        all_pairs = len(nodes) * (len(nodes) - 1)
+        ordered = 2 * int(np.bincount(sides[nodes], minlength=3)[1:].prod()) or all_pairs
+        if not (free := ordered // (1 if self._is_directed else 2) - len(self.covered(excluded))):
             raise InputError("every pair of nodes is linked, so there are no non-edges")
         drawn = np.empty(0, np.int64)
         while len(drawn) < count:
-            tries = min(3 * count * possible // free, 1 << 22)
-            candidates = self._pairs(*generator.choice(nodes, (2, tries)))
+            ends = generator.choice(nodes, (2, min(2 * count * all_pairs // free, 1 << 22)))
+            candidates = self._pairs(*ends[:, sides[ends[0]] & sides[ends[1]] == 0])
             drawn = np.append(drawn, candidates[~np.isin(candidates, excluded)])
         return drawn[:count]
 
-    def features(
-        self, unit: Floats, sources: NDArray[np.int64], targets: NDArray[np.int64]
-    ) -> Floats:
-        """Returns each pair's elementwise product, and its rows, which show the nodes' degrees."""
-        first, second = unit[sources], unit[targets]
-        rows = [first, second] if self._is_directed else [first + second]
-        return np.hstack([first * second, *rows])
-
-    def adjacency(self, edges: Pairs) -> Any:
-        """Returns a sparse matrix of which nodes are linked, in either direction."""
-        from scipy.sparse import csr_array
-
-        matrix = csr_array((np.ones(len(edges), bool), self.ends(edges)), (self._size, self._size))
-        return matrix + matrix.T
+    def as_edges(self, pairs: Pairs) -> Edges:
+        sources, targets = self.ends(pairs)
+        turned = pairs[:0] if self._is_directed else targets * self._size + sources
+        return Edges.of(np.append(pairs, turned), self._size, self._is_directed)
 
     def _pairs(self, sources: NDArray[np.int64], targets: NDArray[np.int64]) -> Pairs:
         is_kept = sources != targets if self._is_directed else sources < targets
         return np.asarray(sources[is_kept] * self._size + targets[is_kept])
-
-
-def _fit(unit: Floats, pairs: _PairSpace, known: Pairs, generator: np.random.Generator) -> Any:
-    """Fits logistic regression to training edges and to as many non-edges."""
-    from sklearn.linear_model import LogisticRegression  # takes a second to import
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-
-    edges = generator.permutation(pairs.covered(known))[:_MOST_TRAINING_EDGES]
-    if not len(edges):
-        raise InputError("no edge of the training graph joins two nodes that have vectors")
-    sources, targets = pairs.ends(np.append(edges, pairs.draw(len(edges), known, generator)))
-    model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-    return model.fit(pairs.features(unit, sources, targets), np.repeat([True, False], len(edges)))
 
 
 def _auc(edges: NDArray[Any], non_edges: NDArray[Any], total: int) -> Score:

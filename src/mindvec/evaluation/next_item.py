@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -12,13 +11,15 @@ from numpy.typing import NDArray
 from mindvec.errors import InputError
 from mindvec.evaluation.heldout import HeldOut
 from mindvec.evaluation.result import Score
-from mindvec.kernels.layout import NO_WORD, Floats, Ids
-from mindvec.progress import notice
-from mindvec.recommend.adjacent_counts import AdjacentCounts
-from mindvec.recommend.recommender import BASELINES, Blend, Method, Recommender
+from mindvec.kernels.layout import NO_WORD, Ids
+from mindvec.progress import Progress, notice
+from mindvec.recommend.blend import BASELINES, COUNTING, Method
+from mindvec.recommend.blend_fitting import places_of_targets
+from mindvec.recommend.item_counts import ItemCounts
+from mindvec.recommend.item_filter import Wishes
+from mindvec.recommend.ranking import ItemRanker
+from mindvec.recommend.recommender import Recommender
 from mindvec.vectors.word_vectors import WordVectors
-
-_BASELINES: dict[str, Method | Blend] = {"vectors alone": "vectors", **BASELINES}
 
 
 def score_next_items(
@@ -26,34 +27,37 @@ def score_next_items(
 ) -> list[dict[str, Any]]:
     """Returns the hit rate and NDCG of `recommend`, each beside baselines with the same history.
 
-    A session is left out if its last item was trained on, or repeats the one before. An unknown
-    last item is a miss.
+    A session is left out if its last item was trained on. An unknown last item is a miss.
     """
     edges = np.flatnonzero(np.diff(text.ids != NO_WORD, prepend=False, append=False))
     starts, ends = edges.reshape(-1, 2).T
     is_new = text.unseen_ids[ends - 1] != NO_WORD
     sessions = [text.ids[a:b] for a, b in zip(starts[is_new], ends[is_new], strict=True)]
-    cases = [session for session in sessions if len(session) > 1 and session[-1] != session[-2]]
+    cases = [session for session in sessions if len(session) > 1]
     if not cases and not is_new.all():
         raise text.trained_on()
     if not cases:
-        raise InputError(f"no session of {text.name} ends with two different items")
-    rows = np.array([vectors.index(w) if w in vectors else NO_WORD for w in text.words], np.int32)
+        raise InputError(f"no session of {text.name} has two events")
+    rows = vectors.rows_of(text.words)
     histories = [(known := rows[case[:-1]])[known != NO_WORD] for case in cases]
     targets = rows[[case[-1] for case in cases]]
-    recommender = vectors.recommender or _recommender_from(vectors, histories)
-
-    def places(method: Method | Blend) -> Ids:
-        ranked = recommender.rank(vectors.matrix, histories, k, method, exclude_seen)
-        return places_of_targets(ranked, targets)
-
-    own, others = places("blend"), {name: places(method) for name, method in _BASELINES.items()}
+    own = vectors.recommender
+    recommender = own if isinstance(own, Recommender) else _recommender_from(vectors, histories)
+    ranker, wishes = ItemRanker(recommender, vectors.table), Wishes(exclude_seen)
+    with Progress("ranking", 3 * len(cases), "sessions") as progress:
+        blended, alone = (
+            _places(ranker, histories, targets, k, method, wishes, progress)
+            for method in ("blend", "vectors")
+        )
+        others = {"vectors alone": alone} | _of_baselines(
+            ranker, histories, targets, k, wishes, progress
+        )
     return [
         {
             "file": text.name,
             "name": text.name,
             "kind": measure.__name__,
-            **asdict(measure(own, len(sessions))),
+            **asdict(measure(blended, len(sessions))),
             "k": k,
             "baselines": {n: asdict(measure(found, len(sessions))) for n, found in others.items()},
         }
@@ -61,10 +65,38 @@ def score_next_items(
     ]
 
 
-def places_of_targets(ranked: Iterable[tuple[NDArray[np.int64], Floats]], targets: Ids) -> Ids:
-    """Returns each target's place in its ranking, from 1, or 0 if the ranking lacks the target."""
-    pairs = zip(ranked, targets, strict=True)
-    return np.array([(np.flatnonzero(rows == t) + 1).sum() for (rows, _), t in pairs], np.int32)
+def _places(
+    ranker: ItemRanker,
+    histories: list[Ids],
+    targets: Ids,
+    k: int,
+    method: Method,
+    wishes: Wishes,
+    progress: Progress,
+) -> Ids:
+    lists = np.full((len(histories), min(k, len(ranker.model.outputs))), NO_WORD)
+    for listed, (rows, _) in zip(lists, ranker.rank(histories, k, method, wishes), strict=True):
+        listed[: len(rows)] = rows
+        progress.advance(1)
+    return places_of_targets(lists, targets)
+
+
+def _of_baselines(
+    ranker: ItemRanker,
+    histories: list[Ids],
+    targets: Ids,
+    k: int,
+    wishes: Wishes,
+    progress: Progress,
+) -> dict[str, Ids]:
+    """The baselines share their shortlists."""
+    places, first = {name: np.zeros(len(targets), np.int32) for name in BASELINES}, 0
+    for lists in ranker.shortlists(histories, k, COUNTING, wishes):
+        own = slice(first, first := first + len(lists.items))
+        for name, blend in BASELINES.items():
+            places[name][own] = places_of_targets(lists.best(blend, k)[0], targets[own])
+        progress.advance(len(lists.items))
+    return places
 
 
 def hit_rate(places: Ids, total: int) -> Score:
@@ -72,9 +104,13 @@ def hit_rate(places: Ids, total: int) -> Score:
 
 
 def ndcg(places: Ids, total: int) -> Score:
-    gains = (places > 0) / np.log2(1 + np.maximum(places, 1))
-    error = float(gains.std() / np.sqrt(len(gains)))
-    return Score.of_estimate(float(gains.mean()), error, len(places), total)
+    own = gains(places)
+    error = float(own.std() / np.sqrt(len(own)))
+    return Score.of_estimate(float(own.mean()), error, len(places), total)
+
+
+def gains(places: Ids) -> NDArray[np.float64]:
+    return np.asarray((places > 0) / np.log2(1 + np.maximum(places, 1)))
 
 
 def _recommender_from(vectors: WordVectors, histories: list[Ids]) -> Recommender:
@@ -83,6 +119,5 @@ def _recommender_from(vectors: WordVectors, histories: list[Ids]) -> Recommender
         "the held-out sessions' earlier events"
     )
     ids = np.concatenate([np.append(history, NO_WORD) for history in histories])
-    counts = np.bincount(ids[ids != NO_WORD], minlength=len(vectors))
-    adjacent = AdjacentCounts.of(lambda: [ids], counts)
-    return replace(Recommender.from_vectors_alone(vectors.matrix), counts=counts, adjacent=adjacent)
+    counts = ItemCounts.empty(len(vectors)).plus_sessions(ids.astype(np.int32))
+    return replace(Recommender.from_vectors_alone(vectors.table), counts=counts)

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
 from mindvec.kernels.layout import Floats
 
 Method = Literal["blend", "vectors", "counts", "popularity"]
+_Chosen = TypeVar("_Chosen")
 
 DECAYS = "newest", "recent", "lasting"
 """Three means of a history: its newest item, its last 8 items, and its last 50."""
@@ -62,3 +63,9 @@ BASELINES = {
     "recently seen items": Blend({"just_seen": 1} | _TIE_BREAK, may_repeat=True),
     "popularity": POPULARITY,
 }
+
+
+def chosen_by(method: str, choices: Mapping[str, _Chosen]) -> _Chosen:
+    if method not in choices:
+        raise ValueError(f"method must be one of {', '.join(choices)}, not {method!r}")
+    return choices[method]

@@ -129,4 +129,4 @@ def _joined(parts: list[Shortlists]) -> Shortlists:
         return np.pad(array, widths, constant_values=value)
 
     fields = zip(zip(*parts, strict=True), (NO_WORD, 0, 0, 0), strict=True)
-    return Shortlists(*(np.concatenate([padded(a, value) for a in own]) for own, value in fields))
+    return Shortlists._make(np.concatenate([padded(a, pad) for a in own]) for own, pad in fields)

@@ -49,7 +49,10 @@ class HistoryBatch:
         # The last events, with their weights in each of the three means.
         last = events.where(ages < len(_AGES))
         sums = _SUMS_OF_DECAYS[np.minimum(self.lengths, len(_AGES)) - 1]
-        self.last, self._ages = last._replace(values=_DECAYS[last.values] / sums[last.histories]), last.values
+        self.last, self._ages = (
+            last._replace(values=_DECAYS[last.values] / sums[last.histories]),
+            last.values,
+        )
 
         # The distinct items, with how often and how recently the history holds them.
         recency = _JUST_SEEN[np.minimum(ages, len(_AGES))]
@@ -91,7 +94,7 @@ class HistoryBatch:
         return np.where(padded > 0, self._items - (padded & 0xFFFFFFFF), NO_WORD)
 
     def find(self, cells: Cells, lists: Places) -> tuple[Places, Ids]:
-        """Returns the places of the cells that the lists hold, and their places in the flat lists."""
+        """Returns which of the cells the lists hold, and their places in the flattened lists."""
         table = self._places(np.arange(self.size)[:, None], lists)
         places = table[self._keys(cells.histories, cells.items)]
         found = np.flatnonzero(places)

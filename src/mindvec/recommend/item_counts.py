@@ -90,7 +90,7 @@ class ItemCounts(NamedTuple):
         sizes, liked = np.array(list(map(len, likes))), np.concatenate(likes)
         entries, lengths = entries_of(self.starts, liked)
         new = np.arange(known, items).repeat(sizes).repeat(lengths)
-        pairs = self.pairs[entries] / np.float32(sizes.repeat(sizes).repeat(lengths))[:, None]
+        pairs = self.pairs[entries] / sizes.repeat(sizes).repeat(lengths)[:, None]
         mirrored, others = pairs.copy(), self.neighbours[entries].astype(np.int64)
         mirrored[:, AFTER] = np.maximum(pairs[:, NEAR] - pairs[:, AFTER], 0)
 
@@ -100,11 +100,11 @@ class ItemCounts(NamedTuple):
             return np.concatenate([own, means.astype(own.dtype)])
 
         starts = np.pad(self.starts, (0, len(likes)), "edge")
-        grown = ItemCounts(*map(with_means, self[:3]), starts, self.neighbours, self.pairs)
+        grown = ItemCounts._make([*map(with_means, self[:3]), starts, self.neighbours, self.pairs])
         keys = np.append(new * items + others, others * items + new)
         return grown._plus_pairs(keys, np.concatenate([pairs, mirrored]), prunes=False)
 
-    def renumbered(self, rows: Places, items: int) -> ItemCounts:
+    def renumbered(self, rows: NDArray[Any], items: int) -> ItemCounts:
         """Moves item i to `rows[i]`, in a table of `items` rows. An item with -1 is dropped."""
         kept = np.argsort(rows)[np.count_nonzero(rows < 0) :]
         entries, lengths = entries_of(self.starts, kept)
@@ -118,7 +118,7 @@ class ItemCounts(NamedTuple):
             return table
 
         pairs = np.take(self.pairs, entries[is_kept], axis=0)
-        return ItemCounts(*map(moved, self[:3]), starts, neighbours[is_kept], pairs)
+        return ItemCounts._make([*map(moved, self[:3]), starts, neighbours[is_kept], pairs])
 
     def _plus_pairs(self, keys: Places, pairs: Floats, prunes: bool = True) -> ItemCounts:
         """Adds entries, whose keys are `row * items + neighbour`. Other rows are only copied."""

@@ -1,4 +1,4 @@
-"""Which items a request may return."""
+"""Which items a request may return, and the form of its answer."""
 
 from __future__ import annotations
 
@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from mindvec.kernels.layout import Floats, Ids
 from mindvec.recommend.sparse_rows import Places
 from mindvec.search.exact import highest
+
+Ranking = tuple[Places, Floats]
+"""The best rows for one history, with their scores."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,4 +45,4 @@ class ItemFilter:
         if self.candidates is not None:
             return self.candidates[highest(scores[self.candidates], count)]
         first = ordered[: count + len(self.is_allowed) - np.count_nonzero(self.is_allowed)]
-        return first[self.is_allowed[first]][:count]
+        return np.asarray(first[self.is_allowed[first]][:count])

@@ -5,20 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-import numpy as np
-
-from mindvec.kernels.layout import NO_WORD, Floats, Ids
-from mindvec.recommend.blend import COUNTING, POPULARITY, Blend, Method
-from mindvec.recommend.item_filter import Wishes
+from mindvec.kernels.layout import NO_WORD, Ids
+from mindvec.recommend.blend import COUNTING, POPULARITY, Blend, Method, chosen_by
+from mindvec.recommend.history_batch import Mask
+from mindvec.recommend.item_filter import Ranking, Wishes
 from mindvec.recommend.recommender import Recommender
 from mindvec.recommend.shortlists import Shortlister, Shortlists
-from mindvec.recommend.sparse_rows import Places
 from mindvec.search.scaled_rows import Table
 
-Ranking = tuple[Places, Floats]
-"""The best rows for one history, with their scores."""
-
-# A batch has a table with a cell for each history and item, and two rows for each of its candidates.
+# A batch has a table with a cell for each history and item, and two rows for each candidate.
 _CELLS_AT_ONCE, _VALUES_AT_ONCE = 1 << 22, 1 << 20
 
 
@@ -56,9 +51,7 @@ class ItemRanker:
         for batch in self._batches(histories, self._shortlister.width(count, only), is_trained):
             yield self._shortlister.shortlists(batch, count, only, blend)
 
-    def _batches(
-        self, histories: Iterable[Ids], width: int, is_known: np.typing.NDArray[np.bool_]
-    ) -> Iterator[list[Ids]]:
+    def _batches(self, histories: Iterable[Ids], width: int, is_known: Mask) -> Iterator[list[Ids]]:
         values, remaining = width * max(self._matrix.shape[1], 64), iter(histories)
         size = min(_CELLS_AT_ONCE // len(is_known), _VALUES_AT_ONCE // values) + 1
         while batch := list(islice(remaining, size)):
@@ -74,6 +67,4 @@ class ItemRanker:
             "counts": (COUNTING, COUNTING),
             "popularity": (POPULARITY, POPULARITY),
         }
-        if method not in blends:
-            raise ValueError(f"method must be one of {', '.join(blends)}, not {method!r}")
-        return POPULARITY, *blends[method]
+        return POPULARITY, *chosen_by(method, blends)

@@ -84,7 +84,7 @@ def _from_version_1(description: dict[str, Any], arrays: Arrays) -> tuple[dict[s
     if not (are_possible and is_finite and np.isfinite(arrays["offset"]).all()):
         raise ValueError("the file is damaged: it holds impossible values")
     # An event has about two adjacent items, one of which comes after it.
-    totals = np.float32([1, 2, 2]) * np.maximum(events, 1, dtype=np.float32)[:, None]
+    totals = np.array([1, 2, 2], np.float32) * np.maximum(events, 1, dtype=np.float32)[:, None]
     pairs = totals.repeat(np.diff(starts), axis=0) * shares[:, None]
     counts = ItemCounts(events, np.zeros_like(events), totals, starts, neighbours, pairs)
     blends = {name: {"weights": description[name], "searches_all": True} for name in BLENDS}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,12 +22,12 @@ from mindvec.search.scaled_rows import Table, products, top_of
 _SEEN, _ONE_HOP, _TWO_HOPS = 50, 100, 60
 _SECOND_HOP_FROM = 30  # the strongest neighbours
 
-# It also takes popular items: a few, or so many of the `candidates` that a category is scored whole.
+# It also takes popular items: a few, or enough `candidates` to score a category whole.
 _SPARE, _CANDIDATES = 10, 1000
 
 # A sum of normalised counts is scored by log(1 + scale * sum). Two hops give smaller sums.
 _ONE_HOP_SCALE, _TWO_HOPS_SCALE = 100, 1000
-_DECAYS_FOR_SHORTLIST = np.float32([0, 1, 0.5])
+_DECAYS_FOR_SHORTLIST = np.array([0, 1, 0.5], np.float32)
 _RECENT, _POPULARITY = DECAYS.index("recent"), SCORES.index("popularity")
 
 
@@ -56,7 +56,7 @@ class Shortlists(NamedTuple):
         return np.where(totals[own] > -np.inf, self.items[own], NO_WORD), totals[own]
 
     def of(self, histories: Mask | Places | slice) -> Shortlists:
-        return Shortlists(*(part[histories] for part in self))
+        return Shortlists._make(part[histories] for part in self)
 
 
 class _Hop(NamedTuple):
@@ -155,7 +155,7 @@ class Shortlister:
     def _counted(
         self, batch: HistoryBatch, hops: Sequence[_Hop], count: int, only: ItemFilter
     ) -> list[Places]:
-        """Lists the best items of each hop. Seen items would crowd those, and get their own list."""
+        """Lists the best items of each hop. Seen items would crowd those, so they come apart."""
         recency, times = batch.seen.values.T
         strengths, lists = np.append(0, recency + 0.01 * times), []
         for hop, size in zip(hops, (_ONE_HOP, _TWO_HOPS), strict=False):
@@ -173,7 +173,9 @@ class Shortlister:
     def _popular(self, batch: HistoryBatch, count: int, only: ItemFilter) -> Places:
         """Lists the most popular items that are allowed, down to a number of unseen ones."""
         fill = self._fill(count, only)
-        items = only.first_allowed(self._by_popularity, self._log_counts, fill + batch.lengths.max())
+        items = only.first_allowed(
+            self._by_popularity, self._log_counts, fill + batch.lengths.max()
+        )
         is_unseen = batch.place_in_seen(np.arange(batch.size)[:, None], items) == 0
         is_taken = is_unseen.cumsum(axis=1) <= fill
         return np.where(is_taken & (is_unseen | (not only.excludes_seen)), items, NO_WORD)
@@ -223,9 +225,10 @@ class Shortlister:
         one = _ONE_HOP_SCALE * self._sums(batch, first, items)
         two = _TWO_HOPS_SCALE * self._sums(batch, second, items)
         tables = [own[:, :, column] for own in (one, two) for column in (AFTER, NEAR)]
-        return np.log1p(np.concatenate([*tables, one[:, :, ADJACENT, _RECENT, None]], axis=2))
+        adjacent = one[:, :, ADJACENT, _RECENT, None]
+        return np.asarray(np.log1p(np.concatenate([*tables, adjacent], axis=2)))
 
-    def _other_scores(self, batch: HistoryBatch, items: Places, is_newest: Mask) -> list[Floats]:
+    def _other_scores(self, batch: HistoryBatch, items: Places, is_newest: Mask) -> list[Any]:
         """Returns ITEM_SCORES and SEEN_SCORES."""
         popularity, lengths = self._log_counts[items], batch.lengths[:, None]
         places = batch.place_in_seen(np.arange(batch.size)[:, None], items)

@@ -20,7 +20,7 @@ def starts_of(lengths: NDArray[Any]) -> Places:
 def places_in_rows(lengths: NDArray[Any]) -> Places:
     """Returns each entry's place within its row."""
     starts = starts_of(lengths)
-    return np.arange(starts[-1]) - starts[:-1].repeat(lengths)
+    return np.asarray(np.arange(starts[-1]) - starts[:-1].repeat(lengths))
 
 
 def entries_of(starts: Places, rows: NDArray[Any]) -> tuple[Places, Places]:

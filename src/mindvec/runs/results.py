@@ -8,6 +8,7 @@ from typing import Any
 from mindvec.io import writing
 from mindvec.io.checksum_files import write_checksums
 from mindvec.progress import notice
+from mindvec.recommend.storage import write_recommender
 from mindvec.runs.checkpoints import Checkpoint
 from mindvec.runs.run_folder import RunFolder
 from mindvec.settings.run_spec import RunSpec
@@ -51,7 +52,7 @@ def write_results(
     if vectors.unseen and isinstance(subwords := vectors.unseen.stored, SubwordRows):
         subwords.write(folder.subwords)
     if vectors.recommender:
-        vectors.recommender.write(folder.recommender)
+        write_recommender(vectors.recommender, folder.recommender)
     write_text_vectors(vectors, folder.vectors)
     write_checksums(folder.vectors)
     writing.write_text(folder.metrics, json.dumps(metrics, indent=2) + "\n")

@@ -12,6 +12,7 @@ from mindvec.inputs.kinds import kind_of
 from mindvec.installation import has_full_package
 from mindvec.io.tensor_file import Arrays
 from mindvec.progress import notice
+from mindvec.runs.kept_events import KeptEvents
 from mindvec.runs.run_folder import newest_checkpoint
 from mindvec.settings.config import Config
 from mindvec.settings.run_ids import owner, places_of, run_settings
@@ -25,13 +26,10 @@ def training_data_of(source: Path, later_runs: tuple[Path, ...] = ()) -> Trainin
     """
     if sketch := sketch_in(source):
         return sketch
-    folder, run_id = _run_of(source)
+    folder, run_id = run_of(source)
     config = run_settings(folder) if folder else None
-    places = places_of(folder, config.w2v_emb_save_dir if config else None) if folder else []
-    if run_id:  # a later run may have moved the file
-        places += [moved for place in places for moved in sorted(place.glob("earlier-*"))]
-    for place in places:
-        if stored := read_training_data(place / FILE_NAME, run_id):
+    for path in _files_of(folder, run_id):
+        if stored := read_training_data(path, run_id):
             return stored
     is_own = config and (not run_id or run_id == config.record.run_id)
     if not (folder and config and is_own) or folder.resolve() in later_runs:
@@ -46,7 +44,23 @@ def training_data_of(source: Path, later_runs: tuple[Path, ...] = ()) -> Trainin
     return TrainingData(runs, is_complete)
 
 
-def _run_of(source: Path) -> tuple[Path | None, str | None]:
+def kept_events_of(source: Path) -> KeptEvents:
+    """Returns what the run that wrote `source` kept for a refresh."""
+    folder, run_id = run_of(source)
+    found = (KeptEvents.read(path, run_id) for path in _files_of(folder, run_id))
+    return next((kept for kept in found if kept.histories or kept.carried), KeptEvents())
+
+
+def _files_of(folder: Path | None, run_id: str | None) -> list[Path]:
+    """Lists where a run's training_data.safetensors may be."""
+    config = run_settings(folder) if folder else None
+    places = places_of(folder, config.w2v_emb_save_dir if config else None) if folder else []
+    if run_id:  # a later run may have moved the file
+        places += [moved for place in places for moved in sorted(place.glob("earlier-*"))]
+    return [place / FILE_NAME for place in places]
+
+
+def run_of(source: Path) -> tuple[Path | None, str | None]:
     """Returns the folder of the run that wrote `source`, and the run's id, where they are known."""
     if source.is_dir() and (config := run_settings(source)):
         return source, config.record.run_id

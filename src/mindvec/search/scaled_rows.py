@@ -81,7 +81,7 @@ def with_means(table: Table, groups: Sequence[NDArray[Any]]) -> Table:
     """Returns the table, in its own number format, with a further row for each group's mean."""
     means = np.array([table[rows].mean(axis=0) for rows in groups], np.float32)
     if not isinstance(table, ScaledRows):
-        return np.concatenate([table, means])
+        return np.asarray(np.concatenate([table, means]))
     added = quantized(means, table.values.dtype.name)
     return ScaledRows(
         np.concatenate([table.values, added.values]), np.concatenate([table.scales, added.scales])

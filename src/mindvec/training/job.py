@@ -47,6 +47,7 @@ from mindvec.training.finetune.pre_trained import (
 from mindvec.training.preparing import open_input, prepare_corpus
 from mindvec.training.process import one_run_at_a_time
 from mindvec.training.recording import hold_out_unseen, store_training_data, training_data_for
+from mindvec.training.refreshing import Refresh, begin_refresh
 from mindvec.training.resolving import resolve_run
 from mindvec.vectors.word_vectors import WordVectors
 
@@ -132,12 +133,14 @@ class _Inputs:
     phrases: Phrases | None  # of the pre-trained vectors
     pre_trained_words: int
     facts: Facts  # the job's first facts, and the sizes of these inputs
+    refresh: Refresh
 
 
 class _Trained(NamedTuple):
     checkpoint: Checkpoint
     vectors: WordVectors
     held_out: HeldOutEvents | None
+    refresh: Refresh
     kernel: str
     prepare_seconds: float
 
@@ -162,7 +165,8 @@ def _open_inputs(job: Job, given: Any) -> _Inputs:
         draft = ranks.together(lambda: resolve_run(job.config, facts))
     source = ranks.together(lambda: open_input(draft, given, facts))
     score = ranks.together(lambda: _scorer(draft, ranks))
-    return _Inputs(source, score, earlier, phrases, words, source.with_own_facts(facts))
+    refresh = begin_refresh(draft, source, pre_trained, ranks)
+    return _Inputs(source, score, earlier, phrases, words, source.with_own_facts(facts), refresh)
 
 
 def _scorer(spec: RunSpec, ranks: Ranks) -> Scorer:
@@ -217,15 +221,17 @@ def _train(
     start_device(spec)
     prepare_seconds = time.perf_counter() - job.started
     identity = resumed.checkpoint.corpus_identity if resumed else None
-    source, ranks = inputs.source, job.ranks
+    source, refresh, ranks = inputs.source, inputs.refresh, job.ranks
     assert source is not None
     fingerprints = ranks.on_first(partial(training_data_for, spec, source, data, bool(resumed)))
     held_out = (
-        hold_out_unseen(source, data, fingerprints, ranks, identity) if spec.recommender else None
+        hold_out_unseen(source, data, fingerprints, refresh, ranks, identity)
+        if spec.recommender
+        else None
     )
     to_train = held_out.rest if held_out else data
     blueprint, start = open_run(spec, to_train, job.ranks, inputs.earlier, resumed)
-    ranks.on_first(partial(store_training_data, spec, fingerprints))
+    ranks.on_first(partial(store_training_data, spec, fingerprints, source, refresh))
     arrays = source.checkpoint_arrays(spec, blueprint.vocabulary.words)
     if len(lonely := lonely_words(to_train)):
         arrays[LONELY_WORDS] = lonely
@@ -235,18 +241,21 @@ def _train(
     checkpoint, vectors, kernel = train_tables(spec, blueprint, start, job.ranks, inputs.score)
     vectors = checkpoint.vectors() if vectors is None else vectors
     vectors.sketch = partial(copy, sketch)
-    return _Trained(checkpoint, vectors, held_out, kernel, prepare_seconds)
+    return _Trained(checkpoint, vectors, held_out, refresh, kernel, prepare_seconds)
 
 
 def _write_results(spec: RunSpec, trained: _Trained, tokens_read: int) -> None:
-    """Fits the recommender, if the run has one, and writes the vectors and the metrics."""
+    """Builds any recommender or link model, and writes the vectors and the metrics."""
     from mindvec.runs.results import write_results
+    from mindvec.training.counted_events import counted_events
+    from mindvec.training.linking import build_link_model
     from mindvec.training.recommending import build_recommender
 
-    checkpoint, vectors, held_out, kernel, prepare_seconds = trained
+    checkpoint, vectors, held_out, refresh, kernel, prepare_seconds = trained
     metrics = {}
     if held_out:
-        vectors.recommender, metrics["recommender"] = build_recommender(
-            checkpoint, vectors.matrix, held_out
-        )
+        events = counted_events(vectors, held_out, refresh.kept.carried, refresh.continuation)
+        vectors.recommender, metrics["recommender"] = build_recommender(checkpoint, vectors, events)
+    elif spec.edges:
+        vectors.recommender = build_link_model(spec, checkpoint, vectors)
     write_results(spec, checkpoint, kernel, vectors, tokens_read, prepare_seconds, metrics)

@@ -4,96 +4,127 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from mindvec.data.held_out_events import HeldOutEvents
-from mindvec.data.prepared import PreparedCorpus
-from mindvec.evaluation.next_item import hit_rate, ndcg, places_of_targets
+from mindvec.evaluation.next_item import gains, hit_rate, ndcg
 from mindvec.kernels.layout import Floats, Ids
-from mindvec.progress import notice
-from mindvec.recommend.adjacent_counts import AdjacentCounts
-from mindvec.recommend.blend_fitting import candidates_for, fit_blend
-from mindvec.recommend.recommender import BASELINES, Blend, Recommender, checksum_of
+from mindvec.progress import Progress, notice
+from mindvec.recommend.blend import BASELINES, COUNTING, Blend
+from mindvec.recommend.blend_fitting import START, Trials, fit_blend
+from mindvec.recommend.item_counts import ItemCounts
+from mindvec.recommend.item_filter import Wishes
+from mindvec.recommend.ranking import ItemRanker
+from mindvec.recommend.recommender import Recommender
+from mindvec.recommend.shortlists import Shortlists
+from mindvec.recommend.storage import checksum_of
 from mindvec.runs.checkpoints import Checkpoint
 from mindvec.search.exact import unit_rows
 from mindvec.settings.losses import LOSSES
+from mindvec.training.counted_events import HELD_OUT, NEW, CountedEvents
+from mindvec.vectors.word_vectors import WordVectors
 
 _FEWEST_EVENTS, _TOP = 30, 10
 
+# An earlier blend rests on more events than a refresh holds out. So the refresh stays near its
+# weights, and drops it for a baseline only if that leads by this many standard errors.
+_PENALTY_OF_REFRESH, _ERRORS_OF_REFRESH = 20, 2
+
 
 def build_recommender(
-    trained: Checkpoint, matrix: Floats, events: HeldOutEvents
+    trained: Checkpoint, vectors: WordVectors, events: CountedEvents
 ) -> tuple[Recommender, dict[str, Any]]:
-    """Returns the recommender for the vectors `matrix`, and a report of how it was chosen."""
-    config, counts = trained.config, trained.vocabulary.counts
-    loss = LOSSES[config.loss]
-    has_outputs = not (loss.has_tree or loss.is_ranking)  # or else cosines are all that there is
+    """Returns the vectors' recommender, and a report of how its blends were chosen."""
+    config, earlier = trained.config, events.earlier
+    has_outputs = has_output_rows(trained)
     recommender = Recommender(
-        trained.arrays["output_table"] if has_outputs else unit_rows(matrix),
+        trained.arrays["output_table"] if has_outputs else unit_rows(vectors.matrix),
         trained.offset(config.center_vectors and has_outputs),
-        counts,
-        AdjacentCounts.empty(len(counts)),
+        _counted(events, NEW, earlier.counts if earlier else ItemCounts.empty(len(vectors))),
         config.ns_exponent if config.loss == "negative_sampling" else 0,
-        items_checksum=checksum_of(trained.vocabulary.words),
+        *((earlier.for_one_item, earlier.for_history) if earlier else (COUNTING, COUNTING)),
+        items_checksum=checksum_of(vectors.words),
     )
+    instead = "keeps the earlier blend" if earlier else "counts adjacent items"
     reports: dict[str, Any] = {}
     if not events.are_unseen:
         notice(
             "The earlier vectors may have been trained on any of these events, so no blend can be "
-            "tested, and `recommend` counts adjacent items. To get a blend, name the earlier run's "
-            "folder or train afresh"
+            f"tested, and `recommend` {instead}. To fit a blend, name the earlier run's folder or "
+            "train afresh"
         )
     elif len(events.targets) < _FEWEST_EVENTS:
-        notice(
-            "Too few events could be held out to test a blend, so `recommend` counts adjacent items"
-        )
+        notice(f"Too few events could be held out to test a blend, so `recommend` {instead}")
     else:
-        unseen = np.bincount(events.targets, minlength=len(counts))
-        on_trial = replace(
-            recommender, counts=counts - unseen, adjacent=_adjacent_counts(events.rest, counts)
-        )
-        newest_items = [history[-1:] for history in events.histories]
-        for name, histories in (("for_history", events.histories), ("for_one_item", newest_items)):
-            blend, reports[name] = _choose_blend(on_trial, matrix, histories, events.targets)
-            recommender = replace(recommender, **{name: blend})  # type: ignore[arg-type]
-        rates = (f"{n} {s['score']:.1%}" for n, s in reports["for_history"]["hit_rate"].items())
-        notice(
-            f"Hit rate at {_TOP} on {len(events.targets):,} held-out events: {', '.join(rates)}. "
-            f"`recommend` uses: {reports['for_history']['chosen']}"
-        )
-    return replace(recommender, adjacent=_adjacent_counts(events.whole, counts)), reports
+        blends, reports = _fitted_blends(recommender, vectors.matrix, events)
+        recommender = replace(recommender, **blends)  # type: ignore[arg-type]
+    return replace(recommender, counts=_counted(events, HELD_OUT, recommender.counts)), reports
 
 
-def _choose_blend(
-    recommender: Recommender, matrix: Floats, histories: Sequence[Ids], targets: Ids
-) -> tuple[Blend, dict[str, Any]]:
+def has_output_rows(trained: Checkpoint) -> bool:
+    """Tells whether an input row times an output row scores a pair. Otherwise cosines must do."""
+    loss = LOSSES[trained.config.loss]
+    return not (loss.has_tree or loss.is_ranking)
+
+
+def _counted(events: CountedEvents, stage: int, counts: ItemCounts) -> ItemCounts:
+    with Progress("counting pairs", int((events.stages == stage).sum()), "events") as progress:
+        return counts.plus_sessions(events.ids, events.stages, stage, progress.advance)
+
+
+def _fitted_blends(
+    recommender: Recommender, matrix: Floats, events: CountedEvents
+) -> tuple[dict[str, Blend], dict[str, Any]]:
+    ranker, blends, reports = ItemRanker(recommender, matrix), {}, {}
+    asked = {"for_history": events.histories, "for_one_item": [h[-1:] for h in events.histories]}
+    with Progress("fitting the blend", 2 * len(events.targets), "events") as progress:
+        for name, histories in asked.items():
+            trials = _trials(ranker, histories, events.targets, progress)
+            blends[name], reports[name] = _choose_blend(trials, getattr(recommender, name))
+    rates = (f"{n} {s['score']:.1%}" for n, s in reports["for_history"]["hit_rate"].items())
+    notice(
+        f"Hit rate at {_TOP} on {len(events.targets):,} held-out events: {', '.join(rates)}. "
+        f"`recommend` uses: {reports['for_history']['chosen']}"
+    )
+    return blends, reports
+
+
+def _trials(
+    ranker: ItemRanker, histories: Sequence[Ids], targets: Ids, progress: Progress
+) -> Trials:
+    def batches() -> Iterator[Shortlists]:
+        for lists in ranker.shortlists(histories, _TOP, START, Wishes()):
+            progress.advance(len(lists.items))
+            yield lists
+
+    return Trials.of(batches(), targets)
+
+
+def _choose_blend(trials: Trials, earlier: Blend) -> tuple[Blend, dict[str, Any]]:
     """Returns the best of a fitted blend and the baselines, with a report of their scores.
 
     Each half of the events tests the weights that were fitted on the other half.
     """
-
-    def places(blend: Blend, events: slice = slice(None)) -> Ids:
-        ranked = recommender.rank(matrix, histories[events], _TOP, blend)
-        return places_of_targets(ranked, targets[events])
-
-    candidates = candidates_for(recommender, matrix, histories, targets)
-    halves = slice(0, None, 2), slice(1, None, 2)
-    tested = [places(fit_blend(candidates, a), b) for a, b in (halves, halves[::-1])]
-    found = {"blend": np.concatenate(tested)} | {n: places(b) for n, b in BASELINES.items()}
+    is_refresh = earlier.uses_vectors and not earlier.searches_all
+    fit = (
+        partial(fit_blend, start=earlier, penalty=_PENALTY_OF_REFRESH) if is_refresh else fit_blend
+    )
+    even, odd = trials.half(0), trials.half(1)
+    found = {"blend": even.places(fit(odd), _TOP) + odd.places(fit(even), _TOP)}
+    found |= {name: trials.places(blend, _TOP) for name, blend in BASELINES.items()}
     report = {
         measure.__name__: {name: asdict(measure(own, len(own))) for name, own in found.items()}
         for measure in (hit_rate, ndcg)
     }
-    chosen = max(found, key=lambda name: sum(scores[name]["score"] for scores in report.values()))
-    blend = BASELINES.get(chosen) or fit_blend(candidates, slice(None))
-    return blend, {"chosen": chosen, "weights": blend._asdict(), "k": _TOP, **report}
 
+    def lead(name: str) -> float:
+        """Of hit rate plus NDCG, over the blend."""
+        own, blended = (np.sign(found[n]) + gains(found[n]) for n in (name, "blend"))
+        error = (own - blended).std() / np.sqrt(trials.total)
+        return float((own - blended).mean() - is_refresh * _ERRORS_OF_REFRESH * error)
 
-def _adjacent_counts(corpus: PreparedCorpus, counts: Any) -> AdjacentCounts:
-    def chunks() -> Iterator[Ids]:
-        for index in range(corpus.block_count):  # with one more token, for the pair across the edge
-            yield corpus.read_blocks([index]).tokens[0, corpus.halo :][: corpus.block_tokens + 1]
-
-    return AdjacentCounts.of(chunks, counts)
+    chosen = max(found, key=lead)
+    blend = BASELINES.get(chosen) or fit(trials)
+    return blend, {"chosen": chosen, "weights": dict(blend.weights), "k": _TOP, **report}

@@ -19,6 +19,7 @@ from mindvec.io.protection import protect, protect_found
 from mindvec.io.writing import checksum_file_of
 from mindvec.progress import notice
 from mindvec.recommend import recommender
+from mindvec.recommend.storage import AnyRecommender, read_recommender, suits
 from mindvec.settings import run_record
 from mindvec.settings.config import Config
 from mindvec.settings.run_ids import files_of_run, places_of, run_settings
@@ -71,7 +72,7 @@ def load(
     vectors.counts = _counts_of(vectors.words, vocabulary) if vocabulary else None
     fingerprints = file.with_name(storage.FILE_NAME).absolute()
     vectors.sketch = partial(_sketch_of, fingerprints, config.record.run_id, len(vectors))
-    if ranking and not ranking.suits(vectors.words, vectors.dimensions, is_whole=limit is None):
+    if ranking and not suits(ranking, vectors.words, vectors.dimensions, is_whole=limit is None):
         stored = file.with_name(recommender.FILE_NAME)
         notice(f"Warning: ignoring {stored}, because {file} has been changed since training")
     else:
@@ -119,11 +120,11 @@ def vector_file_of(path: Path) -> Path:
     return expected
 
 
-def recommender_of(folder: Path) -> recommender.Recommender | None:
+def recommender_of(folder: Path) -> AnyRecommender | None:
     config = _settings_of(folder)
     for file in _own_vectors(folder, config)[:1] if config else []:
         if (stored := file.with_name(recommender.FILE_NAME)).exists():
-            return recommender.Recommender.read(stored)
+            return read_recommender(stored)
     return None
 
 

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import os
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mindvec.data.seen import storage
 from mindvec.data.seen.fingerprints import TrainingData
@@ -17,10 +15,12 @@ from mindvec.errors import InputError
 from mindvec.io import compression
 from mindvec.io.crc import crc32
 from mindvec.io.files import user_path
+from mindvec.io.json_arrays import as_json as as_json
+from mindvec.io.json_arrays import from_json as from_json
 from mindvec.io.tensor_file import Arrays, is_tensor_file, reading_tensors, write_tensors
 from mindvec.io.writing import make_folder
 from mindvec.progress import notice
-from mindvec.recommend.recommender import Recommender
+from mindvec.recommend.storage import from_stored as recommender_from_stored
 from mindvec.search.scaled_rows import ScaledRows, Table, quantized, row_chunks, top_of
 from mindvec.text.phrases import Phrases
 from mindvec.vectors.unseen_words import UnseenWords
@@ -28,10 +28,11 @@ from mindvec.vectors.unseen_words import UnseenWords
 if TYPE_CHECKING:
     from mindvec.vectors.word_vectors import WordVectors
 
-MODEL_VERSION = 1
+MODEL_VERSION = 2  # which differs from version 1 only in its recommender
 DTYPES = "float32", "float16", "int8"
 
-_TABLES = "vectors", "subwords.rows", "recommender.outputs"  # these are stored in the chosen dtype
+# These are stored in the chosen dtype.
+_TABLES = "vectors", "subwords.rows", "recommender.inputs", "recommender.outputs"
 _SUFFIXES_OF_OTHER_FORMATS = ".txt", ".vec", ".bin", ".npy", ".kv", ".ftz"
 
 
@@ -71,7 +72,8 @@ def write_model(
     # Earlier releases need these checksums to open the file.
     checksums = {name: crc32(array.data) for name, array in sorted(arrays.items())}
     make_folder(path.parent)
-    write_tensors(path, "model", MODEL_VERSION, {"checksums": checksums}, arrays)
+    version = MODEL_VERSION if vectors.recommender else 1
+    write_tensors(path, "model", version, {"checksums": checksums}, arrays)
 
 
 def read_model(path: Path, limit: int | None = None) -> dict[str, Any]:
@@ -95,7 +97,7 @@ def read_model(path: Path, limit: int | None = None) -> dict[str, Any]:
         if "subwords" in description:
             model["unseen"] = UnseenWords.from_stored(*_part("subwords", description, arrays))
         if "recommender" in description:
-            model["recommender"] = Recommender.from_stored(
+            model["recommender"] = recommender_from_stored(
                 *_part("recommender", description, arrays)
             )
         if "sketch" in description:
@@ -134,8 +136,7 @@ def _stored(vectors: WordVectors) -> dict[str, Any]:
 
 
 def _part(name: str, description: dict[str, Any], arrays: dict[str, Any]) -> tuple[Any, Any]:
-    own = (key for key in arrays if key.startswith(f"{name}."))
-    return description[name], {key.removeprefix(f"{name}."): arrays[key] for key in own}
+    return description[name], storage.arrays_of_part(name, arrays)
 
 
 def _check_sizes(words: list[str], arrays: dict[str, Any]) -> None:
@@ -150,7 +151,7 @@ def _check_sizes(words: list[str], arrays: dict[str, Any]) -> None:
     for name in arrays.keys() & _TABLES:
         table = arrays[name]
         has_scales = not isinstance(table, ScaledRows) or table.scales.shape == (len(table),)
-        is_short = name == "recommender.outputs" and len(table) < rows
+        is_short = name.startswith("recommender.") and len(table) < rows
         if table.shape[1:] != (dimensions,) or is_short or not has_scales:
             raise ValueError(f"the size of {name!r} does not suit its vectors")
 
@@ -160,12 +161,3 @@ def _require_finite(table: Table, name: str) -> None:
         if not (is_finite := np.isfinite(table[chunk]).all(axis=1)).all():
             row = chunk.start + is_finite.argmin() + 1
             raise InputError(f"cannot save the model: row {row} of {name!r} is not all finite")
-
-
-def as_json(value: Any) -> NDArray[np.uint8]:
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-    return np.frombuffer(text.encode(errors="surrogatepass"), np.uint8)
-
-
-def from_json(array: NDArray[np.uint8]) -> Any:
-    return json.loads(str(array.data, "utf-8", "surrogatepass"))

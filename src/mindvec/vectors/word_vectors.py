@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import unicodedata
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -12,19 +11,20 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mindvec.data.seen.fingerprints import TrainingData
-from mindvec.errors import UnknownItemWarning
 from mindvec.kernels.layout import Floats, Ids
 from mindvec.progress import notice
-from mindvec.recommend.recommender import Method, Recommender
+from mindvec.recommend.links import LinkRanker
+from mindvec.recommend.ranking import ItemRanker
+from mindvec.recommend.recommender import Recommender
+from mindvec.recommend.storage import AnyRecommender
 from mindvec.search.exact import are_unit, is_vector, nearest_rows, unit_rows
 from mindvec.search.scaled_rows import ScaledRows, Table, as_table, top_of, unit_table, zero_rows
 from mindvec.text.keys import has_spaces, underscored, without_spaces
 from mindvec.text.phrases import Phrases
 from mindvec.text.tokenizers import split_as_trained, tokens_as_trained
-from mindvec.vectors import model_file, sentences, spelling
+from mindvec.vectors import model_file, recommending, sentences, spelling
 from mindvec.vectors.neighbour_index import NeighbourIndex
 from mindvec.vectors.spelling import UnknownWordError as UnknownWordError
-from mindvec.vectors.text_tokens import item_key
 from mindvec.vectors.unseen_words import UnseenWords
 
 Word = str | int | np.integer[Any]
@@ -35,18 +35,19 @@ Query = Word | NDArray[Any]
 
 Neighbours = list[tuple[str, float]]
 
-_DEPTH_OF_CALLER = 5  # the `stacklevel` at which a warning names the line that called `recommend`
-_MADE_FROM_TABLE = "_unit", "_is_zero", "_recommender_by_cosine"
+_MADE_FROM_TABLE = "_unit", "_is_zero", "_recommender_by_cosine", "_unit_for_links", "_ranker"
 
 
 class WordVectors:
     """Row i of `matrix` is the vector of `words[i]`.
 
     `tokenizer` and `phrases` split texts as in training. With `unseen`, a word that is not among
-    `words` still has a vector, from its subwords. `recommender` is what `recommend` ranks with.
+    `words` still has a vector, from its subwords. `recommender` ranks items or links.
     `table` holds the rows as they were stored, which may be float16 or int8.
     `sketch` returns a sample of the training data's fingerprints, which `save` stores.
     """
+
+    _ranker: ItemRanker | LinkRanker | None = None
 
     def __init__(
         self,
@@ -56,7 +57,7 @@ class WordVectors:
         *,
         phrases: Phrases | None = None,
         unseen: UnseenWords | None = None,
-        recommender: Recommender | None = None,
+        recommender: AnyRecommender | None = None,
         counts: ArrayLike | None = None,
         sketch: Callable[[], TrainingData | None] | None = None,
     ) -> None:
@@ -116,6 +117,10 @@ class WordVectors:
         if (row := self._row(_key(word))) is None:
             raise UnknownWordError(_key(word), self.close_spellings)
         return row
+
+    def rows_of(self, words: Iterable[str]) -> Ids:
+        """Returns each word's row number, or -1 for an unknown word."""
+        return np.array([-1 if row is None else row for row in map(self._row, words)], np.int32)
 
     def has_vector(self, word: Word) -> bool:
         """Tells whether the word has a vector. Unlike `in`, counts one made from subwords."""
@@ -181,53 +186,10 @@ class WordVectors:
 
     text_vectors = sentences.text_vectors
     save = model_file.save
-
-    def recommend(
-        self,
-        history: Iterable[object],
-        topn: int = 10,
-        exclude_seen: bool = False,
-        *,
-        method: Method = "blend",
-    ) -> Neighbours:
-        """Returns the items most likely to follow the history, which lists the oldest item first.
-
-        The history's newest item is never returned, and with `exclude_seen` none of its items is.
-        Unknown items are skipped with a warning, and a history with no known item gets the most
-        popular items.
-        """
-        return next(self.recommend_many([history], topn, exclude_seen, method=method))
-
-    def recommend_many(
-        self,
-        histories: Iterable[Iterable[object]],
-        topn: int = 10,
-        exclude_seen: bool = False,
-        *,
-        method: Method = "blend",
-    ) -> Iterator[Neighbours]:
-        """Yields `recommend` for each history, far faster than one call each."""
-        if topn < 0:
-            raise ValueError("topn must be at least 0")
-        recommender = self.recommender or self._recommender_by_cosine
-        known = self._known_rows(histories)
-        for rows, scores in recommender.rank(self.table, known, topn, method, exclude_seen):
-            yield list(zip(map(self.words.__getitem__, rows), scores.tolist(), strict=True))
-
-    def _known_rows(self, histories: Iterable[Iterable[object]]) -> Iterator[Ids]:
-        """Yields each history's rows, and warns of the first unknown item."""
-        has_warned = False
-        for history in histories:
-            is_one = isinstance(history, str) or not isinstance(history, Iterable)
-            keys = list(map(item_key, [history] if is_one else history))
-            rows = [self._row(key if key in self._rows else key.strip()) for key in keys]
-            if None in rows and not has_warned:
-                has_warned, key = True, keys[rows.index(None)]
-                padded = self._unpadded.get(key.lstrip("0"))
-                hint = f". Ids are text, such as {padded!r}" if padded else ""
-                message = f"unknown items are skipped, such as {key!r}{hint}"
-                warnings.warn(message, UnknownItemWarning, stacklevel=_DEPTH_OF_CALLER)
-            yield np.array([row for row in rows if row is not None], np.int32)
+    recommend = recommending.recommend
+    recommend_many = recommending.recommend_many
+    link_scores = recommending.link_scores
+    with_keys = recommending.with_keys
 
     def _row(self, key: Any) -> int | None:
         """`New York` and its spelling in a word2vec file, `New_York`, find each other."""
@@ -257,6 +219,15 @@ class WordVectors:
             "often loses to counting. Train with --events or --recommender, and load the run folder"
         )
         return Recommender.from_vectors_alone(self.table)
+
+    @cached_property
+    def _unit_for_links(self) -> ScaledRows:
+        notice(
+            "Warning: these vectors have no link model, so links are scored by cosine, which is "
+            "far weaker. Load a graph's run folder or model file. If version 0.1 trained the run, "
+            "`mindvec train --resume` adds its link model"
+        )
+        return self._unit
 
     @cached_property
     def _rows(self) -> dict[str, int]:

@@ -59,6 +59,26 @@ class Fingerprints(NamedTuple):
         is_alike = is_alike and not other.sketch_size
         return bool(is_alike and count_in(self.events, other.events).all())
 
+    def can_merge(self, other: Fingerprints) -> bool:
+        """Tells whether both are of logs, and were made alike."""
+        are_whole = all(
+            len(f.events) and not (len(f.words) or f.sketch_size) for f in (self, other)
+        )
+        return are_whole and (self.stride, self.has_times) == (other.stride, other.has_times)
+
+    def merged(self, other: Fingerprints) -> Fingerprints:
+        """Joins two logs' keys, so that nightly refreshes do not lengthen the list of runs."""
+
+        def joined(own: Keys, others: Keys) -> Keys:
+            added = others[count_in(own, others) == 0] if self.has_times else others
+            return np.sort(np.append(own, added), kind="stable")
+
+        return self._replace(
+            lines=joined(self.lines, other.lines),
+            passages=joined(self.passages, other.passages),
+            events=joined(self.events, other.events),
+        )
+
 
 class TrainingData(NamedTuple):
     """The fingerprints of a run, and then those of the runs whose vectors it built on."""

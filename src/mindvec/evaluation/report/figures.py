@@ -109,7 +109,7 @@ def _hit_rates(query: str, trial: Metrics) -> Card:
         "table": {"columns": ["Method", f"Hit rate at {top}", f"NDCG at {top}"], "rows": rows},
         "note": f"The hit rate is the share of {events} "
         f"whose item was among the first {top} recommendations. The blend combines the "
-        "vectors with counts of adjacent items. Brackets give 95% intervals.",
+        "vectors with counts of nearby items. Brackets give 95% intervals.",
     }
 
 

@@ -19,6 +19,7 @@ from mindvec.evaluation.report.run import describe_run
 from mindvec.evaluation.report.searched import Searched
 from mindvec.evaluation.report.wording import counted, described_kind
 from mindvec.kernels.layout import Floats
+from mindvec.recommend.recommender import Recommender
 from mindvec.search.exact import unit_rows
 from mindvec.settings.config import Config
 from mindvec.settings.run_ids import run_settings
@@ -39,7 +40,8 @@ def report_page(source: Path, limit: int | None = None, *, encoding_errors: str 
         raise _no_vectors(folder, vector_file_of(source))
     searched = Searched.read(source, limit, encoding_errors)
     words, matrix, total, loaded = searched
-    kind = described_kind(config, bool(loaded.recommender or (config and config.recommender)))
+    has_items = isinstance(loaded.recommender, Recommender) or bool(config and config.recommender)
+    kind = described_kind(config, has_items)
     size = counted(total, kind.noun) if total else f"Over {counted(len(words), kind.noun)}"
     data = {
         "title": source.resolve().name,

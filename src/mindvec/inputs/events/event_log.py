@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from mindvec.data.seen.event_keys import EventKeys
 from mindvec.errors import InputError
 from mindvec.inputs.events.event_table import load_events, take_event_columns
+from mindvec.inputs.events.histories import Histories
 from mindvec.inputs.events.sessions import SortedEvents
 from mindvec.inputs.source import hash_files, stamp_of
 from mindvec.io import files, writing
@@ -93,9 +93,10 @@ class EventLog:
         """Yields each user's id with all the user's items, oldest first."""
         return self._sorted.histories()
 
-    def event_keys(self, items: Sequence[str] | None = None) -> EventKeys:
-        """Returns the keys of all events, or of these items' events, in the order of `chunks`."""
-        return self._sorted.keys(items)
+    @cached_property
+    def as_arrays(self) -> Histories:
+        """The events in the order of `chunks`."""
+        return self._sorted.as_arrays()
 
     def _on_bytes(self, count: int) -> None:
         if self._progress:

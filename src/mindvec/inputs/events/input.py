@@ -11,8 +11,10 @@ from mindvec.data.prepared import PreparedCorpus
 from mindvec.data.seen.event_keys import EventKeys
 from mindvec.data.seen.fingerprints import Fingerprints
 from mindvec.inputs.base import Input, Preparation
+from mindvec.inputs.events.continuation import Continuation, SessionLines
 from mindvec.inputs.events.event_log import EventLog
 from mindvec.inputs.preparing import prepare
+from mindvec.inputs.source import Source
 from mindvec.progress import notice
 from mindvec.settings.choices import Choices
 from mindvec.settings.declarations import Settings
@@ -61,12 +63,20 @@ class EventInput(Input):
         choices.default("train_epoch", epochs, f"the log has {events:,} events")
 
     def _open(self, spec: Settings, source: Any) -> None:
-        self.source = EventLog(source, spec, self.folders.records, self.folders.folders)
+        self.log = EventLog(source, spec, self.folders.records, self.folders.folders)
+        self.source: Source = self.log
+        self._continuation: Continuation | None = None
+
+    def train_on(self, text: bytes, continuation: Continuation | None) -> None:
+        """Puts the text of a continuation in place of the log. Only rank 0 has the continuation."""
+        self.source = SessionLines(self.log.name, self.log.nouns, text)
+        self._continuation = continuation
 
     def prepare(self, job: Preparation) -> PreparedCorpus:
         spec, records = job.spec, self.folders.records
         limits = WordLimits.read(spec.max_vocab, spec.keep_words, spec.tokenizer, has_ids=True)
-        stored_as = self.source.first_fingerprint() if spec.resume else None
+        may_be_stored = spec.resume and self.source is self.log
+        stored_as = self.log.first_fingerprint() if may_be_stored else None
         data = prepare(self.source, spec.min_count, records, limits, job.check_size, stored_as)
         kept = int(data.vocabulary.counts.sum())
         dropped = data.tokens_read - kept
@@ -75,7 +85,10 @@ class EventInput(Input):
         return data
 
     def fingerprints(self, corpus: PreparedCorpus) -> Fingerprints:
-        return super().fingerprints(corpus).with_events(self.source.event_keys())
+        return super().fingerprints(corpus).with_events(self.log.as_arrays.keys())
 
     def event_keys(self, corpus: PreparedCorpus) -> EventKeys:
-        return self.source.event_keys(corpus.vocabulary.words)
+        words, continuation = corpus.vocabulary.words, self._continuation
+        histories = continuation.histories if continuation else self.log.as_arrays
+        is_kept = continuation.is_trained(words) if continuation else histories.have_items(words)
+        return histories.keys().among(is_kept)

@@ -1,7 +1,7 @@
 """Sorts a log's events by user and time into a file, and reads sessions and histories from it.
 
-The file has a line for each event: a mark that says what the event starts, the item's key, and the
-code of the time. A second file lists the users.
+The file has a line for each event: a mark that says what the event starts, the item's key, and its
+time. A second file lists the users.
 """
 
 from __future__ import annotations
@@ -9,15 +9,15 @@ from __future__ import annotations
 import itertools
 import os
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mindvec.data.seen.event_keys import TIME_CODES, EventKeys, event_keys
-from mindvec.data.seen.hashing import hashes_of
+from mindvec.data.seen.event_keys import TIME_CODES
+from mindvec.inputs.events.histories import Histories
 from mindvec.inputs.events.times import find_time_format
 from mindvec.io.files import CHUNK_BYTES
 from mindvec.io.tables.blocks import UNESCAPED
@@ -32,7 +32,9 @@ _MARKS_TO_SPACES = bytes(
     ord({_USER: "\n", _SESSION: "\n", _NEXT: " "}.get(chr(byte), chr(INSIDE_TOKENS[byte])))
     for byte in range(256)
 )
-_DIGITS = 7  # of a time's code
+# A time is written as seconds from an origin long before 1970. The origin and the range are
+# multiples of TIME_CODES, so neither changes the time's code.
+_DIGITS, _ORIGIN, _RANGE = 12, 10**4 * TIME_CODES, 10**5 * TIME_CODES
 _SLOW_EVENTS = 5_000_000
 _LONGEST_GAP = 10**10  # seconds
 
@@ -55,11 +57,12 @@ class SortedEvents:
         self.events: int = database.execute("SELECT count(*) FROM complete").fetchall()[0][0]
         if self.events >= _SLOW_EVENTS:
             notice(f"Sorting {self.events:,} events")
-        self._has_times, ticks, seconds, pause, times = has_times, "0", "0", "false", ""
+        self._has_times, self._gap = has_times, gap
+        ticks, seconds, pause, times = "0", "NULL", "false", ""
         if has_times:
             form = find_time_format(database, name, time_format, needs_unit=gap is not None)
             ticks, times = form.ticks, f", with times read as {form.name}"
-            seconds = f"floor(abs(ticks::DOUBLE) / {form.ticks_per_second}::DOUBLE)"
+            seconds = f"floor(ticks::DOUBLE / {form.ticks_per_second}::DOUBLE)"
             if gap is not None:
                 longest = Decimal(str(min(gap, _LONGEST_GAP))) * Decimal(
                     f"{form.ticks_per_second:.15g}"
@@ -75,8 +78,8 @@ class SortedEvents:
         marked = f"""
             SELECT CASE WHEN rank IS DISTINCT FROM lag(rank) OVER () THEN chr({ord(_USER)})
                 WHEN {pause} THEN chr({ord(_SESSION)}) ELSE chr({ord(_NEXT)}) END || item
-                || lpad(coalesce(TRY_CAST({seconds} AS BIGINT) % {TIME_CODES}, 0)::VARCHAR,
-                    {_DIGITS}, '0')
+                || lpad(coalesce((TRY_CAST({seconds} AS BIGINT) % {_RANGE} + {_RANGE + _ORIGIN})
+                    % {_RANGE}, 0)::VARCHAR, {_DIGITS}, '0')
             FROM (
                 SELECT rank, item, {ticks} AS ticks
                 FROM complete JOIN users USING (person) ORDER BY rank, ticks, row
@@ -103,26 +106,19 @@ class SortedEvents:
     def histories(self) -> Iterator[tuple[str, list[str]]]:
         return zip(self._user_ids(), self._item_lists(), strict=True)
 
-    def keys(self, items: Sequence[str] | None) -> EventKeys:
-        """Returns the keys of all events, or of those with one of the `items`."""
+    def as_arrays(self) -> Histories:
         counter = TokenCounter()
         ids = [found[found != NO_WORD] for found in map(counter.add, self.session_lines())]
-        spellings = counter.spellings(np.arange(len(counter.counts()), dtype=np.int32))
-        item_hashes, user_hashes = hashes_of(spellings), hashes_of(self._user_ids())
-        item_of, users, done = np.concatenate(ids), 0, 0
-        keys, is_first = np.empty(self.events, np.uint64), np.empty(self.events, bool)
+        items = counter.spellings(np.arange(len(counter.counts()), dtype=np.int32))
+        times, starts, done = np.empty(self.events, np.int64), [], 0
         for chunk in self._events.chunks():
             text, digits = _with_places_of_digits(chunk)
-            own = slice(done, done + len(digits))
-            is_first[own] = text[np.append(0, digits[:-1, -1] + 2)] == ord(_USER)
-            user_of = users - 1 + np.cumsum(is_first[own])
-            codes = (text[digits].astype(np.int64) - ord("0")) @ 10 ** np.arange(_DIGITS)[::-1]
-            keys[own] = event_keys(user_hashes[user_of], item_hashes[item_of[own]], codes)
-            users, done = user_of[-1] + 1, own.stop
-        events = EventKeys(keys, is_first, self._has_times)
-        if items is None:
-            return events
-        return events.among(np.isin(np.arange(len(spellings)), counter.find(items))[item_of])
+            marks = text[np.append(0, digits[:-1, -1] + 2)]
+            starts.append(done + np.flatnonzero(marks == ord(_USER)))
+            own = (text[digits].astype(np.int64) - ord("0")) @ 10 ** np.arange(_DIGITS)[::-1]
+            times[done : (done := done + len(own))] = own
+        arrays = np.concatenate([*starts, [done]]), np.concatenate(ids), times
+        return Histories(list(self._user_ids()), items, *arrays, self._has_times, self._gap)
 
     def _user_ids(self) -> Iterator[str]:
         spelled = (line for chunk in self._users.chunks() for line in chunk.decode().split())

@@ -1,8 +1,8 @@
-"""Adds the mean of a node's neighbours to its vector. A checkpoint holds the edges for that."""
+"""Smooths the nodes' vectors over the graph's edges, which a checkpoint holds for that."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,26 @@ from numpy.typing import NDArray
 
 from mindvec.inputs.graph.graph import Graph
 from mindvec.kernels.layout import Floats
+from mindvec.kernels.parallel import parallel_map
 
 DEGREES, NEIGHBOURS, _SHARES = "graph.degrees", "graph.neighbours", "graph.shares"
+_FILTER = "graph.filter"  # the coefficients of the polynomial, from the highest power
 _ROWS_AT_ONCE = 1 << 14
+
+
+def _spectral_filter() -> Floats:
+    """Returns ProNE's filter (Zhang et al., 2019), as a polynomial in one step of a walk, P.
+
+    The filter is P (exp(theta (1 - K^2 / 2)) - 1), where K = (1 - mu) I - P, theta = 0.5 and
+    mu = 0.2. It is scaled so that it leaves a constant vector as it is.
+    """
+    from scipy.special import iv
+
+    step = np.polynomial.Polynomial([0, 1])
+    band = (0.8 - step) ** 2 / 2 - 1
+    # The first three terms of its Chebyshev series, whose error is under 0.006.
+    whole = step * (iv(0, 0.5) - 1 - 2 * iv(1, 0.5) * band + 2 * iv(2, 0.5) * (2 * band**2 - 1))
+    return np.asarray(np.round(whole.coef[::-1] / whole(1), 6), np.float32)
 
 
 def edge_arrays(graph: Graph, words: Sequence[str]) -> dict[str, NDArray[Any]]:
@@ -26,7 +43,7 @@ def edge_arrays(graph: Graph, words: Sequence[str]) -> dict[str, NDArray[Any]]:
         np.argsort(rows)
     ]
     degrees = np.diff(edges.indptr).astype(np.int32)
-    arrays = {DEGREES: degrees, NEIGHBOURS: rows[edges.indices]}
+    arrays = {DEGREES: degrees, NEIGHBOURS: rows[edges.indices], _FILTER: _spectral_filter()}
     if graph.weights is None:
         return arrays
     totals = edges @ np.ones(len(graph))
@@ -37,23 +54,46 @@ def edge_arrays(graph: Graph, words: Sequence[str]) -> dict[str, NDArray[Any]]:
 def smoothed(
     matrix: Floats, arrays: Mapping[str, NDArray[Any]], weight: float, offset: Floats
 ) -> Floats:
-    """Returns each row plus `weight` times the weighted mean of its neighbours' rows.
+    """Returns the filtered rows, minus `offset`. `arrays` holds what `edge_arrays` returned.
 
-    `arrays` holds what `edge_arrays` returned. A node that no edge leaves keeps its vector.
-    `offset` is subtracted from every row first, with no copy of the whole matrix.
+    In a step of the filter, a node counts once and each of its neighbours `weight` times, on
+    average. So a node that no edge leaves keeps its vector.
     """
+    matrix, degrees = np.ascontiguousarray(matrix), arrays[DEGREES][:, None]
+    if _FILTER not in arrays:  # an earlier release added `weight` times the neighbours' mean
+        result = np.empty(matrix.shape, np.float32)
+        for rows, means in _means_of_neighbours(matrix, arrays):
+            result[rows] = (
+                matrix[rows] - offset + np.float32(weight) * (means - offset * (degrees[rows] > 0))
+            )
+        return result
+    own_shares = np.asarray(1 / (1 + weight * degrees), np.float32)
+    first, *coefficients = arrays[_FILTER]
+    result, spare = first * matrix, np.empty(matrix.shape, np.float32)
+    for coefficient in coefficients:  # Horner's rule
+        for rows, means in _means_of_neighbours(result, arrays):
+            stepped = means + own_shares[rows] * (result[rows] - means)
+            spare[rows] = stepped + coefficient * matrix[rows]
+        result, spare = spare, result
+    result -= offset
+    return np.asarray(result)
+
+
+def _means_of_neighbours(
+    matrix: Floats, arrays: Mapping[str, NDArray[Any]]
+) -> Iterator[tuple[slice, Floats]]:
+    """Yields slices of the nodes, with their neighbours' weighted mean rows, or zeros for none."""
     from scipy.sparse import csr_array
 
     starts = np.append(0, np.cumsum(arrays[DEGREES], dtype=np.int64))
-    result, matrix = np.empty(matrix.shape, np.float32), np.ascontiguousarray(matrix)
-    for first in range(0, len(matrix), _ROWS_AT_ONCE):
+
+    def means(first: int) -> tuple[slice, Floats]:
         rows, own = slice(first, first + _ROWS_AT_ONCE), starts[first : first + _ROWS_AT_ONCE + 1]
         edges, degrees = slice(own[0], own[-1]), arrays[DEGREES][rows]
         shares = (
             arrays[_SHARES][edges] if _SHARES in arrays else 1 / np.float32(degrees.repeat(degrees))
         )
         parts = shares, arrays[NEIGHBOURS][edges], own - own[0]
-        means = csr_array(parts, (len(own) - 1, len(matrix))) @ matrix
-        means[degrees > 0] -= offset
-        result[rows] = matrix[rows] - offset + np.float32(weight) * means
-    return result
+        return rows, csr_array(parts, (len(own) - 1, len(matrix))) @ matrix
+
+    return parallel_map(means, range(0, len(matrix), _ROWS_AT_ONCE))

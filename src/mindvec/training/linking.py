@@ -1,0 +1,40 @@
+"""Builds the link model of a finished run on a graph."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from mindvec.data.seen.storage import read_training_data
+from mindvec.recommend.edges import Edges
+from mindvec.recommend.links import LinkModel, sides_of
+from mindvec.recommend.storage import checksum_of
+from mindvec.runs.checkpoints import Checkpoint
+from mindvec.runs.run_folder import RunFolder
+from mindvec.search.exact import unit_rows
+from mindvec.search.scaled_rows import zero_rows
+from mindvec.settings.run_spec import RunSpec
+from mindvec.training.recommending import has_output_rows
+from mindvec.vectors.word_vectors import WordVectors
+
+
+def build_link_model(spec: RunSpec, trained: Checkpoint, vectors: WordVectors) -> LinkModel:
+    """The model has the edges of this run, and those of the runs that it builds on."""
+    data = read_training_data(RunFolder(spec).training_data, spec.run_id)
+    assert data, "the run stored it before training, and then freed the graph"
+    nodes, is_directed, keys = len(vectors), spec.directed, []
+    for run in (run for run in data.runs if len(run.nodes)):
+        rows = vectors.rows_of(run.node_names)
+        sources, targets = rows.repeat(run.degrees), rows[run.neighbours]
+        is_kept = (sources >= 0) & (targets >= 0) & (sources != targets)
+        sources, targets = sources[is_kept], targets[is_kept]
+        keys.append(sources * np.int64(nodes) + targets)
+        if not is_directed and run is not data.runs[0]:  # an earlier graph may have been directed
+            keys.append(targets * np.int64(nodes) + sources)
+    edges = Edges.of(np.concatenate(keys), nodes, is_directed)
+
+    tables = [trained.inputs, trained.arrays["output_table"]]
+    tables = tables if has_output_rows(trained) else [unit_rows(vectors.matrix)] * 2
+    if (is_zero := zero_rows(vectors.table)).any():  # an untrained node scores as an average one
+        tables = [np.where(is_zero[:, None], table.mean(axis=0), table) for table in tables]
+    sides = sides_of(vectors.words, edges)
+    return LinkModel(tables[0], tables[1], edges, sides, checksum_of(vectors.words))

@@ -1,0 +1,123 @@
+"""The start of a refresh: takes over a pre-trained run's counts, blends and users' histories."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from mindvec.distributed.ranks import Ranks
+from mindvec.errors import InputError
+from mindvec.inputs.base import Input
+from mindvec.inputs.events.continuation import Continuation
+from mindvec.inputs.events.event_log import EventLog
+from mindvec.inputs.events.histories import Histories
+from mindvec.inputs.events.input import EventInput
+from mindvec.progress import notice
+from mindvec.recommend.item_counts import ItemCounts
+from mindvec.recommend.recommender import Recommender
+from mindvec.recommend.storage import suits
+from mindvec.runs.kept_events import Carried, KeptEvents
+from mindvec.runs.run_folder import RunFolder
+from mindvec.runs.training_data import kept_events_of, run_of
+from mindvec.settings.run_ids import run_settings
+from mindvec.settings.run_spec import RunSpec
+from mindvec.text.keys import underscored
+from mindvec.training.finetune.pre_trained import Earlier
+from mindvec.vectors.loading import recommender_of
+
+
+class Refresh(NamedTuple):
+    """Only rank 0 has these."""
+
+    kept: KeptEvents = KeptEvents()
+    continuation: Continuation | None = None
+
+
+def begin_refresh(
+    spec: RunSpec, source: Input, pre_trained: Earlier | None, ranks: Ranks
+) -> Refresh:
+    """If the earlier run has histories, `source` becomes its new events in their sessions.
+
+    Rank 0 has no `pre_trained` vectors if it resumes.
+    """
+    if not (spec.recommender and spec.pre_trained):
+        return Refresh()
+    refresh = ranks.on_first(lambda: _refresh(spec, source, pre_trained)) or Refresh()
+    text = refresh.continuation.text().decode("latin-1") if refresh.continuation else None
+    if (text := ranks.from_first(text)) is not None:
+        assert isinstance(source, EventInput)
+        source.train_on(text.encode("latin-1"), refresh.continuation)
+    return refresh
+
+
+def _refresh(spec: RunSpec, source: Input, pre_trained: Earlier | None) -> Refresh:
+    if pre_trained:
+        earlier, carried = _taken_over(pre_trained)
+    else:
+        folder = RunFolder(spec)
+        run_id = run.record.run_id if (run := run_settings(folder.root)) else None
+        histories, is_new, carried = KeptEvents.read(folder.training_data, run_id)
+        earlier = histories.where(~is_new) if histories and is_new is not None else None
+    if not (earlier and isinstance(source, EventInput)):
+        return Refresh(KeptEvents(carried=carried))
+
+    log = source.log.as_arrays
+    idle, active = earlier.split_by(log)
+    continued, is_new = active.continued_by(log)
+    overlap = len(log.events) - np.count_nonzero(is_new)
+    notice(
+        f"Adding {np.count_nonzero(is_new):,} new events to the {len(earlier.events):,} of "
+        f"{spec.pre_trained}" + f", which has the log's other {overlap:,} already" * bool(overlap)
+    )
+    marks = np.append(np.zeros(len(idle.events), bool), is_new)
+    kept = KeptEvents(idle.followed_by(continued), marks, carried)
+    return Refresh(kept, Continuation.of(continued, is_new))
+
+
+def _taken_over(pre_trained: Earlier) -> tuple[Histories | None, Carried | None]:
+    """Returns the histories and the recommender that go with the vectors, if there are any."""
+    path, vectors = pre_trained.path, pre_trained.vectors
+    folder, run_id = run_of(path)
+    run = run_settings(folder) if folder else None
+    if run and run_id not in (None, run.record.run_id):  # a later run has taken the folder
+        folder = run = None
+    recommender = vectors.recommender or (recommender_of(folder) if folder else None)
+    kept = kept_events_of(path)
+    if not recommender and kept.carried:
+        raise InputError(
+            f"{path} is a refresh that did not finish, so it has no recommender to build on. "
+            "Finish it with --resume"
+        )
+    if not (
+        isinstance(recommender, Recommender)
+        and suits(recommender, vectors.words, vectors.dimensions, is_whole=True)
+        and len(recommender.outputs) == len(vectors)
+    ):
+        notice(f"{path} has no recommender, so the counts of items begin with this data")
+        return None, None
+    if kept.histories:
+        return kept.histories, Carried(vectors.words, recommender)
+    if run and run.events and Path(run.events).exists():  # an earlier release stored no histories
+        try:
+            histories = EventLog(run.events, run, results=[folder] if folder else []).as_arrays
+        except InputError:
+            histories = None
+        if histories and (recounted := _recounted(histories, Carried(vectors.words, recommender))):
+            return histories, recounted
+    if not run or run.events:
+        notice(f"{path} holds no users' histories, so they begin with this data")
+    return None, Carried(vectors.words, recommender)
+
+
+def _recounted(histories: Histories, carried: Carried) -> Carried | None:
+    """Counts the histories anew, if they have just the events that the recommender counted."""
+    row_of = {underscored(item): row for row, item in enumerate(carried.items)}
+    rows = np.array([row_of.get(underscored(item), -1) for item in histories.items], np.int32)
+    ids, items = rows[histories.events], len(carried.items)
+    if (np.bincount(ids[ids >= 0], minlength=items) != carried.recommender.counts.events).any():
+        return None
+    counts = ItemCounts.empty(items).plus_sessions(histories.stream_of(ids))
+    return carried._replace(recommender=replace(carried.recommender, counts=counts))
