@@ -41,11 +41,10 @@ def last_item_scores(run: Path, sessions: Sessions, **options: object) -> tuple[
     """Returns the hit rate and the NDCG of guessing each session's last item, in percent."""
     vectors = mindvec.load(run)
     histories = ([item for item in items[:-1] if item in vectors] for items in sessions)
+    lists = vectors.recommend_many(histories, TOP, **options)
     gains = [
         sum(1 / np.log2(2 + place) for place, (item, _) in enumerate(own) if item == items[-1])
-        for items, own in zip(
-            sessions, vectors.recommend_many(histories, TOP, **options), strict=True
-        )
+        for items, own in zip(sessions, lists, strict=True)
     ]
     return 100 * np.mean(np.sign(gains)), 100 * np.mean(gains)
 

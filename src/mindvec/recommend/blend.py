@@ -18,14 +18,8 @@ DECAYS = "newest", "recent", "lasting"
 """Three means of a history: its newest item, its last 8 items, and its last 50."""
 
 VECTOR_SCORES = (*DECAYS, *(f"cosine_{decay}" for decay in DECAYS))
-PAIR_SCORES = (
-    *(
-        f"{table}_{decay}"
-        for table in ("after", "near", "two_hops_after", "two_hops_near")
-        for decay in DECAYS
-    ),
-    "adjacent",
-)
+_ONE_HOP = [f"{column}_{decay}" for column in ("after", "near") for decay in DECAYS]
+PAIR_SCORES = (*_ONE_HOP, "adjacent", *(f"two_hops_{name}" for name in _ONE_HOP))
 ITEM_SCORES = "popularity", "popularity_squared", "popularity_by_length", "endings"
 SEEN_SCORES = "seen", "times_seen", "just_seen", "seen_by_habit", "seen_by_length", "repeat"
 SCORES = (*VECTOR_SCORES, *PAIR_SCORES, *ITEM_SCORES, *SEEN_SCORES)

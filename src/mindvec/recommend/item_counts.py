@@ -139,8 +139,8 @@ class ItemCounts(NamedTuple):
 
         def spliced(old: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
             joined = np.empty((len(is_new), *old.shape[1:]), old.dtype)
-            joined[~is_new] = np.compress(stays, old, axis=0)
-            joined[is_new] = np.compress(is_kept, new, axis=0)
+            _as_records(joined)[~is_new] = _as_records(old)[stays]
+            _as_records(joined)[is_new] = _as_records(new.astype(old.dtype, copy=False))[is_kept]
             return joined
 
         return self._replace(
@@ -160,6 +160,12 @@ class ItemCounts(NamedTuple):
         places = places_in_rows(lengths[lengths > MOST_NEIGHBOURS])
         is_kept[crowded[order[places < MOST_NEIGHBOURS]]] = True
         return np.asarray(is_kept)
+
+
+def _as_records(table: NDArray[Any]) -> NDArray[Any]:
+    """Views each row as one value, which a mask selects several times as fast as a row."""
+    size = table.dtype.itemsize * int(np.prod(table.shape[1:]))
+    return np.asarray(table).reshape(-1).view(f"V{size}")
 
 
 def _endings(ids: Ids, is_known: NDArray[np.bool_], items: int) -> Places:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+import numpy as np
+
 from mindvec.kernels.layout import NO_WORD, Ids
 from mindvec.recommend.blend import COUNTING, POPULARITY, Blend, Method, chosen_by
-from mindvec.recommend.history_batch import Mask
+from mindvec.recommend.sparse_rows import Mask
 from mindvec.recommend.item_filter import Ranking, Wishes
 from mindvec.recommend.recommender import Recommender
 from mindvec.recommend.shortlists import Shortlister, Shortlists
@@ -30,7 +32,9 @@ class ItemRanker:
         An item that was never trained counts as unknown, except to the plain baselines.
         """
         blends = self._blends(method)
-        is_eligible = self._shortlister.is_trained | (method in ("counts", "popularity"))
+        is_eligible = self._shortlister.is_trained
+        if method in ("counts", "popularity"):
+            is_eligible = np.ones_like(is_eligible)
         only = wishes.among(is_eligible, len(self._matrix))
         for batch in self._batches(histories, self._shortlister.width(count, only), is_eligible):
             rankings: dict[int, Ranking] = {}

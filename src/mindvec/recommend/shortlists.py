@@ -10,11 +10,12 @@ import numpy as np
 
 from mindvec.kernels.layout import NO_WORD, Floats, Ids
 from mindvec.recommend.blend import DECAYS, PAIR_SCORES, SCORES, VECTOR_SCORES, Blend
-from mindvec.recommend.history_batch import Cells, HistoryBatch, Mask
-from mindvec.recommend.item_counts import ADJACENT, AFTER, COLUMNS, NEAR
+from mindvec.recommend.cell_set import CellSet
+from mindvec.recommend.history_batch import HistoryBatch
+from mindvec.recommend.item_counts import ADJACENT, AFTER, NEAR
 from mindvec.recommend.item_filter import ItemFilter
 from mindvec.recommend.recommender import Recommender
-from mindvec.recommend.sparse_rows import Places, entries_of
+from mindvec.recommend.sparse_rows import Mask, Places, entries_of
 from mindvec.search.exact import highest, unit_rows
 from mindvec.search.scaled_rows import Table, products, top_of
 
@@ -27,8 +28,12 @@ _SPARE, _CANDIDATES = 10, 1000
 
 # A sum of normalised counts is scored by log(1 + scale * sum). Two hops give smaller sums.
 _ONE_HOP_SCALE, _TWO_HOPS_SCALE = 100, 1000
-_DECAYS_FOR_SHORTLIST = np.array([0, 1, 0.5], np.float32)
-_RECENT, _POPULARITY = DECAYS.index("recent"), SCORES.index("popularity")
+
+# A hop makes a sum for each of these columns of the counts, with each of these decays.
+_COLUMNS_OF_SUMS = np.array([AFTER] * 3 + [NEAR] * 3 + [ADJACENT])
+_DECAYS_OF_SUMS = np.array([0, 1, 2, 0, 1, 2, 1])
+_STRENGTH_OF_SUMS = np.array([0, 1, 0.5, 0, 1, 0.5], np.float32)  # by which a shortlist is chosen
+_POPULARITY = SCORES.index("popularity")
 
 
 class Shortlists(NamedTuple):
@@ -60,13 +65,11 @@ class Shortlists(NamedTuple):
 
 
 class _Hop(NamedTuple):
-    """The entries of some items' rows in the counts."""
+    """The neighbours of some items."""
 
-    cells: Cells  # whose values are the entries' strengths, by which a shortlist is chosen
-    reached: Cells  # the distinct cells, with the sums of those strengths
-    pairs: Floats  # [entries, COLUMNS]
-    sources: Places  # for each entry, the place of its row in `weights`
-    weights: Floats  # [rows, COLUMNS, DECAYS]
+    cells: CellSet
+    sums: Floats  # [sums, cells + 1]: weighted sums of the normalised counts
+    strengths: Floats  # [cells]
 
 
 class Shortlister:
@@ -111,72 +114,68 @@ class Shortlister:
         items = _distinct(np.concatenate(lists, axis=1), self.items)
 
         scores = np.zeros((*items.shape, len(SCORES)), np.float32)
-        has_vector, is_newest = items != NO_WORD, items == batch.newest[:, None]
+        has_vector, is_newest = items != NO_WORD, items == batch.last[:, :1]
         vectors_end, pairs_end = len(VECTOR_SCORES), len(VECTOR_SCORES) + len(PAIR_SCORES)
         if queries:
             scores[..., :vectors_end], has_vector = self._vector_scores(items, *queries)
         if hops:
-            scores[..., vectors_end:pairs_end] = self._pair_scores(batch, items, *hops)
+            scores[..., vectors_end:pairs_end] = _pair_scores(batch, items, *hops)
         for at, own in enumerate(self._other_scores(batch, items, is_newest), pairs_end):
             scores[..., at] = own
         return Shortlists(items, scores, has_vector, is_newest)
 
     def _hops(self, batch: HistoryBatch) -> tuple[_Hop, ...]:
         """Reads the rows of the histories' items, and then those of their strongest neighbours."""
-        first = self._hop(batch, batch.last._replace(values=batch.last.values[:, None]))
-        middle = batch.strongest(first.reached, _SECOND_HOP_FROM)
+        histories, ages = (batch.last != NO_WORD).nonzero()
+        weights = batch.weights[histories, _DECAYS_OF_SUMS[:, None], ages]
+        first = self._hop(batch, histories, batch.last[histories, ages], weights)
+        middle = first.cells.strongest(first.strengths, _SECOND_HOP_FROM)
         middle.sort(axis=1)  # so that the order of the sums does not depend on the batch
-        is_item = middle != NO_WORD
-        weights = self._sums(batch, first, middle)[is_item]
-        second = self._hop(batch, Cells(np.nonzero(is_item)[0], middle[is_item], weights))
-        return first, second
+        histories, places = (middle != NO_WORD).nonzero()
+        items = middle[histories, places]
+        weights = first.sums[: len(_STRENGTH_OF_SUMS), first.cells.find(histories, items)]
+        return first, self._hop(batch, histories, items, weights)
 
-    def _hop(self, batch: HistoryBatch, rows: Cells) -> _Hop:
-        entries, lengths = entries_of(self._starts, rows.items)
-        neighbours, pairs = self._neighbours[entries], self._pairs.take(entries, axis=0)
-        weights = rows.values * self._row_scales[rows.items][..., None]
-        parts = (weights @ _DECAYS_FOR_SHORTLIST).repeat(lengths, axis=0)
-        parts *= pairs
-        parts *= self._column_scales.take(neighbours, axis=0)
-        cells = Cells(rows.histories.repeat(lengths), neighbours, parts[:, AFTER] + parts[:, NEAR])
-        sources = np.arange(len(lengths)).repeat(lengths)
-        return _Hop(cells, batch.summed(cells), pairs, sources, weights)
-
-    def _sums(self, batch: HistoryBatch, hop: _Hop, items: Places) -> Floats:
-        """Returns the items' normalised counts, as [histories, places, COLUMNS, DECAYS]."""
-        entries, places = batch.find(hop.cells, items)
-        size = len(COLUMNS) * len(DECAYS)
-        parts = hop.weights.take(hop.sources[entries], axis=0).reshape(-1, size)
-        parts *= hop.pairs.take(entries, axis=0).repeat(len(DECAYS), axis=1)
-        sums = np.array([np.bincount(places, own, items.size) for own in parts.T], np.float32)
-        shaped = sums.T.reshape(*items.shape, len(COLUMNS), len(DECAYS))
-        return np.asarray(shaped * self._column_scales.take(items, axis=0)[..., None])
+    def _hop(self, batch: HistoryBatch, histories: Places, items: Places, weights: Floats) -> _Hop:
+        """`weights` is [sums, items]."""
+        entries, lengths = entries_of(self._starts, items)
+        neighbours = self._neighbours.take(entries).astype(np.int64)
+        cells = CellSet(histories.repeat(lengths), neighbours, batch.shape)
+        columns = _COLUMNS_OF_SUMS[: len(weights)]
+        parts = (weights * self._row_scales[items].T[columns]).repeat(lengths, axis=1)
+        parts *= self._pairs.take(entries, axis=0).T[columns]
+        sums = cells.sums(parts)
+        sums[:, :-1] *= self._column_scales.take(cells.items, axis=0).T[columns]
+        strengths = np.einsum("s,sc->c", _STRENGTH_OF_SUMS, sums[: len(_STRENGTH_OF_SUMS), :-1])
+        return _Hop(cells, sums, strengths)
 
     def _counted(
         self, batch: HistoryBatch, hops: Sequence[_Hop], count: int, only: ItemFilter
     ) -> list[Places]:
         """Lists the best items of each hop. Seen items would crowd those, so they come apart."""
-        recency, times = batch.seen.values.T
-        strengths, lists = np.append(0, recency + 0.01 * times), []
-        for hop, size in zip(hops, (_ONE_HOP, _TWO_HOPS), strict=False):
-            cells = hop.reached
-            seen = batch.place_in_seen(cells.histories, cells.items)
-            strengths += np.bincount(seen, cells.values, len(strengths))
-            allowed = cells.where((seen == 0) & only.is_allowed[cells.items])
-            lists.append(batch.strongest(allowed, max(size, count)))
+        seen, lists = batch.seen, []
+        of_seen = (batch.recency + np.float32(0.01) * batch.times)[:-1]
+        for (cells, _, strengths), size in zip(hops, (_ONE_HOP, _TWO_HOPS), strict=False):
+            wanted, numbers = (
+                np.append(strengths, np.float32(0)),
+                cells.find(seen.histories, seen.items),
+            )
+            of_seen += wanted[numbers]
+            wanted[numbers] = 0
+            lists.append(
+                cells.strongest(wanted[:-1] * only.is_allowed[cells.items], max(size, count))
+            )
         if not only.excludes_seen:
-            cells = batch.seen._replace(values=strengths[1:])
-            allowed = cells.where(only.is_allowed[cells.items])
-            lists.append(batch.strongest(allowed, max(_SEEN, count + 1)))
+            lists.append(
+                seen.strongest(of_seen * only.is_allowed[seen.items], max(_SEEN, count + 1))
+            )
         return lists
 
     def _popular(self, batch: HistoryBatch, count: int, only: ItemFilter) -> Places:
         """Lists the most popular items that are allowed, down to a number of unseen ones."""
         fill = self._fill(count, only)
-        items = only.first_allowed(
-            self._by_popularity, self._log_counts, fill + batch.lengths.max()
-        )
-        is_unseen = batch.place_in_seen(np.arange(batch.size)[:, None], items) == 0
+        items = only.first_allowed(self._by_popularity, self._log_counts, fill + batch.longest)
+        is_unseen = batch.seen.find(batch.numbers[:, None], items) < 0
         is_taken = is_unseen.cumsum(axis=1) <= fill
         return np.where(is_taken & (is_unseen | (not only.excludes_seen)), items, NO_WORD)
 
@@ -193,17 +192,16 @@ class Shortlister:
         scores = products(query, top_of(self._recommender.outputs, rows))
         scores += blend.array[_POPULARITY] * self._log_counts[:rows]
         scores[:, ~only.is_allowed[:rows]] = -np.inf
-        lists = np.full((batch.size, min(count + _SPARE + batch.lengths.max(), rows)), NO_WORD)
+        lists = np.full((len(scores), min(count + _SPARE + batch.longest, rows)), NO_WORD)
         for own, listed, length in zip(scores, lists, batch.lengths, strict=True):
             best = highest(own, count + _SPARE + length)
             listed[: len(best)] = np.where(own[best] > -np.inf, best, NO_WORD)
-        is_seen = batch.place_in_seen(np.arange(batch.size)[:, None], lists) > 0
+        is_seen = batch.seen.find(batch.numbers[:, None], lists) >= 0
         return np.where(is_seen & only.excludes_seen, NO_WORD, lists)
 
     def _queries(self, batch: HistoryBatch) -> tuple[Floats, Floats]:
         """Returns the means of the histories' input rows and of their unit vectors."""
-        items, weights = batch.last_as_lists()
-        rows = self._matrix[items]
+        rows, weights = self._matrix[np.maximum(batch.last, 0)], batch.weights
         means = weights @ rows + self._recommender.offset
         means = unit_rows(means) if self._recommender.has_unit_queries else means
         return means, weights @ unit_rows(rows)
@@ -221,20 +219,12 @@ class Shortlister:
             scores = np.where(has_vector[..., None], scores, lowest)
         return scores, has_vector
 
-    def _pair_scores(self, batch: HistoryBatch, items: Places, first: _Hop, second: _Hop) -> Floats:
-        one = _ONE_HOP_SCALE * self._sums(batch, first, items)
-        two = _TWO_HOPS_SCALE * self._sums(batch, second, items)
-        tables = [own[:, :, column] for own in (one, two) for column in (AFTER, NEAR)]
-        adjacent = one[:, :, ADJACENT, _RECENT, None]
-        return np.asarray(np.log1p(np.concatenate([*tables, adjacent], axis=2)))
-
     def _other_scores(self, batch: HistoryBatch, items: Places, is_newest: Mask) -> list[Any]:
         """Returns ITEM_SCORES and SEEN_SCORES."""
         popularity, lengths = self._log_counts[items], batch.lengths[:, None]
-        places = batch.place_in_seen(np.arange(batch.size)[:, None], items)
-        of_seen = np.concatenate([np.zeros((1, 2)), batch.seen.values]).astype(np.float32)
-        is_seen, recency, times = places > 0, of_seen[:, 0][places], of_seen[:, 1][places]
-        distinct = np.bincount(batch.seen.histories, minlength=batch.size)[:, None]
+        numbers = batch.seen.find(batch.numbers[:, None], items)
+        is_seen, times, recency = numbers >= 0, batch.times[numbers], batch.recency[numbers]
+        distinct = np.bincount(batch.seen.histories, minlength=len(items))[:, None]
         return [
             popularity,
             popularity**2 / 5,  # the factors give the scores about the same spread
@@ -247,6 +237,14 @@ class Shortlister:
             is_seen * np.log1p(lengths),
             is_newest,
         ]
+
+
+def _pair_scores(batch: HistoryBatch, items: Places, first: _Hop, second: _Hop) -> Floats:
+    one, two = (
+        scale * hop.sums.take(hop.cells.find(batch.numbers[:, None], items), axis=1)
+        for hop, scale in ((first, _ONE_HOP_SCALE), (second, _TWO_HOPS_SCALE))
+    )
+    return np.asarray(np.log1p(np.concatenate([one, two])).transpose(1, 2, 0))
 
 
 def _distinct(lists: Places, items: int) -> Places:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Places = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 
 
 def starts_of(lengths: NDArray[Any]) -> Places:

@@ -1,4 +1,4 @@
-"""Builds a finished run's recommender. It falls back on a baseline that no blend beats."""
+"""Builds a finished run's recommender. It falls back on a baseline that beats the blend."""
 
 from __future__ import annotations
 
@@ -28,9 +28,10 @@ from mindvec.vectors.word_vectors import WordVectors
 
 _FEWEST_EVENTS, _TOP = 30, 10
 
-# An earlier blend rests on more events than a refresh holds out. So the refresh stays near its
-# weights, and drops it for a baseline only if that leads by this many standard errors.
-_PENALTY_OF_REFRESH, _ERRORS_OF_REFRESH = 20, 2
+# An earlier blend rests on more events than a refresh holds out, so a refresh stays near it.
+_PENALTY_OF_REFRESH = 20
+
+_LEAST_LEAD = 2  # in standard errors, by which a baseline must beat the blend to replace it
 
 
 def build_recommender(
@@ -103,7 +104,7 @@ def _trials(
 
 
 def _choose_blend(trials: Trials, earlier: Blend) -> tuple[Blend, dict[str, Any]]:
-    """Returns the best of a fitted blend and the baselines, with a report of their scores.
+    """Returns a fitted blend, or a baseline that clearly beats it, with a report of the scores.
 
     Each half of the events tests the weights that were fitted on the other half.
     """
@@ -123,7 +124,7 @@ def _choose_blend(trials: Trials, earlier: Blend) -> tuple[Blend, dict[str, Any]
         """Of hit rate plus NDCG, over the blend."""
         own, blended = (np.sign(found[n]) + gains(found[n]) for n in (name, "blend"))
         error = (own - blended).std() / np.sqrt(trials.total)
-        return float((own - blended).mean() - is_refresh * _ERRORS_OF_REFRESH * error)
+        return float((own - blended).mean() - _LEAST_LEAD * error)
 
     chosen = max(found, key=lead)
     blend = BASELINES.get(chosen) or fit(trials)

@@ -34,8 +34,10 @@ class Histories(NamedTuple):
             yield user, list(map(self.items.__getitem__, self.events[first:end].tolist()))
 
     def keys(self) -> EventKeys:
-        users, items = hashes_of(self.users), hashes_of(self.items)
-        keys = users.repeat(np.diff(self.starts))
+        items = np.zeros(len(self.items), np.uint64)
+        used = np.flatnonzero(np.bincount(self.events))  # a few users have few of the items
+        items[used] = hashes_of(map(self.items.__getitem__, used.tolist()))
+        keys = hashes_of(self.users).repeat(np.diff(self.starts))
         for first in range(0, len(keys), _EVENTS_AT_ONCE):
             own = slice(first, first + _EVENTS_AT_ONCE)
             keys[own] = event_keys(keys[own], items[self.events[own]], self.times[own] % TIME_CODES)
