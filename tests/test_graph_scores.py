@@ -13,7 +13,7 @@ from sklearn.preprocessing import normalize
 from mindvec import WordVectors
 from mindvec.errors import InputError
 from mindvec.evaluation import links
-from mindvec.evaluation.links import score_links
+from mindvec.evaluation.links import LinkTest
 from mindvec.evaluation.node_labels import read_node_labels
 from mindvec.evaluation.nodes import score_nodes
 from mindvec.io.tables.part import Reading
@@ -146,7 +146,7 @@ def test_links_are_compared_beside_common_neighbours(evaluate):
     assert good["score"] > 0.94 and 0.4 < noise["score"] < 0.6
     assert good["baseline"] == noise["baseline"] and good["baseline"]["score"] > 0.94
     covered = sum(max(edge) < "100" for edge in edges_within_groups()[0])
-    assert (good["covered"], good["total"], good["scorer"]) == (covered, 200, "logistic")
+    assert (good["covered"], good["total"], good["scorer"]) == (covered, 200, "cosine")
 
 
 def test_the_run_names_the_training_graph(evaluate, cli, write, tmp_path):
@@ -160,7 +160,7 @@ def test_the_run_names_the_training_graph(evaluate, cli, write, tmp_path):
     assert "Name its file with --edges" in cli("eval", "--vectors", "run", *held).err
 
 
-def test_links_are_scored_by_cosine_without_a_training_graph(evaluate):
+def test_links_have_no_baseline_without_a_training_graph(evaluate):
     (result,) = evaluate("--vectors", "good.txt", "--heldout_edges", "held.tsv")
     assert result["scorer"] == "cosine" and result["score"] > 0.85 and "baseline" not in result
 
@@ -169,15 +169,17 @@ def test_no_edge_is_drawn_as_a_non_edge():
     """The groups are cliques, so only an edge could have a common neighbour."""
     pairs = [(a, b) for a, b in itertools.combinations(NODES[:24], 2) if int(a) % 4 == int(b) % 4]
     training = read_graph([pair for pair in pairs if pair not in pairs[::7]])
-    scores = score_links(planted(0.05), read_graph(pairs[::7]), training)
-    assert scores.auc.score == scores.common_neighbours.score == 1
+    test = LinkTest([planted(0.05)], read_graph(pairs[::7]), training)
+    assert test.auc(planted(0.05)).score == 1
+    assert [auc.score for auc in test.auc_of_baselines().values()] == [1, 1]
 
 
 @pytest.mark.parametrize(("directed", "covered"), [(False, 200), (True, 205)])
 def test_trained_edges_are_left_out(capsys, directed, covered):
     held, trained = edges_within_groups()
     held += trained[:10] + [edge[::-1] for edge in trained[10:15]]
-    auc = score_links(planted(0.05), read_graph(held, directed), read_graph(trained, directed)).auc
+    test = LinkTest([planted(0.05)], read_graph(held, directed), read_graph(trained, directed))
+    auc = test.auc(planted(0.05))
     assert (auc.covered, auc.total) == (covered, 215)
     assert f"{215 - covered} of the 215 held-out edges are also" in capsys.readouterr().err
 
@@ -185,13 +187,13 @@ def test_trained_edges_are_left_out(capsys, directed, covered):
 def test_edges_that_cannot_be_scored_are_refused():
     path = read_graph([("000", "001"), ("001", "002")])
     with pytest.raises(InputError, match="no held-out edge is new"):
-        score_links(planted(0), path, path)
+        LinkTest([planted(0)], path, path)
     with pytest.raises(InputError, match="no non-edges"):
-        score_links(planted(0), read_graph([("000", "002")]), path)
+        LinkTest([planted(0)], read_graph([("000", "002")]), path)
 
 
 def test_the_table_names_each_score_and_baseline(evaluate, cli):
     flags = "--node_labels=labels.tsv", "--heldout_edges=held.tsv", "--edges=train.tsv"
     table = cli("eval", "--vectors", "good.txt", *flags).out
-    for name in ("micro_f1", "macro_f1", "most frequent labels", "logistic", "common neighbours"):
+    for name in ("micro_f1", "macro_f1", "most frequent labels", "cosine", "resource allocation"):
         assert name in table

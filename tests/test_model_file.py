@@ -9,11 +9,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from mindvec.recommend.adjacent_counts import AdjacentCounts
 
 import mindvec
 from mindvec import InputError, WordVectors
-from mindvec.recommend.recommender import Blend, Recommender
+from mindvec.recommend.blend import Blend
+from mindvec.recommend.item_counts import ItemCounts
+from mindvec.recommend.recommender import Recommender
 from mindvec.search.scaled_rows import ScaledRows, products
 from mindvec.text.phrases import Phrases
 from mindvec.text.subwords import choose_subwords
@@ -34,11 +35,9 @@ def whole_model(words=WORDS, dimensions=4, subwords=12):
     matrix[-1] = 0
     hashes, _ = choose_subwords(words[:2], counts[:2], subwords)
     stored = SubwordRows(hashes, table(len(hashes), 2), table(1, 3)[0])
-    adjacent = AdjacentCounts.of(lambda: [np.array([0, 1, 2, 0, 3], np.int32)], counts)
-    blend = Blend(recent=1, adjacent=0.5)
-    recommender = Recommender(
-        table(len(words), 4), table(1, 5)[0], counts, adjacent, 0.75, blend, blend
-    )
+    counted = ItemCounts.empty(len(words)).plus_sessions(np.array([0, 1, 2, 0, 3], np.int32))
+    counted, blend = counted._replace(events=counts), Blend({"recent": 1, "adjacent": 0.5})
+    recommender = Recommender(table(len(words), 4), table(1, 5)[0], counted, 0.75, blend, blend)
     phrases, unseen = Phrases([("new", "york")], [0.123456], [7]), UnseenWords(lambda: stored)
     parts = {"phrases": phrases, "unseen": unseen, "recommender": recommender, "counts": counts}
     return WordVectors(words, matrix, "words", **parts)

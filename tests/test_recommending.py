@@ -6,23 +6,19 @@ import json
 import shutil
 from collections import Counter
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from mindvec.recommend.adjacent_counts import AdjacentCounts
 
 import mindvec
 from mindvec.data.held_out_events import hold_out_events
+from mindvec.errors import UnknownItemWarning
 from mindvec.inputs.preparing import prepare
 from mindvec.inputs.text.sources import open_source
-from mindvec.recommend import adjacent_counts
-from mindvec.recommend.blend_fitting import Candidates, _scores_of, fit_blend
+from mindvec.recommend.blend import Blend
 from mindvec.recommend.csv_output import write_table
-from mindvec.recommend.recommender import Blend, Recommender
+from mindvec.recommend.storage import read_recommender, write_recommender
 from mindvec.training import recommending as building
 
 FIXTURE = Path(__file__).parent / "fixtures" / "items"
@@ -122,25 +118,65 @@ def test_the_vectors_alone_score_is_input_times_output_plus_popularity(shop):
         assert score == pytest.approx(expected[vectors.index(item)], abs=1e-3)
 
 
-def test_fitting_and_ranking_compute_the_same_scores(shop):
-    vectors, blend = mindvec.load(shop), Blend(*range(1, 9))
-    history = np.random.default_rng(0).integers(40, size=70, dtype=np.int32)
-    rows, scores = next(vectors.recommender.rank(vectors.matrix, [history], 300, blend))
-    parts = _scores_of(rows, vectors.recommender, vectors.matrix, history)
-    np.testing.assert_allclose(parts @ blend, scores, atol=1e-3)
+def test_filters_come_before_the_ranking(shop, cli, write):
+    vectors, history = mindvec.load(shop), shoppers()[0][:5]
+    whole = [item for item, _ in vectors.recommend(history, len(vectors))]
+    category = [item for item in vectors if item.endswith("7")]  # most are of other tastes
+    found = vectors.recommend(history, 10, candidates=iter(category))
+    assert [item for item, _ in found] == [item for item in whole if item in category][:10]
+    assert [item for item, _ in vectors.recommend(history, 5, exclude=whole[:3])] == whole[3:8]
+    with pytest.warns(UnknownItemWarning, match="such as 'gone'"):
+        lists = list(vectors.recommend_many([history, []], 9, True, [*history, 1101, "gone"]))
+    assert [{item for item, _ in own} for own in lists] == [{"1101"}, {*history, "1101"}]
+    assert vectors.recommend(history, candidates=[]) == vectors.recommend(history, 0) == []
+
+    best = [item for item, _ in found]
+    flags = ["--candidates", write("\r\n".join(category), "category.txt")]
+    flags += ["--exclude", write(f"{best[0]}\n\nunknown\n", "sold.txt")]
+    assert cli("recommend", shop, *history, *flags, "--topn=9").out.split()[::2] == best[1:]
+    assert "lists no item" in cli("recommend", shop, "0001", "--candidates", write("id,name\n")).err
+    flags = "--all_items", "--candidates", write("0001\n", "list.csv"), "--output", "list.csv"
+    assert "is one of the inputs" in cli("recommend", shop, *flags).err
 
 
-def test_fitting_finds_planted_weights():
-    random, planted = np.random.default_rng(0), np.linspace(-1, 1, len(Blend()))
-    scores = random.normal(size=(4000, 20, len(planted))).astype(np.float32)
-    order = np.argsort(-(scores @ planted + random.gumbel(size=(4000, 20))))
-    scores = np.take_along_axis(scores, order[..., None], axis=1)
-    fitted = fit_blend(Candidates(scores, np.zeros((4000, 20), np.float32)), slice(None))
-    np.testing.assert_allclose(fitted, planted, atol=0.07)
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+def test_a_new_item_takes_the_place_of_those_that_it_is_like(shop, tmp_path, dtype):
+    mindvec.load(shop).save(tmp_path / "m", dtype)
+    vectors, likes = mindvec.load(tmp_path / "m"), {"new hat": ["0301", "0302"], 5: ["0701"]}
+    vectors.with_keys(likes).save(tmp_path / "m", dtype)
+    grown = mindvec.load(tmp_path / "m")
+    assert (grown.words, grown.table[:].shape) == ([*vectors, "new hat", "5"], (302, 128))
+    np.testing.assert_allclose(grown["new hat"], vectors[likes["new hat"]].mean(axis=0), atol=0.02)
+    assert {item[:2] for item, _ in grown.recommend(["new hat"])} == {"03"}
+    scores = dict(grown.recommend(["0703", "0704"], 25))
+    assert scores["5"] == pytest.approx(scores["0701"], abs=0.5) and "new hat" not in scores
+    first = mindvec.load(shop, limit=20)
+    assert len(first.with_keys({"new": first.words[:2]}).recommend("new", 99)) == 20
+    for bad, message in [({"0301": ["0302"]}, "already has"), ({"new": ["gone"]}, "cannot place")]:
+        with pytest.raises(mindvec.InputError, match=message):
+            vectors.with_keys(bad)
+
+
+def test_the_blend_learns_that_users_buy_their_item_again(cli, tmp_path):
+    def buyers(seed):
+        random = np.random.default_rng(seed)
+        others, is_own = random.integers(40, size=(90, 12)), random.random((90, 12)) < 0.85
+        return np.where(is_own, np.arange(90)[:, None] % 40, others).astype(str).tolist()
+
+    log = write_log(tmp_path / "log.csv", buyers(0))
+    vectors = mindvec.train(events=log, output_dir="run", **FIELDS)
+    assert [vectors.recommend(own, 1)[0][0] for own in (["3"], ["9", "3", "3"])] == ["3", "3"]
+    assert "3" not in dict(vectors.recommend(["3", "3"], exclude_seen=True))
+    later = write_log(tmp_path / "later.csv", [[]] * 90 + buyers(1))
+    for flags in [], ["--events", later]:
+        hits, _ = json.loads(cli("eval", "run", *flags, "--json").out)["results"]
+        assert hits["covered"] >= 90 and hits["score"] > 0.8
+    table = csv.DictReader(io.StringIO(cli("recommend", "run", "--all_items").out))
+    assert not any(row["item"] == row["recommended_item"] for row in table)
 
 
 def test_a_blend_that_loses_on_held_out_events_gives_way_to_counting(tmp_path, monkeypatch):
-    monkeypatch.setattr(building, "fit_blend", lambda *_: Blend(recent=-1))
+    monkeypatch.setattr(building, "fit_blend", lambda *_: Blend({"near_recent": -1}))
     vectors = mindvec.train(
         shoppers(), recommender=True, train_epoch=1, sample=0, output_dir=tmp_path
     )
@@ -176,20 +212,6 @@ def test_exactly_the_held_out_events_are_hidden_from_training(tmp_path, users, l
     assert events.rest.sampled_vocabulary.counts.sum() == np.count_nonzero(rest[own] >= 0)
     halo = events.whole.halo
     np.testing.assert_array_equal(rest[0, -halo:], rest[1, halo : 2 * halo])
-
-
-@given(st.lists(st.integers(-1, 7), max_size=60))
-def test_adjacent_counts_in_several_passes_keep_the_most_frequent(ids):
-    counts = np.bincount([i for i in ids if i >= 0], minlength=8)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(adjacent_counts, "_EVENTS_PER_PASS", 10)
-        patch.setattr(adjacent_counts, "MOST_NEIGHBOURS", 3)
-        counted = AdjacentCounts.of(lambda: [np.array(ids, np.int32)], counts)
-    pairs = [(a, b) for a, b in [*pairwise(ids), *pairwise(ids[::-1])] if a != b and min(a, b) >= 0]
-    for item in range(8):
-        own = Counter(sorted(b for a, b in pairs if a == item))
-        found = dict(zip(*counted.summed([item], [1.0]), strict=True))
-        assert found == pytest.approx({b: n / own.total() for b, n in own.most_common(3)})
 
 
 def test_tables(shop, cli):
@@ -279,15 +301,17 @@ def test_bad_settings(settings, message):
 
 
 def test_a_stored_recommender_of_version_1_opens_and_a_damaged_one_is_named(tmp_path):
-    stored = Recommender.read(FIXTURE / "recommender.safetensors")
-    vectors = mindvec.WordVectors(["a", "b", "c"], np.eye(3), recommender=stored)
-    assert vectors.recommend(["a"]) == [("c", 3), ("b", 2)]
-    assert vectors.recommend(["c", "a"], method="counts")[0][0] == "b"
-    assert stored.for_history == Blend(*range(8))
+    stored = read_recommender(FIXTURE / "recommender.safetensors")
+    assert list(stored.for_history.weights.values()) == list(range(8))
+    write_recommender(stored, path := tmp_path / "again")
+    for recommender in stored, read_recommender(path):
+        vectors = mindvec.WordVectors(["a", "b", "c"], np.eye(3), recommender=recommender)
+        assert vectors.recommend(["a"]) == [("c", 3), ("b", 2)]
+        assert vectors.recommend(["c", "a"], method="counts")[0][0] == "b"
 
-    replace(stored, counts=stored.counts[:2]).write(path := tmp_path / "bad")
+    write_recommender(replace(stored, outputs=stored.outputs[:2]), path)
     with pytest.raises(mindvec.InputError, match="sizes of its arrays disagree"):
-        Recommender.read(path)
+        read_recommender(path)
     path.write_bytes(path.read_bytes()[:-4])
     with pytest.raises(mindvec.InputError, match="cannot read the recommender in"):
-        Recommender.read(path)
+        read_recommender(path)

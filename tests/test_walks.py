@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from reading_back import read_graph
+from scipy.linalg import expm
 from scipy.sparse import csr_array
 
 from mindvec.inputs.graph import walks as walks_module
@@ -101,12 +102,16 @@ def test_a_light_node_beside_heavy_ones_keeps_its_weights():
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-def test_smoothing_adds_the_weighted_mean_of_the_neighbours(weighted):
+def test_smoothing_is_the_spectral_filter_of_prone(weighted):
     graph, weights = random_graph(40, True, weighted, density=0.05)
     generator = np.random.default_rng(0)
     order, rows = generator.permutation(40), generator.normal(size=(40, 5)).astype(np.float32)
     arrays = edge_arrays(graph, [graph.nodes[node] for node in order])
-    expected = rows + 0.5 * weights @ rows / np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
-    np.testing.assert_allclose(
-        smoothed(rows[order] + rows[0], arrays, 0.5, offset=rows[0]), expected[order], atol=1e-5
-    )
+    degrees, same = np.count_nonzero(weights, axis=1)[:, None], np.eye(40)
+    shares = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
+    step = (same + 0.5 * degrees * shares) / (1 + 0.5 * degrees)
+    band = 0.8 * same - step
+    filtered = step @ (expm(0.5 * (same - band @ band / 2)) - same)
+    expected = filtered @ rows / filtered.sum(axis=1, keepdims=True)
+    found = smoothed(rows[order] + rows[0], arrays, 0.5, offset=rows[0])
+    np.testing.assert_allclose(found, expected[order], atol=0.02)

@@ -12,7 +12,7 @@ import mindvec
 from mindvec import InputError, NeighbourIndex, WordVectors
 from mindvec.data.prepared import PreparedCorpus
 from mindvec.io import tensor_file
-from mindvec.recommend.recommender import Recommender
+from mindvec.recommend.storage import read_recommender, write_recommender
 from mindvec.vectors.unseen_words import SubwordRows
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -94,15 +94,15 @@ def test_every_part_of_a_large_model_is_checked(write, all_are_large, stored):
 
 
 def test_a_recommender(tmp_path):
-    whole_model().recommender.write(path := tmp_path / "recommender.safetensors")
-    assert_refused_or_same(path, lambda: Recommender.read(path), range(0, path.stat().st_size, 11))
+    write_recommender(whole_model().recommender, path := tmp_path / "recommender.safetensors")
+    assert_refused_or_same(path, lambda: read_recommender(path), range(0, path.stat().st_size, 11))
 
 
 def test_a_recommender_without_checksums_names_no_item_that_it_lacks(write):
     stored = FIXTURES / "items/recommender.safetensors"
-    content, neighbours = stored.read_bytes(), Recommender.read(stored).adjacent.neighbours
+    content, neighbours = stored.read_bytes(), read_recommender(stored).counts.neighbours
     with pytest.raises(InputError, match="damaged"):
-        Recommender.read(write(flipped(content, content.rindex(neighbours.tobytes()) + 3, 7), "r"))
+        read_recommender(write(flipped(content, content.rindex(neighbours.tobytes()) + 3, 7), "r"))
 
 
 def test_the_settings_of_an_index(tmp_path):

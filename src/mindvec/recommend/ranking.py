@@ -9,10 +9,10 @@ import numpy as np
 
 from mindvec.kernels.layout import NO_WORD, Ids
 from mindvec.recommend.blend import COUNTING, POPULARITY, Blend, Method, chosen_by
-from mindvec.recommend.sparse_rows import Mask
 from mindvec.recommend.item_filter import Ranking, Wishes
 from mindvec.recommend.recommender import Recommender
 from mindvec.recommend.shortlists import Shortlister, Shortlists
+from mindvec.recommend.sparse_rows import Mask
 from mindvec.search.scaled_rows import Table
 
 # A batch has a table with a cell for each history and item, and two rows for each candidate.
