@@ -100,6 +100,24 @@ def test_an_adapted_graph_knows_the_earlier_edges(run):
     assert dict(vectors.recommend("000_0", 99)).keys() == {*vectors} - known - {"alone"}
 
 
+def test_serving_needs_only_the_lookup_package(run, python, checkout):
+    program = f"""
+import sys
+from mindvec.installation import NOT_IN_LOOKUP
+sys.modules.update(dict.fromkeys(NOT_IN_LOOKUP))
+import mindvec, mindvec.cli
+shop = {str(checkout / "tests/fixtures/items/refreshed")!r}
+assert mindvec.cli.main(["recommend", shop, "--user", "bo"]) == 0
+for path in shop, {str(run)!r}:
+    vectors = mindvec.load(path)
+    vectors.with_keys({{"new": vectors.words[:1]}}).save("m")
+    assert mindvec.load("m").recommend("new", candidates=vectors.words)
+assert mindvec.load("m").link_scores([("new", "000_1")]).shape == (1,)
+"""
+    result = python("-c", program)
+    assert result.returncode == 0, result.stderr
+
+
 @given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5))), st.booleans())
 def test_paths_of_two_edges(pairs, is_directed):
     linked = np.zeros((6, 6))

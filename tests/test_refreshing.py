@@ -13,7 +13,7 @@ import mindvec
 from mindvec.runs.training_data import kept_events_of, training_data_of
 
 FIXTURE = Path(__file__).parent / "fixtures" / "items" / "refreshed"
-SESSIONS = shoppers(240)
+SESSIONS = [[f"{item} cm" for item in own] for own in shoppers(240)]
 SESSIONS[5][9] = "new hat"
 
 
@@ -82,10 +82,10 @@ def test_a_refresh_in_place_counts_and_ranks_as_retraining_does(runs, shop, cli,
     metrics = json.loads(Path(shop, "metrics.json").read_text())
     printed = metrics["recommender"]["for_history"]["hit_rate"]["blend"]
     assert printed["covered"] == 66  # a tenth of the new events
-    assert printed["interval"][0] < hit_rate(refreshed) < printed["interval"][1]
+    assert printed["score"] == pytest.approx(10 / 15, abs=0.15)  # 15 items of a taste are left
     assert histories(shop) == {f"u{user}": own[:11] for user, own in enumerate(SESSIONS)}
-    expected = [item for item, _ in refreshed.recommend(SESSIONS[7][:11])]
-    assert cli("recommend", shop, "--user", "u7").out.split()[::2] == expected
+    expected = "".join(f"{item}\t{s:.3f}\n" for item, s in refreshed.recommend(SESSIONS[7][:11]))
+    assert cli("recommend", shop, "--user", "u7").out == expected
 
 
 def test_small_refreshes_keep_the_blend_and_train_only_near_their_events(shop):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mindvec.kernels.layout import NO_WORD, Floats, Ids
-from mindvec.recommend.blend import SCORES, Blend
+from mindvec.recommend.blend import SCORES, SEEN_SCORES, Blend
 from mindvec.recommend.shortlists import Shortlists
 from mindvec.recommend.sparse_rows import Places
 
@@ -19,8 +19,10 @@ START = Blend(
     | {"two_hops_after_recent": 0.2, "two_hops_near_recent": 0.2}
 )
 
-# A weight's squared distance from its start counts this much against the log-likelihood.
-PENALTY = 1.5
+# A weight's squared distance from its start counts this much against the log-likelihood. Logs
+# differ most in what they repeat, so the weights of SEEN_SCORES may move more freely.
+PENALTY = 3.0
+_SHARES_OF_PENALTY = np.where(np.isin(SCORES, SEEN_SCORES), 0.05, 1)
 
 # Most of a shortlist is easy to beat, and says little about the order of the first ten. So a second
 # fit sees only the best candidates of the first.
@@ -53,6 +55,11 @@ class Trials(NamedTuple):
     def half(self, number: int) -> Trials:
         is_own = self.events % 2 == number
         return Trials(self.lists.of(is_own), self.targets[is_own], self.events[is_own], self.total)
+
+    def plus(self, others: Trials) -> Trials:
+        """Adds other lists of some of the same events. The result serves only for fitting."""
+        arrays = np.append(self.targets, others.targets), np.append(self.events, others.events)
+        return Trials(_joined([self.lists, others.lists]), *arrays, self.total)
 
     def places(self, blend: Blend, count: int) -> Ids:
         """Returns each event's place among the blend's best `count`, from 1, or 0 for a miss."""
@@ -93,6 +100,7 @@ def _fitted(
     """Newton's method. `scores` is [events, candidates, SCORES], with one target for each event."""
     if not len(scores):
         return start
+    penalties = penalty * _SHARES_OF_PENALTY
     relative = (scores - scores[is_target][:, None]).reshape(-1, len(start))
 
     def loss_and_odds(weights: Weights) -> tuple[float, Floats]:
@@ -101,15 +109,15 @@ def _fitted(
         largest = logits.max(axis=1, keepdims=True)
         odds = np.exp(np.maximum(logits - largest, -60)) * is_open  # tinier floats are slow
         sums = odds.sum(axis=1, keepdims=True)
-        loss = (largest + np.log(sums)).sum(dtype=float) + penalty * ((weights - start) ** 2).sum()
+        loss = (largest + np.log(sums)).sum(dtype=float) + penalties @ (weights - start) ** 2
         return loss, odds / sums
 
     weights, (loss, odds) = start, loss_and_odds(start)
     for _ in range(_MOST_STEPS):
         means = (odds[:, None] @ relative.reshape(scores.shape))[:, 0].astype(float)
         weighted = relative * np.sqrt(odds).reshape(-1, 1)
-        gradient = means.sum(axis=0) + 2 * penalty * (weights - start)
-        hessian = weighted.T @ weighted - means.T @ means + 2 * penalty * np.eye(len(start))
+        gradient = means.sum(axis=0) + 2 * penalties * (weights - start)
+        hessian = weighted.T @ weighted - means.T @ means + 2 * np.diag(penalties)
         step = np.linalg.solve(hessian, gradient)
         while (gain := gradient @ step / 2) > _SMALLEST_GAIN:
             if (tried := loss_and_odds(weights - step))[0] < loss:

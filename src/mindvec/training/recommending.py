@@ -28,6 +28,10 @@ from mindvec.vectors.word_vectors import WordVectors
 
 _FEWEST_EVENTS, _TOP = 30, 10
 
+# A visitor has a short history even where the log's sessions are long. So this many events are also
+# fitted with only the 2 to 4 items before them.
+_SHORT_HISTORIES = 300
+
 # An earlier blend rests on more events than a refresh holds out, so a refresh stays near it.
 _PENALTY_OF_REFRESH = 20
 
@@ -71,19 +75,27 @@ def has_output_rows(trained: Checkpoint) -> bool:
 
 
 def _counted(events: CountedEvents, stage: int, counts: ItemCounts) -> ItemCounts:
-    with Progress("counting pairs", int((events.stages == stage).sum()), "events") as progress:
-        return counts.plus_sessions(events.ids, events.stages, stage, progress.advance)
+    total = np.count_nonzero(events.stages == stage)
+    with Progress("counting pairs", total, "events") as progress:
+        return counts.plus_sessions(
+            events.ids, events.stages, stage, lambda share: progress.show(round(share * total))
+        )
 
 
 def _fitted_blends(
     recommender: Recommender, matrix: Floats, events: CountedEvents
 ) -> tuple[dict[str, Blend], dict[str, Any]]:
     ranker, blends, reports = ItemRanker(recommender, matrix), {}, {}
-    asked = {"for_history": events.histories, "for_one_item": [h[-1:] for h in events.histories]}
-    with Progress("fitting the blend", 2 * len(events.targets), "events") as progress:
-        for name, histories in asked.items():
-            trials = _trials(ranker, histories, events.targets, progress)
-            blends[name], reports[name] = _choose_blend(trials, getattr(recommender, name))
+    histories, targets = events.histories, events.targets
+    cut = [own[-2 - at % 3 :] for at, own in enumerate(histories[:_SHORT_HISTORIES])]
+    asked = histories, cut, [own[-1:] for own in histories]
+    with Progress("fitting the blend", sum(map(len, asked)), "histories") as progress:
+        whole, short, newest = (_trials(ranker, own, targets, progress) for own in asked)
+        for name, tested, fitted in (
+            ("for_history", whole, whole.plus(short)),
+            ("for_one_item", newest, newest),
+        ):
+            blends[name], reports[name] = _choose_blend(tested, fitted, getattr(recommender, name))
     rates = (f"{n} {s['score']:.1%}" for n, s in reports["for_history"]["hit_rate"].items())
     notice(
         f"Hit rate at {_TOP} on {len(events.targets):,} held-out events: {', '.join(rates)}. "
@@ -100,10 +112,10 @@ def _trials(
             progress.advance(len(lists.items))
             yield lists
 
-    return Trials.of(batches(), targets)
+    return Trials.of(batches(), targets[: len(histories)])
 
 
-def _choose_blend(trials: Trials, earlier: Blend) -> tuple[Blend, dict[str, Any]]:
+def _choose_blend(trials: Trials, fitted: Trials, earlier: Blend) -> tuple[Blend, dict[str, Any]]:
     """Returns a fitted blend, or a baseline that clearly beats it, with a report of the scores.
 
     Each half of the events tests the weights that were fitted on the other half.
@@ -112,8 +124,8 @@ def _choose_blend(trials: Trials, earlier: Blend) -> tuple[Blend, dict[str, Any]
     fit = (
         partial(fit_blend, start=earlier, penalty=_PENALTY_OF_REFRESH) if is_refresh else fit_blend
     )
-    even, odd = trials.half(0), trials.half(1)
-    found = {"blend": even.places(fit(odd), _TOP) + odd.places(fit(even), _TOP)}
+    even, odd = (trials.half(n).places(fit(fitted.half(1 - n)), _TOP) for n in (0, 1))
+    found = {"blend": even + odd}
     found |= {name: trials.places(blend, _TOP) for name, blend in BASELINES.items()}
     report = {
         measure.__name__: {name: asdict(measure(own, len(own))) for name, own in found.items()}
@@ -127,5 +139,5 @@ def _choose_blend(trials: Trials, earlier: Blend) -> tuple[Blend, dict[str, Any]
         return float((own - blended).mean() - _LEAST_LEAD * error)
 
     chosen = max(found, key=lead)
-    blend = BASELINES.get(chosen) or fit(trials)
+    blend = BASELINES.get(chosen) or fit(fitted)
     return blend, {"chosen": chosen, "weights": dict(blend.weights), "k": _TOP, **report}
