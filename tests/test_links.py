@@ -107,7 +107,7 @@ from mindvec.installation import NOT_IN_LOOKUP
 sys.modules.update(dict.fromkeys(NOT_IN_LOOKUP))
 import mindvec, mindvec.cli
 shop = {str(checkout / "tests/fixtures/items/refreshed")!r}
-assert mindvec.cli.main(["recommend", shop, "--user", "bo"]) == 0
+assert mindvec.cli.main(["recommend", shop, "a", "b"]) == 0
 for path in shop, {str(run)!r}:
     vectors = mindvec.load(path)
     vectors.with_keys({{"new": vectors.words[:1]}}).save("m")

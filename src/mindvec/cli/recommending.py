@@ -46,10 +46,10 @@ def recommend(arguments: Namespace) -> None:
         protect(files_named_by(Path(arguments.events)))
     candidates, exclude = map(_listed_items, (arguments.candidates, arguments.exclude))
     vectors = open_vectors(source, arguments)
-    if candidates and (vectors.rows_of(candidates) < 0).all():
+    if candidates is not None and not any(i in vectors or i.strip() in vectors for i in candidates):
         raise InputError(
-            f"{arguments.candidates} lists no item of the model. Its first line is "
-            f"{candidates[0]!r}, and the model's first item is {vectors.words[0]!r}"
+            f"{arguments.candidates} lists no item of the model. Give one id on each line, such as "
+            f"{vectors.words[0]!r}"
         )
     if history:
         owner, named = "history", iter([(" ".join(history), history)])

@@ -11,7 +11,7 @@ from mindvec.data.held_out_events import LONGEST_HISTORY, HeldOutEvents
 from mindvec.data.seen.fingerprints import stream_of
 from mindvec.inputs.events.continuation import Continuation
 from mindvec.kernels.layout import NO_WORD, Ids
-from mindvec.recommend.item_counts import Stages
+from mindvec.recommend.item_counts import ItemCounts, Stages
 from mindvec.recommend.recommender import Recommender
 from mindvec.runs.kept_events import Carried
 from mindvec.vectors.word_vectors import WordVectors
@@ -47,16 +47,17 @@ def counted_events(
         numbers = (ids != NO_WORD).cumsum()[held_out.positions] - 1
         ids, stages, histories = _continued(vectors, continuation, words, numbers)
     else:
-        if earlier and held_out.is_seen is not None:
+        may_overlap = held_out.is_seen is None or held_out.is_seen.any()
+        if earlier and may_overlap and _holds_all(ids, earlier):
+            earlier = replace(earlier, counts=ItemCounts.empty(len(vectors)))
+        elif earlier and held_out.is_seen is not None:
             stages[held_out.is_seen] = OLD
-        elif earlier and _holds_all(ids, earlier):
-            earlier = replace(earlier, counts=earlier.counts.empty(len(vectors)))
         stages[held_out.positions] = HELD_OUT
     return CountedEvents(ids, stages, histories, held_out.targets, held_out.are_unseen, earlier)
 
 
 def _holds_all(ids: Ids, earlier: Recommender) -> bool:
-    """Tells whether data of unknown overlap is likely to be the earlier data, grown."""
+    """Tells whether overlapping data is the earlier data, grown, and so best counted afresh."""
     counts = earlier.counts.events
     return bool((np.bincount(ids[ids != NO_WORD], minlength=len(counts)) >= counts).all())
 
