@@ -299,7 +299,7 @@ _COMMANDS_BY_TASK = {
             "recommending",
             _add_recommend,
             "[RUN] [ITEM ...]",
-            "recommend items for a history or a user",
+            "recommend items for a history or a user, or new links for a node",
             ("run item7 item12", "run --all_users --output next.csv"),
         ),
         "export": _Command(

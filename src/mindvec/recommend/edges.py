@@ -26,11 +26,13 @@ class Edges:
 
     @classmethod
     def of(cls, keys: Places, nodes: int, is_directed: bool) -> Edges:
-        """Takes each edge as `source * nodes + target`, and sorts those keys in place."""
+        """Takes each edge as `source * nodes + target`, and overwrites those keys."""
         keys.sort()
-        keys = keys[np.diff(keys, prepend=-1) > 0]
+        if (is_copy := keys[1:] == keys[:-1]).any():
+            keys = keys[np.append(True, ~is_copy)]
         starts = keys.searchsorted(np.arange(nodes + 1) * nodes)
-        return cls(starts, (keys % nodes).astype(np.int32), is_directed)
+        keys %= nodes
+        return cls(starts, keys.astype(np.int32), is_directed)
 
     @cached_property
     def degrees(self) -> Places:

@@ -14,7 +14,7 @@ from mindvec.kernels.parallel import parallel_map
 
 DEGREES, NEIGHBOURS, _SHARES = "graph.degrees", "graph.neighbours", "graph.shares"
 _FILTER = "graph.filter"  # the coefficients of the polynomial, from the highest power
-_ROWS_AT_ONCE = 1 << 14
+_ROWS_AT_ONCE, _COLUMNS_AT_ONCE = 1 << 14, 32
 
 
 def _spectral_filter() -> Floats:
@@ -68,15 +68,17 @@ def smoothed(
             )
         return result
     own_shares = np.asarray(1 / (1 + weight * degrees), np.float32)
-    first, *coefficients = arrays[_FILTER]
-    result, spare = first * matrix, np.empty(matrix.shape, np.float32)
-    for coefficient in coefficients:  # Horner's rule
-        for rows, means in _means_of_neighbours(result, arrays):
-            stepped = means + own_shares[rows] * (result[rows] - means)
-            spare[rows] = stepped + coefficient * matrix[rows]
-        result, spare = spare, result
+    result, (highest, *coefficients) = np.empty(matrix.shape, np.float32), arrays[_FILTER]
+    for first in range(0, matrix.shape[1], _COLUMNS_AT_ONCE):
+        columns = slice(first, first + _COLUMNS_AT_ONCE)
+        value = highest * matrix[:, columns]
+        for coefficient in coefficients:  # Horner's rule
+            for rows, means in _means_of_neighbours(value, arrays):
+                stepped = means + own_shares[rows] * (value[rows] - means)
+                result[rows, columns] = stepped + coefficient * matrix[rows, columns]
+            value[:] = result[:, columns]
     result -= offset
-    return np.asarray(result)
+    return result
 
 
 def _means_of_neighbours(
