@@ -127,7 +127,7 @@ def _add_eval(parser: Parser) -> None:
 
     parser.group("predicting the next word or item")
     parser.flag("heldout", "held-out text in which to predict each next token", metavar="PATH")
-    parser.number("recall_at", "number of guesses for each next token or item", 10)
+    parser.number("recall_at", "number of guesses for each next token, item or link", 10)
     _add_event_log(parser, "event log in which to predict the last item of each session")
     gap = "a longer pause than this ends a session (default: as in the run)"
     parser.flag("session_gap", gap, metavar="TIME")
