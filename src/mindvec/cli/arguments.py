@@ -127,7 +127,7 @@ def _add_eval(parser: Parser) -> None:
 
     parser.group("predicting the next word or item")
     parser.flag("heldout", "held-out text in which to predict each next token", metavar="PATH")
-    parser.number("recall_at", "number of guesses for each next token or item", 10)
+    parser.number("recall_at", "number of guesses for each next token, item or link", 10)
     _add_event_log(parser, "event log in which to predict the last item of each session")
     gap = "a longer pause than this ends a session (default: as in the run)"
     parser.flag("session_gap", gap, metavar="TIME")
@@ -196,6 +196,8 @@ def _add_recommend(parser: Parser) -> None:
     parser.group("results")
     parser.number("topn", "number of items to recommend", 10)
     parser.switch("exclude_seen", "leave out the items that the history holds")
+    parser.path("candidates", "file of the only items that may be recommended, one on each line")
+    parser.path("exclude", "file of items that are never recommended, one on each line")
     parser.path("output", "CSV file to write (default: standard output)")
 
     parser.group("reading")
@@ -297,7 +299,7 @@ _COMMANDS_BY_TASK = {
             "recommending",
             _add_recommend,
             "[RUN] [ITEM ...]",
-            "recommend items for a history or a user",
+            "recommend items for a history or a user, or new links for a node",
             ("run item7 item12", "run --all_users --output next.csv"),
         ),
         "export": _Command(
