@@ -20,7 +20,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 # These start first, so that all workers end at about the same time.
 SLOWEST_FILES = [
-    *("test_suites", "test_processes", "test_distributed_job"),
+    *("test_suites", "test_processes", "test_distributed_job", "test_manual"),
     *("test_two_ranks", "test_features", "test_jobs", "test_checking", "test_graph_cells"),
     *("test_wheels", "test_causal", "test_compat", "test_span_probe", "test_recommending"),
     *("test_probes", "test_several_ranks", "test_objectives"),

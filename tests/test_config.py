@@ -1,5 +1,3 @@
-import runpy
-
 import pydantic
 import pytest
 from resolving import resolved
@@ -92,12 +90,6 @@ def test_settings_survive_yaml(tmp_path):
         settings_as_yaml(config.given, Record()), encoding="utf-8"
     )
     assert Config.from_yaml(tmp_path / "config.yaml").given == config.given
-
-
-def test_the_manual_lists_the_declared_settings(checkout):
-    script = runpy.run_path(str(checkout / "scripts/update_settings_page.py"))
-    page = (checkout / "docs/settings.md").read_text()
-    assert page == script["updated_page"](), "Run scripts/update_settings_page.py"
 
 
 def test_the_recipes_are_valid_and_the_default_one_changes_nothing(checkout):

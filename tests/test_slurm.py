@@ -75,9 +75,3 @@ def test_a_batch_script_without_srun_does_not_wait_for_other_tasks(environment):
     environment |= {"ENVIRONMENT": "BATCH", "SLURM_PROCID": "0", "SLURM_NTASKS": "2"}
     with pytest.raises(InputError, match="Put `srun` before"):
         adopt_slurm()
-
-
-def test_the_manual_has_the_batch_script(checkout):
-    assert (checkout / "scripts/train.sbatch").read_text() in (
-        checkout / "docs/ranks.md"
-    ).read_text()
