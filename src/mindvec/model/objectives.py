@@ -3,6 +3,9 @@
 A loss takes rows that have been gathered: `inputs` [samples, columns], `targets` [samples, slots,
 columns] of which `real` [samples, slots] is 1 for those that count, and `others` [rows, columns].
 It returns each of its terms as a sum over the real items, with their count.
+
+For pairs of texts, `others` are the batch's own answers. `allowed` then has, for each term of the
+loss, a mask [samples, rows] of the scores that count.
 """
 
 from __future__ import annotations
@@ -24,6 +27,14 @@ WINDOWS_PER_PANEL = 4
 def loss_cell(config: Settings, ranks: int = 1, rank: int = 0) -> Loss:
     cell: Loss = globals()[LOSSES[config.loss].cell](config, ranks, rank)
     return cell
+
+
+def weighted_loss(terms: Terms, weights: tuple[float, ...], pairs: ms.Tensor) -> ms.Tensor:
+    """Returns the terms' weighted means times the pairs, so that the rate applies to each pair."""
+    loss = constant(0)
+    for weight, (summed, count) in zip(weights, terms):  # noqa: B905 - for the compiler
+        loss = loss + summed * (constant(weight) * pairs / ops.maximum(count, 1.0))
+    return loss
 
 
 class Loss(nn.Cell):
@@ -67,10 +78,15 @@ class Hinge(Loss):
     """
 
     def construct(
-        self, inputs: ms.Tensor, targets: ms.Tensor, real: ms.Tensor, others: ms.Tensor
+        self,
+        inputs: ms.Tensor,
+        targets: ms.Tensor,
+        real: ms.Tensor,
+        others: ms.Tensor,
+        allowed: ms.Tensor | None = None,
     ) -> Terms:
         centers, bars, negatives, drawn = self.prepared(inputs, targets, real, others)
-        return (self.violations(centers, bars, real, negatives, drawn),)
+        return (self.violations(centers, bars, real, negatives, drawn, allowed),)
 
     def prepared(
         self, inputs: ms.Tensor, targets: ms.Tensor, real: ms.Tensor, others: ms.Tensor
@@ -88,6 +104,7 @@ class Hinge(Loss):
         real: ms.Tensor,
         negatives: ms.Tensor,
         drawn: ms.Tensor,
+        allowed: ms.Tensor | None,
     ) -> Term:
         """Returns the sum of the hinge losses, and the number of comparisons.
 
@@ -96,6 +113,10 @@ class Hinge(Loss):
         """
         scores = ops.MatMul(transpose_b=True)(centers, negatives)
         samples, slots = real.shape
+        count = _total(real) * _total(drawn)
+        if allowed is not None:
+            drawn = drawn * allowed.reshape(samples, -1)
+            count = _total(_sum(real, 1) * _sum(drawn, 1))
         own, others = (
             ops.stop_gradient(bars + _masked(real)),
             ops.stop_gradient(scores + _masked(drawn)),
@@ -108,7 +129,7 @@ class Hinge(Loss):
         violated = ops.stop_gradient(ops.cast(differences > 0, ms.float32))
         by_pair = ops.BatchMatMul(transpose_b=True)(violated, negative_ones).reshape(samples, slots)
         by_negative = ops.BatchMatMul(transpose_a=True)(pair_ones, violated).reshape(samples, -1)
-        return _total(by_pair * bars) + _total(by_negative * scores), _total(real) * _total(drawn)
+        return _total(by_pair * bars) + _total(by_negative * scores), count
 
 
 class GlobalHinge(Hinge):
@@ -123,13 +144,22 @@ class GlobalHinge(Hinge):
         self.is_own = ms.Tensor([[float(r == rank)] for r in range(ranks)], ms.float32)
 
     def construct(
-        self, inputs: ms.Tensor, targets: ms.Tensor, real: ms.Tensor, others: ms.Tensor
+        self,
+        inputs: ms.Tensor,
+        targets: ms.Tensor,
+        real: ms.Tensor,
+        others: ms.Tensor,
+        allowed: ms.Tensor | None = None,
     ) -> Terms:
         centers, bars, negatives, drawn = self.prepared(inputs, targets, real, others)
         every = self.of_all_ranks((centers, bars, real, negatives, drawn))
+        masks = None, None
+        if allowed is not None:
+            flat, size = allowed.reshape(1, -1), allowed.size // 2
+            masks = _columns(flat, 0, size), _columns(flat, size, size)
         return (
-            self.violations(centers, bars, real, every[3], every[4]),
-            self.violations(every[0], every[1], every[2], negatives, drawn),
+            self.violations(centers, bars, real, every[3], every[4], masks[0]),
+            self.violations(every[0], every[1], every[2], negatives, drawn, masks[1]),
         )
 
     def of_all_ranks(self, parts: tuple[ms.Tensor, ...]) -> list[ms.Tensor]:
@@ -145,18 +175,26 @@ class GlobalHinge(Hinge):
 
 
 class Softmax(Loss):
-    """Cross-entropy over all words. Label smoothing spreads its share evenly over them."""
+    """Cross-entropy over all words, or a batch's answers. Label smoothing is even over them."""
 
     uses_whole_table = True
 
     def construct(
-        self, inputs: ms.Tensor, targets: ms.Tensor, real: ms.Tensor, others: ms.Tensor
+        self,
+        inputs: ms.Tensor,
+        targets: ms.Tensor,
+        real: ms.Tensor,
+        others: ms.Tensor,
+        allowed: ms.Tensor | None = None,
     ) -> Terms:
-        wanted = _dots(inputs, targets)
+        wanted, logits = _dots(inputs, targets), ops.MatMul(transpose_b=True)(inputs, others)
         if self.smoothing:
-            mean = ops.MatMul()(inputs, ops.ReduceMean()(others, 0).reshape(-1, 1))
-            wanted = wanted + constant(self.smoothing) * (mean - wanted)
-        normalizers = log_sum_exp(ops.MatMul(transpose_b=True)(inputs, others))
+            if allowed is None:
+                mean = ops.MatMul()(inputs, ops.ReduceMean()(others, 0).reshape(-1, 1))
+            else:
+                mean = _sum(allowed * logits, 1) / ops.maximum(_sum(allowed, 1), 1.0)
+            wanted = wanted + constant(self.smoothing) * (mean.reshape(-1, 1) - wanted)
+        normalizers = log_sum_exp(logits if allowed is None else logits + _masked(allowed))
         return ((_total(real * (normalizers - wanted)), _total(real)),)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 from mindvec.errors import InputError
 from mindvec.kernels.layout import Floats
 from mindvec.search.exact import unit_rows
-from mindvec.vectors.text_tokens import TextTokens, TokenizerChoice
+from mindvec.text.numbered_texts import NumberedTexts, weight_of_repeats
+from mindvec.vectors.text_tokens import TokenizerChoice, read_texts
 
 if TYPE_CHECKING:
     from mindvec.vectors.word_vectors import WordVectors
 
-Weights = Literal["equal", "frequency"]
+Weights = Literal["equal", "frequency", "trained"]
 
 UNKNOWN_WEIGHT = 0.6
 """A larger weight helps the similarity of sentences, and a smaller one helps classifiers."""
@@ -33,8 +34,8 @@ def text_vectors(
     vectors: WordVectors,
     texts: Iterable[Any],
     *,
-    weights: Weights = "equal",
-    unknown_weight: float = 0.0,
+    weights: Weights | None = None,
+    unknown_weight: float | None = None,
     whiten: bool = False,
     tokenizer: TokenizerChoice = None,
 ) -> Floats:
@@ -44,12 +45,46 @@ def text_vectors(
     has no vector gets a random one from its spelling, so that two texts which share a rare name are
     alike. `whiten` is fitted on these texts, so the rows of two calls cannot be compared; a
     `TextEncoder` keeps its whitening. `tokenizer` is a name, or a function from a text to tokens.
+
+    A model that was trained on pairs has the weights "trained" by default. It then pools as
+    training did, with an `unknown_weight` of 1, and returns unit vectors.
     """
-    if weights not in ("equal", "frequency"):
-        raise InputError(f"weights must be 'equal' or 'frequency', not {weights!r}")
+    weights = weights or ("trained" if vectors.pooling else "equal")
+    if weights not in ("equal", "frequency", "trained"):
+        raise InputError(f"weights must be 'equal', 'frequency' or 'trained', not {weights!r}")
+    if unknown_weight is None:
+        unknown_weight = float(weights == "trained")
     if not 0 <= unknown_weight < math.inf:
         raise InputError(f"unknown_weight must be a number from 0 up, not {unknown_weight!r}")
-    tokens = TextTokens.read(vectors, texts, tokenizer)
+    tokens = read_texts(vectors, texts, tokenizer)
+    if weights == "trained":
+        rows = _pooled(vectors, tokens, unknown_weight)
+    else:
+        rows = _means(vectors, tokens, weights, unknown_weight)
+    return Whitening.fit(rows).apply(rows) if whiten else rows
+
+
+def _pooled(vectors: WordVectors, tokens: NumberedTexts, unknown_weight: float) -> Floats:
+    """An unknown word has a random vector from its spelling, plus the direction of any subwords."""
+    if not (pooling := vectors.pooling):
+        raise InputError("weights 'trained' needs a model that was trained on pairs")
+    rows = vectors.rows_of(tokens.words)
+    factors = np.append(pooling.weights, np.float32(0))[rows]
+    table = np.array(vectors.table[np.maximum(rows, 0)], np.float32) * factors[:, None]
+    unknown = [tokens.words[at] for at in np.flatnonzero(factors == 0)]
+    guesses = _hashed_rows(unknown, vectors.dimensions)
+    if vectors.unseen:
+        composed = map(vectors.unseen.vector, unknown)
+        for guess, vector in zip(guesses, composed, strict=True):
+            guess += 0 if vector is None else unit_rows(vector[None])[0]
+    table[factors == 0] = unit_rows(guesses) * np.float32(pooling.unknown * unknown_weight)
+    terms, counts = tokens.terms()
+    return unit_rows(_sums(table, terms, weight_of_repeats(counts)))
+
+
+def _means(
+    vectors: WordVectors, tokens: NumberedTexts, weights: Weights, unknown_weight: float
+) -> Floats:
     is_known = np.fromiter(map(vectors.has_vector, tokens.words), bool, len(tokens.words))
     known = unit_rows(vectors[[tokens.words[at] for at in np.flatnonzero(is_known)]])
     table = np.zeros((len(is_known), known.shape[1]), np.float32)
@@ -65,7 +100,7 @@ def text_vectors(
     totals = _sums(np.column_stack([word_weights, is_known]), tokens)
     means = _sums(table, tokens)
     means /= np.where(totals[:, 1] > 0, totals[:, 0], np.inf)[:, None]
-    return Whitening.fit(means).apply(means) if whiten else means
+    return means
 
 
 class Whitening(NamedTuple):
@@ -96,7 +131,7 @@ class Whitening(NamedTuple):
         return centered @ self.matrix
 
 
-def _frequency_weights(vectors: WordVectors, words: list[str]) -> Floats:
+def _frequency_weights(vectors: WordVectors, words: Sequence[str]) -> Floats:
     """Returns a / (a + frequency), the smooth inverse frequency of Arora et al. (2017).
 
     Without counts, Zipf's law gives a frequency from the row number. A word with no row counts as
@@ -117,7 +152,7 @@ def _are_ranks(counts: NDArray[np.int64]) -> bool:
     return len(counts) > 10 and bool((np.diff(counts) == -1).all())
 
 
-def _hashed_rows(words: list[str], size: int) -> Floats:
+def _hashed_rows(words: Sequence[str], size: int) -> Floats:
     """Returns unit vectors of random signs, which depend only on each word's spelling."""
     length = math.ceil(size / 8)
     encoded = (word.encode(errors="surrogatepass") for word in words)
@@ -126,15 +161,19 @@ def _hashed_rows(words: list[str], size: int) -> Floats:
     return np.array([-1, 1], np.float32)[bits] / np.float32(math.sqrt(size))
 
 
-def _sums(table: NDArray[Any], tokens: TextTokens) -> Floats:
-    """Returns the sum of each text's rows. Texts of one length are summed as one array."""
+def _sums(table: NDArray[Any], tokens: NumberedTexts, weights: Floats | None = None) -> Floats:
+    """Sums each text's rows, with any weight of each token. Texts of one length are summed as one array."""
     sums = np.zeros((len(tokens.lengths), table.shape[1]), np.float32)
-    starts, order = np.cumsum(tokens.lengths) - tokens.lengths, np.argsort(tokens.lengths)
+    starts, order = tokens.starts, np.argsort(tokens.lengths)
     lengths, firsts = np.unique(tokens.lengths[order], return_index=True)
     for length, texts in zip(lengths, np.split(order, firsts)[1:], strict=True):
         at_once = 1 + _TOKENS_IN_CACHE // max(length, 1)
         for first in range(0, len(texts), at_once):
             some = texts[first : first + at_once]
             places = np.arange(length)[:, None] + starts[some]
-            sums[some] = table[tokens.ids[places]].sum(axis=0)
+            rows = table[tokens.ids[places]]
+            if weights is None:
+                sums[some] = rows.sum(axis=0)
+            else:
+                sums[some] = np.einsum("pt,ptd->td", weights[places], rows)
     return sums

@@ -1,4 +1,4 @@
-"""TextEncoder: texts to vectors, as a scikit-learn transformer."""
+"""TextEncoder: texts to vectors, as a scikit-learn transformer where that is installed."""
 
 from __future__ import annotations
 
@@ -11,8 +11,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
 from mindvec.errors import InputError
 from mindvec.io.files import user_path
@@ -22,21 +20,31 @@ from mindvec.vectors.sentences import UNKNOWN_WEIGHT, Weights, Whitening, text_v
 from mindvec.vectors.text_tokens import TokenizerChoice
 from mindvec.vectors.word_vectors import WordVectors
 
+try:
+    from sklearn.base import BaseEstimator, TransformerMixin
+    from sklearn.exceptions import NotFittedError
 
-class TextEncoder(TransformerMixin, BaseEstimator):
-    """Encodes each text as a weighted mean of its words' vectors, whitened as `fit` has learned.
+    _BASES: tuple[type, ...] = TransformerMixin, BaseEstimator
+except ModuleNotFoundError:  # in the lookup package
+    _BASES, NotFittedError = (), InputError
+
+
+class TextEncoder(*_BASES):  # type: ignore[misc]
+    """Encodes each text as a weighted sum of its words' vectors.
 
     `vectors` is a `WordVectors`, or a path for `mindvec.load`. The other arguments are those of
-    `text_vectors`. A text with no known word gives zeros.
+    `text_vectors`. By default, a model that was trained on pairs pools as training did. Other
+    vectors get the weights "frequency", and are whitened as `fit` has learned; a text with no known
+    word then gives zeros.
     """
 
     def __init__(
         self,
         vectors: WordVectors | str | os.PathLike[str],
         *,
-        weights: Weights = "frequency",
-        unknown_weight: float = UNKNOWN_WEIGHT,
-        whiten: bool = True,
+        weights: Weights | None = None,
+        unknown_weight: float | None = None,
+        whiten: bool | None = None,
         tokenizer: TokenizerChoice = None,
     ) -> None:
         self.vectors, self.weights, self.unknown_weight = vectors, weights, unknown_weight
@@ -51,11 +59,11 @@ class TextEncoder(TransformerMixin, BaseEstimator):
         return self._whitened(self._fit(X))
 
     def transform(self, X: Iterable[Any]) -> Floats:
-        check_is_fitted(self)
+        self._require_fitted()
         return self._whitened(self._means(self.vectors_, X))
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
-        check_is_fitted(self)
+        self._require_fitted()
         return np.array([f"textencoder{column}" for column in range(self.n_features_out_)], object)
 
     def __sklearn_clone__(self) -> TextEncoder:
@@ -78,16 +86,23 @@ class TextEncoder(TransformerMixin, BaseEstimator):
         if not len(means):
             raise InputError("TextEncoder needs at least one text to be fitted on")
         self.vectors_, self.n_features_out_ = vectors, means.shape[1]
-        self.whitening_ = Whitening.fit(means) if self.whiten else None
+        whiten = not self._pools(vectors) if self.whiten is None else self.whiten
+        self.whitening_ = Whitening.fit(means) if whiten else None
         return means
 
+    def _require_fitted(self) -> None:
+        if not hasattr(self, "vectors_"):
+            raise NotFittedError("this TextEncoder is not fitted yet. Call `fit` first")
+
+    def _pools(self, vectors: WordVectors) -> bool:
+        return self.weights == "trained" or bool(vectors.pooling and not self.weights)
+
     def _means(self, vectors: WordVectors, texts: Iterable[Any]) -> Floats:
+        weights, unknown = self.weights, self.unknown_weight
+        if not self._pools(vectors):
+            weights, unknown = weights or "frequency", UNKNOWN_WEIGHT if unknown is None else unknown
         return text_vectors(
-            vectors,
-            texts,
-            weights=self.weights,
-            unknown_weight=self.unknown_weight,
-            tokenizer=self.tokenizer,
+            vectors, texts, weights=weights, unknown_weight=unknown, tokenizer=self.tokenizer
         )
 
     def _whitened(self, means: Floats) -> Floats:

@@ -7,14 +7,14 @@ import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, count, islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mindvec.errors import InputError
 from mindvec.progress import notice
 from mindvec.text.keys import is_integer_id
+from mindvec.text.numbered_texts import NumberedTexts
 from mindvec.text.tokenizers import split_as_trained
 
 if TYPE_CHECKING:
@@ -30,25 +30,19 @@ _SHARE_WORTH_A_WARNING = 0.05
 _warned: weakref.WeakSet[WordVectors] = weakref.WeakSet()
 
 
-class TextTokens(NamedTuple):
-    words: list[str]  # the distinct tokens
-    ids: NDArray[np.int32]  # the tokens of all texts, as places in `words`
-    lengths: NDArray[np.int64]  # the number of tokens in each text
-
-    @classmethod
-    def read(
-        cls, vectors: WordVectors, texts: Iterable[Any], tokenizer: TokenizerChoice
-    ) -> TextTokens:
-        numbers: dict[str, int] = defaultdict(count().__next__)
-        ids, lengths = [np.zeros(0, np.int32)], list[int]()
-        unread = (_checked(text, at) for at, text in enumerate(_rows_of(texts)))
-        while some := list(islice(unread, _TEXTS_AT_ONCE)):
-            tokens = _tokenized(vectors, some, tokenizer or vectors.tokenizer)
-            if not lengths and vectors not in _warned:
-                _warn_of_a_wrong_tokenizer(vectors, some, tokens)
-            lengths += map(len, tokens)
-            ids.append(np.fromiter(map(numbers.__getitem__, chain.from_iterable(tokens)), np.int32))
-        return cls(list(numbers), np.concatenate(ids), np.array(lengths, np.int64))
+def read_texts(
+    vectors: WordVectors, texts: Iterable[Any], tokenizer: TokenizerChoice
+) -> NumberedTexts:
+    numbers: dict[str, int] = defaultdict(count().__next__)
+    ids, lengths = [np.zeros(0, np.int32)], list[int]()
+    unread = (_checked(text, at) for at, text in enumerate(_rows_of(texts)))
+    while some := list(islice(unread, _TEXTS_AT_ONCE)):
+        tokens = _tokenized(vectors, some, tokenizer or vectors.tokenizer)
+        if not lengths and vectors not in _warned:
+            _warn_of_a_wrong_tokenizer(vectors, some, tokens)
+        lengths += map(len, tokens)
+        ids.append(np.fromiter(map(numbers.__getitem__, chain.from_iterable(tokens)), np.int32))
+    return NumberedTexts(list(numbers), np.concatenate(ids), np.array(lengths, np.int64))
 
 
 def _rows_of(texts: Any) -> Iterable[Any]:

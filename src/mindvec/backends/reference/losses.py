@@ -29,16 +29,20 @@ def shared_negatives(rows: Rows, smoothing: float, height: int) -> Reals:
     return np.array([[total, rows.real.sum()]])
 
 
-def hinge(rows: Rows, margin: float, negatives_of: Rows | None = None) -> Reals:
+def hinge(
+    rows: Rows, margin: float, negatives_of: Rows | None = None, allowed: Reals | None = None
+) -> Reals:
+    """`allowed` marks the negatives that count for each window, by default all."""
     source = negatives_of or rows
     is_drawn = source.real.any(axis=1).repeat(len(source.others) // len(source.inputs))
-    negatives = _unit(source.others[is_drawn])
-    total = 0.0
+    total = count = 0.0
     for window, slot in np.argwhere(rows.real):
         center = _unit(rows.inputs[window])
+        negatives = _unit(source.others[is_drawn & (allowed is None or allowed[window] > 0)])
         positive = _unit(rows.targets[window, slot]) @ center
         total += np.maximum(0, margin + negatives @ center - positive).sum()
-    return np.array([[total, rows.real.sum() * len(negatives)]])
+        count += len(negatives)
+    return np.array([[total, count]])
 
 
 def global_hinge(rows: Rows, margin: float, other_ranks: Sequence[Rows]) -> Reals:
@@ -48,10 +52,11 @@ def global_hinge(rows: Rows, margin: float, other_ranks: Sequence[Rows]) -> Real
     return np.concatenate([local_centers, local_negatives])
 
 
-def softmax(rows: Rows, smoothing: float) -> Reals:
+def softmax(rows: Rows, smoothing: float, allowed: Reals | None = None) -> Reals:
     total = 0.0
     for window, slot in np.argwhere(rows.real):
-        logits = rows.others @ rows.inputs[window]
+        others = rows.others if allowed is None else rows.others[allowed[window] > 0]
+        logits = others @ rows.inputs[window]
         logs = log_softmax(logits)
         log_target = rows.targets[window, slot] @ rows.inputs[window] + logs[0] - logits[0]
         total -= (1 - smoothing) * log_target + smoothing * logs.mean()

@@ -1,0 +1,1 @@
+"""Pairs of texts, or texts with labels, as a kind of input."""

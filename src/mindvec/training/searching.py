@@ -1,0 +1,42 @@
+"""Scores a run on the pairs that it held out, and says whether it beat BM25."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from mindvec.data.seen.fingerprints import TrainingData
+from mindvec.data.text_pairs import FEWEST_ROWS_TO_HOLD_OUT, HeldOutPairs
+from mindvec.evaluation.leaks import new_pairs
+from mindvec.evaluation.retrieval import BASELINE, TOP, Search
+from mindvec.progress import notice
+from mindvec.vectors.word_vectors import WordVectors
+
+
+def held_out_search(pairs: HeldOutPairs, data: TrainingData) -> Search:
+    """Leaves out the queries that any earlier vectors were trained on."""
+    queries = new_pairs(pairs.queries, data.runs)
+    return Search(queries, pairs.documents if queries.has_labels else queries)
+
+
+def report_search(search: Search, vectors: WordVectors) -> list[dict[str, Any]]:
+    """Returns the results for metrics.json."""
+    if not search.is_possible:
+        notice(
+            f"The model was not compared with BM25, which takes {FEWEST_ROWS_TO_HOLD_OUT} rows "
+            "with new and varied queries. Give other pairs to `mindvec eval --pairs`"
+        )
+        return []
+    mrr, ndcg = results = search.results(vectors, "held-out pairs")
+    baseline = ndcg["baselines"][BASELINE]
+    if baseline["interval"][1] < ndcg["score"]:
+        verdict = "The model beats BM25"
+    elif baseline["interval"][0] > ndcg["score"]:
+        verdict = "Warning: BM25 beats the model"
+    else:
+        verdict = "The model and BM25 are too close to tell apart"
+    notice(
+        f"{verdict} on {len(search.queries):,} held-out queries: NDCG@{TOP} {ndcg['score']:.3f} "
+        f"against {baseline['score']:.3f}, and MRR {mrr['score']:.3f} against "
+        f"{mrr['baselines'][BASELINE]['score']:.3f}"
+    )
+    return results
