@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import fcntl
 import glob
 import os
@@ -15,8 +16,10 @@ from typing import IO
 from mindvec.errors import InputError, WriteError, is_out_of_room
 from mindvec.io import compression
 from mindvec.io.protection import require_replaceable
+from mindvec.progress import watching
 
 _PARTIAL, _WRITER_LOCK, _REPLACED = ".partial-", ".mindvec-writer", ".before-export-"
+_SYNC_FILE_RANGE_WRITE = 2
 
 
 def make_folder(folder: Path) -> None:
@@ -41,11 +44,11 @@ def publishing(path: Path) -> Iterator[Path]:
         draft = staging / path.name
         yield draft
         for part in [*draft.rglob("*"), draft]:
-            _sync(part)
+            sync(part)
         with contextlib.suppress(OSError):  # most files have no checksums to go out of date
             checksum_file_of(path).unlink()
         draft.replace(path)
-        _sync(path.parent)
+        sync(path.parent)
 
 
 @contextlib.contextmanager
@@ -62,7 +65,7 @@ def publishing_together(*paths: Path) -> Iterator[list[Path]]:
         for draft, path in zip(drafts, paths, strict=True):
             if path.is_dir():
                 raise InputError(f"cannot write the file {path}, because a folder has its name")
-            _sync(draft)
+            sync(draft)
         with contextlib.suppress(OSError):  # some network file systems have no locks
             fcntl.flock(descriptor, fcntl.LOCK_EX)
         _replace_set(paths, drafts)
@@ -82,7 +85,7 @@ def _replace_set(paths: Sequence[Path], drafts: Sequence[Path]) -> None:
         for source, target in moves:
             begun.append((source, target))
             source.replace(target)
-            _sync(folder)
+            sync(folder)
     except BaseException:
         for source, target in reversed(begun):
             if not os.path.lexists(source):
@@ -103,7 +106,13 @@ def staging_folder(path: Path) -> Iterator[Path]:
         with contextlib.suppress(OSError):  # some network file systems have no locks
             stack.enter_context(locked(lock, lambda: None))
             lock.rename(staging / _WRITER_LOCK)
-        yield staging
+
+        def written() -> int:  # a folder's writer shows its own progress, and reading one fails
+            with (staging / path.name).open("rb") as draft:
+                return os.fstat(draft.fileno()).st_size
+
+        with watching(f"writing {path.name}", None, "bytes", written):
+            yield staging
 
 
 def _remove_abandoned_staging(folder: Path) -> None:
@@ -155,7 +164,14 @@ def locked(lock_file: Path, when_busy: Callable[[], object]) -> Iterator[None]:
         yield
 
 
-def _sync(path: Path) -> None:
+def start_sync(path: Path) -> None:
+    """Lets the disk begin on what has been written so far, so that `sync` has less to wait for."""
+    with _descriptor_of(path) as descriptor:
+        whole = ctypes.c_int64(0)
+        ctypes.CDLL(None).sync_file_range(descriptor, whole, whole, _SYNC_FILE_RANGE_WRITE)
+
+
+def sync(path: Path) -> None:
     with _descriptor_of(path) as descriptor:
         os.fsync(descriptor)
 

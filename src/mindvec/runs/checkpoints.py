@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mindvec.data.ckpt_file import read_arrays, write_arrays
 from mindvec.data.lonely_words import LONELY_WORDS
 from mindvec.data.plan import Place
 from mindvec.errors import InputError
@@ -20,7 +21,6 @@ from mindvec.kernels.layout import Floats, WordSubwords
 from mindvec.kernels.sampling import noise_probabilities
 from mindvec.model.origin import Origin
 from mindvec.model.untrained_rows import untrained_rows
-from mindvec.runs.ckpt_file import read_arrays, write_arrays
 from mindvec.runs.history import History
 from mindvec.settings.config import Config
 from mindvec.settings.config_file import SETTINGS_OF_VERSION_1

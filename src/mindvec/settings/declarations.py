@@ -113,7 +113,7 @@ class Settings(pydantic.BaseModel):
     train_data_dir: PathText = setting(
         "data/train_data",
         Group.READING,
-        "the corpus: a file, a folder or a glob, or - for standard input",
+        "the corpus: a file, a folder, a glob, prepared data, or - for standard input",
         details="See [Corpora](corpora.md). If no corpus is named and the default is absent, "
         "the run uses a demo corpus.",
     )
@@ -581,7 +581,7 @@ class Settings(pydantic.BaseModel):
         False,
         Group.DEVICES,
         "on CPU, train skip-gram's pairs in bands of six windows, which is faster (default: on "
-        "from a million windows in an epoch, where the other settings allow)",
+        "for a large corpus, where the other settings allow)",
         details="A pair then gets a [weight by its distance](design.md#bands), in place of a "
         "window of random size. Bands need `fixed_point`, and have "
         "[limits](devices.md#what-each-back-end-supports).",
@@ -603,7 +603,7 @@ class Settings(pydantic.BaseModel):
     run_distribute: bool = setting(
         False,
         Group.DEVICES,
-        "train as one of RANK_SIZE ranks; `mindvec launch` sets this",
+        "train as one of RANK_SIZE ranks, or as a task of srun; `mindvec launch` sets this",
         details="See [ranks](ranks.md).",
     )
 
@@ -658,6 +658,12 @@ class Settings(pydantic.BaseModel):
         "number of steps between progress lines (default: a line every 5 seconds)",
         details="It applies when standard error is no terminal.",
         ge=1,
+    )
+    tensorboard: bool = setting(
+        False,
+        Group.RESULTS,
+        "write the loss, rate, speed and scores as TensorBoard scalars in OUTPUT_DIR/tensorboard",
+        details="It needs `pip install '.[tensorboard]'`.",
     )
     ckpt_dir: PathText | None = setting(
         None, Group.RESULTS, "folder for the checkpoints (default: OUTPUT_DIR/checkpoints)"

@@ -17,6 +17,7 @@ from mindvec.settings.conflicts import ngram_conflict
 from mindvec.settings.declarations import MAX_WINDOW, SETTINGS, default_of
 from mindvec.settings.facts import CorpusFacts, Facts
 from mindvec.settings.losses import LOSSES
+from mindvec.settings.merging_choices import choose_merging
 from mindvec.settings.run_spec import RunSpec
 from mindvec.settings.small_vocabularies import share_of_rate
 from mindvec.settings.step_sizes import choose_step_sizes
@@ -26,14 +27,15 @@ USUAL_LR = {"sgd": 0.05, "adam": 1e-3}
 """Each optimizer's default learning rate for plain skip-gram."""
 
 # A precaution: on eight ranks, shared negatives lower SimLex-999 slightly (docs/benchmarks.md).
-_FEWEST_WINDOWS_FOR_BANDS, _MOST_NEGATIVES_IN_BANDS = 1_000_000, 60
 _MOST_RANKS_SHARING = 4
+
+# On a directed ring of 300 nodes, bands found only half of the nearest nodes. On 600, all.
+_FEWEST_WINDOWS_FOR_BANDS, _FEWEST_WORDS_FOR_BANDS = 1_000_000, 1000
+_MOST_NEGATIVES_IN_BANDS = 60
 
 # With less subsampling a frequent row is rounded millions of times. In a small catalogue that noise
 # costs the row a sixth of its true neighbours, so there fixed point must be asked for.
 _LARGEST_SAMPLE_FOR_INT16 = 1e-3
-
-_FULL_BOOST, _WINDOWS_OF_A_SHORT_RUN = 1.4, 10**7  # a boost of 2 would make merges oscillate
 
 
 class InputRules(Protocol):
@@ -79,14 +81,13 @@ def resolve(
         )
     _choose_sharing(choices, backend, facts.ranks)
     _choose_number_format(choices, backend)
-    _choose_bands(choices, backend, corpus.windows)
+    _choose_bands(choices, backend, corpus)
     _choose_threads(choices, backend, facts)
     _choose_checkpoints(choices)
     choose_step_sizes(choices, backend, corpus, facts.ranks)
     if facts.ranks > 1:
         choices.reasons["ranks"] = "RANK_SIZE says so"
-        passes = choices["train_epoch"] * choices["data_epoch"]
-        _choose_merge_boost(choices, facts.ranks, corpus.windows * passes)
+        choose_merging(choices, corpus, facts.ranks)
     return RunSpec(
         **choices,
         backend=backend.name,
@@ -240,7 +241,7 @@ def _choose_number_format(choices: Choices, backend: Supports) -> None:
         choices.default("fixed_point", True, "fixed point is faster, and the settings allow it")
 
 
-def _choose_bands(choices: Choices, backend: Supports, windows: int) -> None:
+def _choose_bands(choices: Choices, backend: Supports, corpus: CorpusFacts) -> None:
     negatives = (choices["window_size"] + 1) * choices["neg_sample_num"]
     if backend.bands is None or not choices["fixed_point"]:
         choices.require("bands", False, "bands need the CPU kernel's fixed point")
@@ -250,8 +251,8 @@ def _choose_bands(choices: Choices, backend: Supports, windows: int) -> None:
         choices.require("bands", False, f"training in bands {broken}")
     elif negatives > _MOST_NEGATIVES_IN_BANDS:
         choices.require("bands", False, f"a window has too many negatives for bands: {negatives}")
-    elif windows < _FEWEST_WINDOWS_FOR_BANDS:
-        choices.default("bands", False, "bands would save no time on so small a corpus")
+    elif corpus.windows < _FEWEST_WINDOWS_FOR_BANDS or corpus.words < _FEWEST_WORDS_FOR_BANDS:
+        choices.default("bands", False, "bands suit only a larger corpus and vocabulary")
     else:
         choices.default("bands", True, "bands are faster, and give equally good vectors")
 
@@ -284,19 +285,3 @@ def _choose_checkpoints(choices: Choices) -> None:
         choices.require("checkpoints_every_epoch", True, "save_checkpoint_steps is given")
     elif choices["keep_checkpoint_max"] > Config.model_fields["keep_checkpoint_max"].default:
         choices.require("checkpoints_every_epoch", True, "keep_checkpoint_max is raised")
-
-
-def _choose_merge_boost(choices: Choices, ranks: int, windows: int) -> None:
-    """Chooses the boost of distributed.merging.merged_change. A low one acts as a lower rate.
-
-    The values were tuned at 2, 4 and 8 ranks, by benchmarks/ranks.py.
-    """
-    if windows < _WINDOWS_OF_A_SHORT_RUN:
-        choices.default(
-            "merge_boost", _FULL_BOOST, "a short run needs the full updates of every rank"
-        )
-    else:  # the graph engine, whose rates are capped, does best with the boost of eight ranks
-        boost = (
-            min((ranks / 4) ** 0.5, _FULL_BOOST) if choices["engine"] == "fused" else _FULL_BOOST
-        )
-        choices.default("merge_boost", boost, f"this value is best for a long run on {ranks} ranks")
