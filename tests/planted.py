@@ -70,6 +70,21 @@ def id_lines(count, topics, ids_per_topic=20, seed=0):
     return lines, {name: place // ids_per_topic for place, name in enumerate(ids)}
 
 
+def translated_pairs(count, seed=0, meanings=60):
+    """Queries of three words, whose answers say the same in other words, among stop words.
+
+    The words are random hex digits, so neither BM25 nor spelling finds an answer.
+    """
+    naming, generator = np.random.default_rng(0), np.random.default_rng(seed)
+    asked, answered, stop = ([naming.bytes(3).hex() for _ in range(meanings)] for _ in range(3))
+    pairs = []
+    for _ in range(count):
+        own = generator.choice(meanings, 3, replace=False)
+        answer = [answered[at] for at in own] + [stop[at] for at in generator.integers(5, size=4)]
+        pairs.append((" ".join(asked[at] for at in own), " ".join(answer)))
+    return pairs
+
+
 def purity(matrix, topics, neighbours=10):
     """The share of each word's nearest neighbours that are of its topic."""
     unit = matrix / np.linalg.norm(matrix, axis=1, keepdims=True)

@@ -151,6 +151,18 @@ print(vectors.text_vectors(["NEW York!"]).tolist(), vectors["t0w1s"].tolist())
     assert result.stdout == expected, result.stderr
 
 
+def test_the_lookup_package_encodes_texts_as_the_full_one_does(lookup, run, checkout):
+    texts = ["t0w1 t0w2 unknown", "My cards are lost", ""]
+    program = f"""
+import sys, mindvec
+print(mindvec.TextEncoder(sys.argv[1]).fit({texts}).transform({texts}).tolist())
+"""
+    for model in run, checkout / "tests/fixtures/pairs/model.mindvec":
+        result = lookup("python", "-c", program, model)
+        expected = mindvec.TextEncoder(model).fit_transform(texts).tolist()
+        assert result.stdout == f"{expected}\n", result.stderr
+
+
 @pytest.mark.parametrize(
     ("command", "package"),
     [
@@ -185,7 +197,7 @@ for name in mindvec.__all__:
         print(name)
 """
     result = lookup("python", "-c", program)
-    refused = ["DataController", "SkipGram", "TextEncoder", "train"]
+    refused = ["DataController", "SkipGram", "train"]
     assert result.stdout.split() == refused, result.stderr
 
 

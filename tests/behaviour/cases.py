@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 from device_under_test import DEVICE
-from planted import prose_lines
+from planted import prose_lines, topic_lines
 
 import mindvec
 from mindvec.backends.declared import BACKENDS
 
 LINES = prose_lines(250, length=200, topics=4, words_per_topic=12, on_topic=0.8)
 EARLIER = "earlier.txt"
+# So few pairs that none is held out.
+PAIRS = [(" ".join(line[:3]), " ".join(line[3:])) for line in topic_lines(350, 7)]
 
 FEATURES = {
     "model skipgram": {},
@@ -29,6 +31,7 @@ FEATURES = {
     "teacher": {"teacher": EARLIER},
     "samples": {"samples": True},
     "window_mode causal": {"window_mode": "causal"},
+    "pairs": {"pairs": PAIRS, "subwords": False, "emb_size": 32, "lr": 0.5},
     "optimizer adam": {"optimizer": "adam", "batch_size": 1024, "lr": 0.01},
     "loss hinge": {"loss": "hinge"},
     "loss global_hinge": {"loss": "global_hinge"},
@@ -45,6 +48,10 @@ class Case(NamedTuple):
 
     def __str__(self):
         return f"{self.backend.name}-{self.number_format}-{self.feature.split()[-1]}"
+
+    @property
+    def corpus(self):
+        return None if self.feature == "pairs" else LINES
 
     @property
     def settings(self):
@@ -73,7 +80,7 @@ def _cases(declared):
 DECLARED, UNDECLARED = _cases(True), _cases(False)
 
 # All of the graph engine's cases run on two NPUs. On CPU ranks only these differ in kind.
-_ON_CPU_RANKS = "model joint", "subwords", "optimizer adam", "loss global_hinge"
+_ON_CPU_RANKS = "model joint", "subwords", "optimizer adam", "loss global_hinge", "pairs"
 ON_TWO_RANKS = [
     case
     for case in DECLARED

@@ -1,7 +1,7 @@
 import pytest
 from device_under_test import DEVICE
 
-from behaviour.cases import LINES, write_earlier_vectors
+from behaviour.cases import LINES, PAIRS, write_earlier_vectors
 from mindvec.backends.cuda.binding import why_no_gpu
 from mindvec.backends.reference import skipgram as reference
 from mindvec.inputs.preparing import prepare
@@ -44,6 +44,8 @@ def expected_pairs(tmp_path_factory):
     earlier = [reference.draw_samples(causal, ids, epoch).contexts for epoch in range(2)]
 
     def pairs(case):
+        if case.feature == "pairs":
+            return [len(PAIRS)] * 2
         if case.feature == "window_mode causal":
             return [(c != NO_WORD).sum() for c in earlier]
         counts = [

@@ -10,7 +10,7 @@ from objective_cases import cell_results, random_rows
 
 import mindvec
 from behaviour import merging_cases
-from behaviour.cases import LINES, ON_TWO_RANKS, write_earlier_vectors
+from behaviour.cases import LINES, ON_TWO_RANKS, PAIRS, write_earlier_vectors
 from mindvec.backends.graph_mode import device_merger
 from mindvec.backends.graph_mode.adam_step import AdamStep
 from mindvec.backends.graph_mode.tables import ParameterTables
@@ -83,8 +83,12 @@ def main():
         } | case.settings
         if rank and "pre_trained" in settings:
             settings["pre_trained"] = "only rank 0 reads it"
-        found[str(case)] = mindvec.train(LINES, **settings).matrix
+        found[str(case)] = mindvec.train(case.corpus, **settings).matrix
     found["resumed"] = unbroken_and_resumed()
+    gathering = {"loss": "global_hinge", "batch_size": 25, "train_epoch": 2, "emb_size": 32}
+    mindvec.train(
+        pairs=PAIRS, output_dir="gathering", run_distribute=True, device_target=DEVICE, **gathering
+    )
     language_model = {"model": "cbow", "loss": "softmax", "window_mode": "causal", "sample": 0}
     # At this rate the output table stays at zero, so every real target costs log(words).
     mindvec.train(

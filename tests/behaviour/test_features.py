@@ -32,10 +32,10 @@ def test_a_deterministic_run_learns_and_resumes_to_the_same_bytes(
     settings = case.settings | {"deterministic": True, "threads": 3, "output_dir": folder}
     if case.backend.name != "cpu":  # these are slow here. The next test trains their five epochs
         settings["train_epoch"] = 2
-    unbroken = mindvec.train(LINES, **settings)
+    unbroken = mindvec.train(case.corpus, **settings)
     assert_learned(case, unbroken, folder, expected_pairs)
     max(folder.glob("checkpoints/*.ckpt")).unlink()
-    resumed = mindvec.train(LINES, resume=True, **settings)
+    resumed = mindvec.train(case.corpus, resume=True, **settings)
     assert "Resuming from" in capsys.readouterr().err
     np.testing.assert_array_equal(resumed.matrix, unbroken.matrix)
 
@@ -53,7 +53,7 @@ def test_racing_threads_and_streams_learn(case, folder, expected_pairs):
 @pytest.mark.parametrize("case", UNDECLARED, ids=str)
 def test_what_is_not_declared_is_refused(case, folder):
     with pytest.raises(mindvec.InputError, match=f"{case.feature}.*needs the graph engine"):
-        mindvec.train(LINES, output_dir="run", **case.settings)
+        mindvec.train(case.corpus, output_dir="run", **case.settings)
     assert not (folder / "run").exists()
 
 

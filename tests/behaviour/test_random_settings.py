@@ -93,6 +93,7 @@ ABOUT_FILES |= {
 }
 ABOUT_FILES |= {"edges", *settings_for("edges")}  # test_graphs.py has these
 ABOUT_FILES |= {"events", *settings_for("events")}  # test_event_logs.py has these
+ABOUT_FILES |= {"pairs", *settings_for("pairs")}  # tests/pairs has these
 HIGHEST_SANE_RATE = 0.2
 SAYS_WHY = "learned next to nothing|expect poor vectors|discards (9[5-9]|100)%"
 

@@ -13,7 +13,7 @@ from test_ranks import on_ranks
 
 import mindvec
 from behaviour import own_rank
-from behaviour.cases import ON_TWO_RANKS
+from behaviour.cases import ON_TWO_RANKS, PAIRS
 from behaviour.merging_cases import BOOST, DIMENSIONS, WORDS, tables_after_each_merge
 from mindvec.backends.cpu.tables import FloatTables
 from mindvec.backends.reference.losses import global_hinge
@@ -61,6 +61,13 @@ def test_global_hinge_passes_no_gradient_through_the_other_rank(two_ranks, rank)
     np.testing.assert_allclose(found["terms"], terms_of(own), 1e-5, equal_nan=False)
     expected = np.concatenate([gradient.ravel() for gradient in numeric_gradients(terms_of, own)])
     np.testing.assert_allclose(found["gradients"], expected, 1e-3, 1e-3, equal_nan=False)
+
+
+def test_a_query_meets_the_answers_of_both_ranks_under_the_global_hinge(two_ranks):
+    first, last = json.loads((two_ranks[0] / "gathering/metrics.json").read_text())["epochs"]
+    for name in ("local_centers", "local_negatives"):
+        assert first["term_details"][name]["count"] == len(PAIRS) * (2 * 25 - 1)
+    assert last["loss"] < first["loss"]
 
 
 def test_unevenly_filled_adam_ranks_make_the_update_of_one(two_ranks):

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from mindvec.data.prepared import PreparedCorpus
 from mindvec.data.sampling import expected_pairs
+from mindvec.data.training_pairs import TrainingPairs
 from mindvec.kernels.layout import Anchors, Floats, WordSubwords, zero_table
 from mindvec.model.huffman import HuffmanTree
 from mindvec.model.origin import Origin
+from mindvec.model.pair_weights import PairWeights
 from mindvec.model.skipgram import SkipGram
 from mindvec.model.table_layout import TableLayout, table_layouts, table_options
 from mindvec.settings.declarations import Settings
@@ -29,8 +32,15 @@ class Blueprint:
     hashes: Hashes | None = None  # of the subwords
     subwords: WordSubwords | None = None
     teacher_identity: str | None = None
+    pairs: TrainingPairs | None = None  # of texts, if the corpus holds such
     # What checkpoints hold of the input, such as a graph's edges.
     input_arrays: dict[str, np.typing.NDArray[Any]] = field(default_factory=dict)
+
+    @cached_property
+    def pair_weights(self) -> PairWeights:
+        assert self.pairs is not None
+        idf = self.pairs.inverse_frequencies(len(self.vocabulary) + 1)
+        return PairWeights.of(idf, self.origin, self.subwords)
 
     def table_layouts(self, spec: Settings) -> list[TableLayout]:
         return table_layouts(len(self.vocabulary), spec.emb_size, **self._table_options(spec))
@@ -52,7 +62,10 @@ class Blueprint:
         words = len(self.corpus.vocabulary)
         start = zero_table(words, columns or spec.emb_size)
         start[:, : spec.emb_size] = self.origin.start[:words]
-        strengths = np.inf if spec.freeze else spec.l2sp / expected_pairs(spec, self.corpus)
+        uses = (
+            self.pairs.expected_terms if self.pairs else partial(expected_pairs, spec, self.corpus)
+        )
+        strengths = np.inf if spec.freeze else spec.l2sp / uses()
         with np.errstate(over="ignore"):
             return Anchors(start, np.where(self.origin.known[:words], strengths, 0).astype("f4"))
 
@@ -64,7 +77,7 @@ class Blueprint:
     def row_counts(self, spec: Settings) -> dict[str, np.typing.NDArray[np.int64]]:
         """Counts how often the text uses each trained row. The counts fall along each table."""
         words = self.corpus.vocabulary.counts
-        counts = {"input_table": words, "output_table": words}
+        counts = {"input_table": words} | ({} if spec.pairs else {"output_table": words})
         if spec.model == "joint":
             counts["cbow_table"] = words
         if tree := self.tree(spec):

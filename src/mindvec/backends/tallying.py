@@ -9,6 +9,8 @@ import numpy as np
 from mindspore import nn, ops
 
 from mindvec.kernels.layout import Floats, Tally
+from mindvec.model.losses import constant
+from mindvec.model.objectives import Terms
 
 
 class TallyingStep(nn.Cell):
@@ -26,6 +28,10 @@ class TallyingStep(nn.Cell):
     def tallied(self, sums: ms.Tensor) -> ms.Tensor:
         ops.assign(self.tally, self.tally + sums)
         return sums
+
+    def tallied_terms(self, loss: ms.Tensor, pairs: ms.Tensor, terms: Terms) -> ms.Tensor:
+        sums = [loss, pairs, constant(0)] + [t[0] for t in terms] + [t[1] for t in terms]
+        return self.tallied(ops.concat([value.reshape(1) for value in sums]))
 
     def optimizer_state(self) -> list[ms.Parameter]:
         return []

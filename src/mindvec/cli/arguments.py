@@ -147,6 +147,13 @@ def _add_eval(parser: Parser) -> None:
     l2sp = "fine-tune the vectors too, with an L2 penalty of this strength on moving them"
     parser.flag("l2sp", l2sp, metavar="NUMBER")
 
+    parser.group("searching")
+    pairs = "queries with their answers, or texts with labels, to search among beside BM25"
+    parser.flag("pairs", pairs, metavar="PATH")
+    for name in ("query", "answer"):
+        field = f"column of the pairs that holds the {name} (default: as in the run)"
+        parser.flag(f"{name}_field", field, metavar="FIELD")
+
     parser.group("graphs")
     parser.path("node_labels", "node labels to predict, with a node and a label on each line")
     parser.path("heldout_edges", "edges that training did not see, for link prediction")
@@ -264,12 +271,13 @@ _COMMANDS_BY_TASK = {
             "training",
             _add_train,
             "[CORPUS]",
-            "train vectors on text, a graph or an event log",
+            "train vectors on text, a graph, an event log or pairs of texts",
             (
                 "corpus.txt --output_dir run",
                 "corpus.txt --config best --tokenizer words",
                 "--edges graph.csv",
                 "--events clicks.csv --time_field time",
+                "--pairs questions.csv --query_field question --answer_field answer",
             ),
         ),
         "launch": _Command(

@@ -47,6 +47,7 @@ def _scores_in(path: Path) -> list[Result]:
     try:
         metrics = json.loads(read_text(path))
         results: list[Result] = metrics["epochs"][-1].get("scores", [])
+        results += metrics.get("search", [])
         if report := metrics.get("recommender", {}).get("for_history"):
             for kind in ("hit_rate", "ndcg"):
                 scores = report[kind].pop(report["chosen"])

@@ -125,4 +125,5 @@ def first_rows(vectors: WordVectors, limit: int | None) -> WordVectors:
         name: getattr(vectors, name) for name in ("phrases", "unseen", "recommender", "sketch")
     }
     counts = None if vectors.counts is None else vectors.counts[:limit]
-    return WordVectors(words, matrix, vectors.tokenizer, counts=counts, **parts)
+    pooling = vectors.pooling and vectors.pooling.of_rows(slice(limit))
+    return WordVectors(words, matrix, vectors.tokenizer, counts=counts, pooling=pooling, **parts)

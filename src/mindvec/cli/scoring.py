@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from mindvec.inputs.graph.graph import Graph
     from mindvec.runs.checkpoints import Checkpoint
 
-_TESTS = "eval_data_dir", "heldout", "events", "probe", "node_labels", "heldout_edges"
+_TESTS = "eval_data_dir", "heldout", "events", "probe", "node_labels", "heldout_edges", "pairs"
 _COLUMNS = "source_field", "target_field", "weight_field"
 _Scorer = Callable[[list[WordVectors]], list[list[Result]]]
 
@@ -56,6 +56,8 @@ def evaluate(arguments: Namespace) -> None:
         raise InputError(
             "--edges and --directed need held-out edges. Name them with --heldout_edges"
         )
+    if not arguments.pairs and (arguments.query_field or arguments.answer_field):
+        raise InputError("--query_field and --answer_field need pairs. Name them with --pairs")
     names_a_test = any(getattr(arguments, name) for name in _TESTS)
     _print(_scores(arguments) if names_a_test else _default_scores(arguments), arguments.json)
 
@@ -85,7 +87,8 @@ def _scores(arguments: Namespace) -> list[list[Result]]:
     reading = Reading.of(checked)
 
     # The tests' files are read first, so that a bad file is refused before the vectors load.
-    rating = None if arguments.probe or arguments.node_labels else arguments.label_field
+    has_labels = arguments.probe or arguments.node_labels or arguments.pairs
+    rating = None if has_labels else arguments.label_field
     test_sets = (
         read_test_sets(arguments.eval_data_dir, reading, rating) if arguments.eval_data_dir else {}
     )
@@ -93,6 +96,11 @@ def _scores(arguments: Namespace) -> list[list[Result]]:
     scorers += [_node_label_scorer(arguments, checked)] if arguments.node_labels else []
 
     paths, checkpoint = arguments.vectors or [None], None
+    sources = [path or arguments.checkpoint_path or DEFAULT_RUN for path in paths]
+    if arguments.pairs:
+        from mindvec.cli.searching import search_scorer
+
+        scorers.append(search_scorer(arguments, sources, _training_data(sources)))
     if arguments.checkpoint_path and not arguments.vectors:
         from mindvec.runs.run_folder import open_checkpoint
 
@@ -103,7 +111,6 @@ def _scores(arguments: Namespace) -> list[list[Result]]:
         vectors.tokenizer = checked.tokenizer
 
     groups = compare(compared, test_sets, arguments.restrict_vocab)
-    sources = [path or arguments.checkpoint_path or DEFAULT_RUN for path in paths]
     is_held_out = arguments.heldout or arguments.events or arguments.heldout_edges
     trained = _training_data(sources) if is_held_out else []
     if arguments.heldout:
@@ -221,10 +228,12 @@ def _next_items(
 def _cross_entropy(checkpoint: Checkpoint, text: HeldOut) -> list[list[Result]]:
     from mindvec.evaluation.cross_entropy import Predictor, score_cross_entropy
 
-    config, outputs = checkpoint.config, checkpoint.arrays["output_table"]
-    if LOSSES[config.loss].is_ranking:
-        notice(f"No cross-entropy is reported, because loss {config.loss} learns no probabilities")
+    config = checkpoint.config
+    if config.pairs or LOSSES[config.loss].is_ranking:
+        what = "a run on pairs" if config.pairs else f"loss {config.loss}"
+        notice(f"No cross-entropy is reported, because {what} learns no probabilities")
         return []
+    outputs = checkpoint.arrays["output_table"]
     model = Predictor(
         config, checkpoint.vocabulary, checkpoint.inputs, outputs, checkpoint.subwords
     )

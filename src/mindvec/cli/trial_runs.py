@@ -24,6 +24,7 @@ _TOPICS, _WORDS_PER_TOPIC, _LINES, _LENGTH, _DIMENSIONS = 4, 8, 250, 9, 32
 # A window of 1 fixes the number of pairs.
 _SETTINGS = {"emb_size": _DIMENSIONS, "window_size": 1, "sample": 0, "train_epoch": 3}
 _SETTINGS["keep_checkpoint_max"] = 4  # so that every epoch gets a checkpoint
+_PAIR_SETTINGS: dict[str, Any] = {"query_field": "1", "keep_checkpoint_max": 4}
 
 _EARLIER = "earlier.txt"
 _FEATURES: dict[str, dict[str, Any]] = {
@@ -56,10 +57,14 @@ def trial_run(config: Config, feature: str, title: str) -> Iterator[Finding]:
 
     name, _, value = feature.partition(" ")
     settings = _SETTINGS | _FEATURES.get(feature, {name: value or True})
+    corpus: Any = lines
+    if feature == "pairs":  # each line's first word finds its others
+        pairs = [(line[0], " ".join(line[1:3])) for line in lines]
+        corpus, settings = None, _PAIR_SETTINGS | {"pairs": pairs}
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
         write_text_vectors(earlier, Path(folder, _EARLIER))
         settings = {n: Path(folder, v) if v == _EARLIER else v for n, v in settings.items()}
-        vectors = job.train(lines, config, output_dir=Path(folder, "run"), **settings)
+        vectors = job.train(corpus, config, output_dir=Path(folder, "run"), **settings)
         epochs = json.loads(Path(folder, "run", "metrics.json").read_text())["epochs"]
         first, *_, last = map(Checkpoint.load, sorted(Path(folder).glob("run/checkpoints/*.ckpt")))
 

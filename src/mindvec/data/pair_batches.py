@@ -25,13 +25,15 @@ _TRIAL_BATCHES, _SHARE_AFTER_OVERFLOW = 32, 0.95
 
 
 class _Lists(NamedTuple):
-    words: Places
-    term_words: Places  # places in `words`
-    term_texts: Places  # the queries are numbered first, and then the answers
-    term_weights: Floats
-    subwords: Places
-    link_words: Places
-    link_subwords: Places
+    """These are the arrays, or for each of them a length or a value to pad with."""
+
+    words: Any
+    term_words: Any  # places in `words`
+    term_texts: Any  # the queries are numbered first, and then the answers
+    term_weights: Any
+    subwords: Any
+    link_words: Any  # places in `words`
+    link_subwords: Any  # places in `subwords`
 
 
 class PairBatches:
@@ -54,7 +56,7 @@ class PairBatches:
         while (list(map(len, lists := self._lists(texts, generator, share))) >= self._room).any():
             share *= _SHARE_AFTER_OVERFLOW
         room = _Lists(*self._room)
-        spare = _Lists(0, room.words - 1, 0, 0, 0, room.words - 1, room.subwords - 1)  # type: ignore[arg-type]
+        spare = _Lists(0, room.words - 1, 0, 0, 0, room.words - 1, room.subwords - 1)
         columns = [
             np.full(length, blank, np.float32 if own.dtype.kind == "f" else np.int32)
             for own, length, blank in zip(lists, room, spare, strict=True)

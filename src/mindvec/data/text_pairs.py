@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mindvec.data.seen.hashing import Keys, Mask, count_in
 from mindvec.kernels.layout import Ids
@@ -35,7 +35,7 @@ class TextPairs:
         """The places of each row's texts, as [1 or 2, rows]."""
         return np.stack([self.first] if self.has_labels else [self.first, self.second])
 
-    def rows(self, which: Mask | Ids) -> TextPairs:
+    def rows(self, which: Mask | NDArray[np.intp]) -> TextPairs:
         return replace(self, first=self.first[which], second=self.second[which])
 
     def usable(self, has_words: Mask, left_out: Counter[str]) -> TextPairs:
@@ -47,20 +47,6 @@ class TextPairs:
         has_partner = np.bincount(rest.second)[rest.second] > 1
         left_out["label(s) with only one text"] += np.count_nonzero(~has_partner)
         return rest.rows(has_partner)
-
-    def compacted(self) -> TextPairs:
-        """Returns the same rows, without the texts that none of them has."""
-        used, places = np.unique(self.texts_of_rows, return_inverse=True)
-        first, *rest = places.astype(np.int32).reshape(1 if self.has_labels else 2, -1)
-        texts = [self.texts[at] for at in used]
-        return TextPairs(texts, first, rest[0] if rest else self.second, self.has_labels)
-
-    def without_queries(self, keys: Keys, seen: Iterable[Keys]) -> TextPairs:
-        """Drops the rows whose first text is among the sorted `seen` keys. `keys` has each text's."""
-        is_new = np.ones(len(self), bool)
-        for own in seen:
-            is_new &= count_in(own, keys[self.first]) == 0
-        return self.rows(is_new)
 
 
 class HeldOutPairs(NamedTuple):
@@ -87,6 +73,6 @@ def hold_out_pairs(pairs: TextPairs, keys: Keys) -> HeldOutPairs:
         return HeldOutPairs(rest, queries, queries)
     # With many labels, few held-out texts would share one. So they search the other texts.
     asked = rest.rows(np.isin(rest.second, queries.second))
-    asked = asked.rows(np.lexsort([keys[asked.first], asked.second]))
+    asked = asked.rows(np.lexsort((keys[asked.first], asked.second)))
     earlier = np.arange(len(asked)) - asked.second.searchsorted(asked.second)
     return HeldOutPairs(rest, queries, asked.rows(earlier < _ROWS_SEARCHED_PER_LABEL))

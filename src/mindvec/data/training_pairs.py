@@ -51,12 +51,14 @@ class TrainingPairs:
         groups, columns = np.unique(self._groups.indices[cells], return_inverse=True)
         arrays = np.ones(len(cells), bool), columns, np.append(0, np.cumsum(lengths))
         own = csr_array(arrays, (len(texts), len(groups)))
-        rows, columns = (np.unique(p, return_inverse=True) for p in np.split(places, [len(queries)]))
+        rows, columns = (
+            np.unique(p, return_inverse=True) for p in np.split(places, [len(queries)])
+        )
         shared = (own[rows[0]] @ own[columns[0]].T).toarray()
         return np.asarray(shared[rows[1]][:, columns[1]])
 
     def inverse_frequencies(self, words: int) -> Floats:
-        """Returns the smoothed IDF of this many words. Those beyond the vocabulary are the rarest."""
+        """Returns the smoothed IDF of this many words. Any beyond the text's are the rarest."""
         texts = np.bincount(self.terms.ids, minlength=words)
         return np.asarray(1 + np.log((len(self.terms) + 1) / (texts + 1)), np.float32)
 

@@ -1,4 +1,4 @@
-"""Leaves the training data out of held-out text and events, or stops if nothing else is left."""
+"""Leaves the training data out of held-out text, events and pairs, or stops if none are left."""
 
 from __future__ import annotations
 
@@ -9,14 +9,18 @@ import numpy as np
 
 from mindvec.data.seen.event_keys import EventKeys, seen_events
 from mindvec.data.seen.fingerprints import Fingerprints
-from mindvec.data.seen.hashing import hashes_of
-from mindvec.data.seen.search import seen_tokens
+from mindvec.data.seen.hashing import Mask, count_in, hashes_of
+from mindvec.data.seen.line_keys import LineHasher
+from mindvec.data.seen.search import is_kept_word, seen_tokens
 from mindvec.data.seen.sketches import edge_keys, overlaps
+from mindvec.data.seen.text_keys import KEY_TOKENIZER, text_keys
+from mindvec.data.text_pairs import TextPairs
 from mindvec.errors import InputError
 from mindvec.evaluation.heldout import HeldOut
 from mindvec.inputs.graph.graph import Graph
 from mindvec.kernels.layout import NO_WORD
 from mindvec.progress import notice
+from mindvec.text.numbered_texts import NumberedTexts
 from mindvec.vectors.word_vectors import WordVectors
 
 _FEWEST_TOKENS = 100  # whose counts cannot all agree by chance
@@ -54,6 +58,34 @@ def without_training_data(
         f"of {text.name}, because {because}"
     )
     return rest
+
+
+def new_pairs(pairs: TextPairs, runs: Sequence[Fingerprints]) -> TextPairs:
+    """Drops the rows whose query or labelled text a run was trained on, in any role.
+
+    A new query for a known answer is what a search is for, so such a row stays.
+    """
+    queries = NumberedTexts.split([pairs.texts[at] for at in pairs.first], KEY_TOKENIZER)
+    keys, is_new = text_keys(queries), np.ones(len(pairs), bool)
+    for run in runs:
+        is_new &= count_in(run.texts, keys) == 0
+        if len(run.lines) and not (len(run.texts) or pairs.has_labels):
+            is_new &= ~_were_lines(pairs, run)
+    return pairs.rows(is_new)
+
+
+def _were_lines(pairs: TextPairs, run: Fingerprints) -> Mask:
+    """Marks the pairs that word vectors saw on one line. A sketch with any such line marks all."""
+    texts = [pairs.texts[at] for at in pairs.texts_of_rows.T.ravel()]
+    is_seen = np.zeros(len(pairs), bool)
+    for tokenizer in ("words", "whitespace"):
+        tokens = NumberedTexts.split(texts, tokenizer)
+        hashes, ids = hashes_of(tokens.words), np.insert(tokens.ids, tokens.starts[2::2], NO_WORD)
+        is_kept = is_kept_word(hashes, np.arange(len(hashes), dtype=np.int32), run)
+        keys, rows = LineHasher(hashes, run.stride).lines(ids[np.append(is_kept, True)[ids]])
+        has_both = (tokens.sums(is_kept.astype(np.int64)).reshape(-1, 2) > 0).all(axis=1)
+        is_seen[rows] |= (count_in(run.lines, keys) > 0) & has_both[rows]
+    return is_seen | bool(run.sketch_size and is_seen.any())
 
 
 def require_new_edges(

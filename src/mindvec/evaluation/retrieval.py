@@ -20,6 +20,7 @@ from mindvec.vectors.word_vectors import WordVectors
 TOP = 10
 BASELINE = "BM25"
 
+_KINDS: list[dict[str, Any]] = [{"kind": "mrr"}, {"kind": "ndcg", "k": TOP}]
 _MOST_QUERIES = 5000  # each is scored against all documents, so more of them are sampled
 _SCORES_AT_ONCE = 1 << 22
 _DISCOUNTS = 1 / np.log2(np.arange(TOP) + 2)
@@ -36,7 +37,10 @@ class Search:
         generator, texts = np.random.default_rng(0), queries.texts
         held = documents.first if documents.has_labels else documents.second
         shape = len(texts), 1 + max(own.second.max(initial=0) for own in (queries, documents))
-        wanted, had = _marks(queries.first, queries.second, shape), _marks(held, documents.second, shape)
+        wanted, had = (
+            _marks(queries.first, queries.second, shape),
+            _marks(held, documents.second, shape),
+        )
         is_answered = wanted @ had.sum(axis=0) > wanted.multiply(had).sum(axis=1)
         self.total = len(np.unique(queries.first))
         # Equal scores keep this random order, so that a sorted file gives nothing away.
@@ -57,9 +61,7 @@ class Search:
         shared = {"name": name, "file": name, "documents": len(self.documents)}
         return [
             shared | kind | asdict(score) | {"baselines": {BASELINE: asdict(other)}}
-            for kind, score, other in zip(
-                ({"kind": "mrr"}, {"kind": "ndcg", "k": TOP}), own, baseline, strict=True
-            )
+            for kind, score, other in zip(_KINDS, own, baseline, strict=True)
         ]
 
     def of_encodings(self, queries: Floats, documents: Floats) -> list[Score]:
@@ -95,7 +97,9 @@ class Search:
                 is_itself = self._documents == query
                 scores[is_itself], is_relevant[is_itself] = -np.inf, False
                 best = np.where(is_relevant, scores, -np.inf).argmax()
-                above = np.count_nonzero(scores > scores[best]) + np.sum(scores[:best] == scores[best])
+                above = np.count_nonzero(scores > scores[best]) + np.sum(
+                    scores[:best] == scores[best]
+                )
                 leading = np.flatnonzero(scores >= np.partition(scores, -top)[-top])
                 leading = leading[np.argsort(-scores[leading], kind="stable")[:top]]
                 ideal = _DISCOUNTS[: np.count_nonzero(is_relevant)].sum()

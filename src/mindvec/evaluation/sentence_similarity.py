@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from mindvec.evaluation.result import Score
 from mindvec.evaluation.similarity import rank_correlation
 from mindvec.search.exact import unit_rows
-from mindvec.vectors.sentences import UNKNOWN_WEIGHT, text_vectors
+from mindvec.vectors.sentences import text_vectors
 from mindvec.vectors.word_vectors import WordVectors
 
 _DECIMALS = 5  # so that rounding errors do not rank the pairs of equal sentences
@@ -31,9 +31,9 @@ def score_sentences(
 
     A pair is covered if both sentences have a known word, in `vectors` and in all `other_vectors`.
     """
-    rows = text_vectors(
-        vectors, pairs.sentences, weights="frequency", unknown_weight=UNKNOWN_WEIGHT, whiten=True
-    )
+    from mindvec.vectors.text_encoder import TextEncoder  # imports scikit-learn
+
+    rows = TextEncoder(vectors).fit_transform(pairs.sentences)
     encodings = [rows, *(text_vectors(other, pairs.sentences) for other in other_vectors)]
     is_known = np.all([encoded.any(axis=1) for encoded in encodings], axis=0)
     covered, unit = is_known[::2] & is_known[1::2], unit_rows(rows)

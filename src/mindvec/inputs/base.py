@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from mindvec.data.prepared import PreparedCorpus
 from mindvec.data.seen.event_keys import EventKeys
 from mindvec.data.seen.fingerprints import Fingerprints
+from mindvec.data.text_pairs import HeldOutPairs
 from mindvec.errors import InputError
 from mindvec.inputs.crew import Crew
 from mindvec.io.tensor_file import Arrays
@@ -54,6 +55,8 @@ class Input(ABC):
     divides_preparing: ClassVar[bool] = False  # among the ranks, so `prepare` talks to the others
     is_read_again: ClassVar[bool] = False  # by later commands, so config.yaml has its full path
     eval_advice: ClassVar[str]  # how to score such vectors
+
+    held_out_pairs: HeldOutPairs | None = None  # which the prepared data lacks
 
     def __init__(self, spec: Settings, given: Any, folders: Folders) -> None:
         """Opens `given`, which came from Python, or else the path that the settings name."""

@@ -6,10 +6,11 @@ from mindvec.errors import InputError
 from mindvec.inputs.base import Input
 from mindvec.inputs.events.input import EventInput
 from mindvec.inputs.graph.input import GraphInput
+from mindvec.inputs.pairs.input import PairInput
 from mindvec.inputs.text.input import TextInput
 from mindvec.settings.declarations import Settings, default_of
 
-KINDS: tuple[type[Input], ...] = GraphInput, EventInput, TextInput
+KINDS: tuple[type[Input], ...] = GraphInput, EventInput, PairInput, TextInput
 
 
 def kind_of(settings: Settings) -> type[Input]:

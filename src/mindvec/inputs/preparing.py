@@ -15,7 +15,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mindvec.data.prepared import PreparedCorpus, exclusive_writer, prepared_in, settings_of
+from mindvec.data.block_files import IdStream
+from mindvec.data.prepared import (
+    PreparedCorpus,
+    exclusive_writer,
+    prepare_ids,
+    prepared_in,
+    settings_of,
+)
 from mindvec.errors import WriteError, is_out_of_room
 from mindvec.inputs.counting import joint_fingerprint, pieces_of
 from mindvec.inputs.crew import Crew
@@ -72,6 +79,21 @@ def prepare(
             folder = found
     notice(f"Reusing the prepared data in {folder}")
     return open_prepared(folder, crew, check_size)
+
+
+def prepare_stream(stream: IdStream, fingerprint: str, records: Path) -> PreparedCorpus:
+    """Writes an input that has numbered its own words, unless it is in `records` already."""
+    folder = folder_of_stream(fingerprint, records)
+    if not folder.exists():
+        with exclusive_writer(records):
+            if not folder.exists():  # another process may have written it meanwhile
+                return prepare_ids(stream, folder)
+    notice(f"Reusing the prepared data in {folder}")
+    return PreparedCorpus(folder)
+
+
+def folder_of_stream(fingerprint: str, records: Path) -> Path:
+    return records / f"blocks-{fingerprint[:16]}"
 
 
 def open_prepared(folder: Path, crew: Crew, check_size: Callable[[int], object]) -> PreparedCorpus:

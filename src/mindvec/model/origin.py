@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from mindvec.kernels.layout import Floats
 
 _PREFIX = "origin."
+_WORDS_FOR_LENGTH = 5000  # the text's own words come first
 LARGE_NORM = 20
 """Pre-trained vectors with a larger mean norm train badly, and may diverge."""
 
@@ -25,10 +26,18 @@ class Origin:
     # The earlier n-grams that the run does not train, if any. Unseen words still use them.
     subword_hashes: NDArray[np.uint8] | None = None  # as little-endian bytes
     subword_rows: Floats | None = None  # with `offset`, as the trained rows
+    pooling: Floats | None = None  # the words' weights, if both runs train on pairs
 
     @property
     def start(self) -> Floats:
         return self.vectors + self.offset
+
+    @property
+    def lengths(self) -> Floats:
+        """The length of each word's vector. A new word gets the usual length."""
+        lengths = np.sqrt(np.einsum("wd,wd->w", self.vectors, self.vectors))
+        usual = np.median(lengths[lengths > 0][:_WORDS_FOR_LENGTH]) if lengths.any() else 1
+        return np.where(self.known, lengths, np.float32(usual))
 
     def noise_of_new_words(self, seed: int) -> NDArray[np.float64]:
         """Returns what is added to the start of each row that is not `known`."""

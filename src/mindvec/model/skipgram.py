@@ -28,7 +28,7 @@ class SkipGram(nn.Cell):
     `wide_start` starts the input rows at a length of about 0.4, where they would be far shorter.
     `random_outputs` starts the output rows like the input rows, and not at zero.
     `smoothing` is the label smoothing. `joint` adds `cbow_table`, the output rows of the joint
-    model's CBOW.
+    model's CBOW. Without `outputs`, the cell only holds the input rows for another step.
     """
 
     def __init__(
@@ -44,11 +44,12 @@ class SkipGram(nn.Cell):
         random_outputs: bool = False,
         smoothing: float = 0.0,
         joint: bool = False,
+        outputs: bool = True,
     ) -> None:
         super().__init__()
         self.vocab_size, self.emb_size = vocab_size, emb_size
         layouts = table_layouts(
-            vocab_size, emb_size, subwords, unit_rows, wide_start, random_outputs, joint
+            vocab_size, emb_size, subwords, unit_rows, wide_start, random_outputs, joint, outputs
         )
         tables = {name: zero_table(rows, columns or emb_size) for name, rows, _ in layouts}
         self.layouts, self.table_names = layouts, list(tables)

@@ -28,13 +28,14 @@ def table_layouts(
     wide_start: bool = False,
     random_outputs: bool = False,
     joint: bool = False,
+    outputs: bool = True,
 ) -> list[TableLayout]:
     """Lists a model's tables. The arguments are those of `SkipGram`."""
     bound = (0.5 / dimensions) ** 0.5 if wide_start else 1 / dimensions
     bound = (3 / dimensions) ** 0.5 if unit_rows else bound
     return [
         TableLayout("input_table", words, bound),
-        TableLayout("output_table", words, bound * (unit_rows or random_outputs)),
+        *[TableLayout("output_table", words, bound * (unit_rows or random_outputs))] * outputs,
         *([TableLayout("subword_table", subwords, bound)] if subwords else []),
         *([TableLayout("cbow_table", words, 0)] if joint else []),
     ]
@@ -43,12 +44,13 @@ def table_layouts(
 def table_options(spec: Settings) -> dict[str, Any]:
     """Returns those arguments of `table_layouts` that follow from the settings."""
     return {
-        "unit_rows": LOSSES[spec.loss].is_ranking or spec.teacher is not None,
+        "unit_rows": LOSSES[spec.loss].is_ranking or bool(spec.teacher or spec.pairs),
         # In fixed point the first updates would round to nothing, and a mean of rows is short.
         "wide_start": spec.fixed_point or spec.inputs_are_means,
         # A mean of hundreds of rows is too short to move output rows away from zero.
         "random_outputs": spec.subwords and spec.model == "cbow",
         "joint": spec.model == "joint",
+        "outputs": not spec.pairs,  # whose queries and answers share their rows
     }
 
 

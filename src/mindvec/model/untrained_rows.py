@@ -23,9 +23,10 @@ def untrained_rows(
 ) -> NDArray[np.bool_]:
     """With subwords no row counts as untrained, since other words train its n-grams.
 
+    Nor does any with pairs, where even a random row matches a word with itself.
     The rows of `lonely_words` may have moved, but were never trained against another word.
     """
-    if settings.subwords:
+    if settings.subwords or settings.pairs:
         return np.zeros(len(table), bool)
     is_untrained = _unmoved_rows(table, settings, origin)
     if lonely_words is not None:

@@ -20,6 +20,7 @@ from mindvec.inputs.graph.smoothing import DEGREES, smoothed
 from mindvec.kernels.layout import Floats, WordSubwords
 from mindvec.kernels.sampling import noise_probabilities
 from mindvec.model.origin import Origin
+from mindvec.model.pair_weights import POOLING_WEIGHTS
 from mindvec.model.untrained_rows import untrained_rows
 from mindvec.runs.history import History
 from mindvec.settings.config import Config
@@ -28,6 +29,7 @@ from mindvec.settings.losses import LOSSES
 from mindvec.text.phrases import Phrases
 from mindvec.text.subwords import SubwordIndex, compose
 from mindvec.text.vocabulary import Vocabulary
+from mindvec.vectors.pooling import Pooling
 from mindvec.vectors.unseen_words import SubwordRows, UnseenWords
 from mindvec.vectors.word_vectors import WordVectors
 
@@ -109,6 +111,8 @@ class Checkpoint:
         center = self.config.center_vectors if center is None else center
         origin, unseen = Origin.from_arrays(self.arrays), None
         if table != "input":
+            if self.config.pairs:
+                raise InputError("a run on pairs has only the input table")
             if LOSSES[self.config.loss].has_tree:
                 raise InputError(
                     f"table {table} needs an output row for each word, but with loss "
@@ -131,9 +135,16 @@ class Checkpoint:
                 np.where(self.untrained[:, None], 0, matrix) if self.untrained.any() else matrix
             )
         words, tokenizer = self.vocabulary.words, self.config.tokenizer
-        counts = self.vocabulary.counts
+        counts, weights = self.vocabulary.counts, self.arrays.get(POOLING_WEIGHTS)
+        pooling = None if weights is None else Pooling(weights[:-1], float(weights[-1]))
         return WordVectors(
-            words, matrix, tokenizer, phrases=self.phrases, unseen=unseen, counts=counts
+            words,
+            matrix,
+            tokenizer,
+            phrases=self.phrases,
+            unseen=unseen,
+            counts=counts,
+            pooling=pooling,
         )
 
     def _finished(self, offset: Floats, is_adapted: bool) -> Floats:

@@ -53,6 +53,8 @@ def write_results(
         subwords.write(folder.subwords)
     if vectors.recommender:
         write_recommender(vectors.recommender, folder.recommender)
+    if vectors.pooling:
+        vectors.pooling.write(folder.pooling, vectors.words)
     write_text_vectors(vectors, folder.vectors)
     write_checksums(folder.vectors)
     writing.write_text(folder.metrics, json.dumps(metrics, indent=2) + "\n")

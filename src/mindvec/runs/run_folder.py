@@ -31,7 +31,7 @@ from mindvec.settings.run_ids import (
     run_settings,
 )
 from mindvec.text import phrases
-from mindvec.vectors import unseen_words
+from mindvec.vectors import pooling, unseen_words
 from mindvec.vectors.formats.npy import word_list_of
 from mindvec.vectors.loading import companions_of, protect_run
 
@@ -49,6 +49,7 @@ class RunFolder:
         self.subwords = self.vectors.with_name(unseen_words.FILE_NAME)
         self.recommender = self.vectors.with_name(recommender.FILE_NAME)
         self.training_data = self.vectors.with_name(storage.FILE_NAME)
+        self.pooling = self.vectors.with_name(pooling.FILE_NAME)
         self.phrases = root / phrases.FILE_NAME
         self.vocabulary = root / "vocab.tsv"
         self.config = root / "config.yaml"
@@ -57,7 +58,7 @@ class RunFolder:
         self.record = root / run_record.FILE_NAME
         self.results = [self.vectors, self.subwords, self.vocabulary, self.phrases]
         self.results += [self.recommender, self.training_data, self.config, self.metrics]
-        self.results += [self.record]
+        self.results += [self.record, self.pooling]
         self.folders = [root, self.checkpoints, self.vectors.parent, self.records]
 
     def checkpoint_at(self, step: int) -> Path:
@@ -117,7 +118,13 @@ class RunFolder:
     def take_over(self, spec: RunSpec, resumes: bool) -> None:
         """Moves other runs' results to a subfolder, and writes this run's id and settings."""
         results: dict[Kind, list[Path]] = {
-            "vectors": [self.vectors, self.subwords, self.recommender, self.training_data],
+            "vectors": [
+                self.vectors,
+                self.subwords,
+                self.recommender,
+                self.training_data,
+                self.pooling,
+            ],
             "checkpoints": files_in(self.checkpoints, "checkpoints"),
         }
         folders: dict[Kind, Path] = {

@@ -18,7 +18,8 @@ def conflict_in(settings: Settings) -> str | None:
                 return f"{pair}{why}. Leave one of them out"
     if {"min_ngram", "max_ngram"} <= settings.model_fields_set and not settings.ngram_lengths:
         return ngram_conflict(settings.min_ngram, settings.max_ngram)
-    if settings.label_smoothing >= 0.5 and settings.loss == "negative_sampling":
+    is_sampling = settings.loss == "negative_sampling" and not settings.pairs
+    if settings.label_smoothing >= 0.5 and is_sampling:
         return "label_smoothing must be below 0.5 with negative sampling, or the labels swap"
     return None
 
@@ -37,7 +38,10 @@ def _exclusions(settings: Settings) -> dict[str, tuple[str, ...]]:
         by_value["loss"] = ("model",)
     if loss.is_ranking or loss.has_tree:
         by_value["label_smoothing"] = ("loss",)
-    return by_value | {name: own.excludes for name, own in SETTINGS.items() if own.excludes}
+    declared = {name: own.excludes for name, own in SETTINGS.items() if own.excludes}
+    if settings.pairs:  # whose step can anchor a whole word, whatever rows it is made of
+        declared["subwords"] = ("freeze",)
+    return by_value | declared
 
 
 def _is_changed(settings: Settings, name: str) -> bool:

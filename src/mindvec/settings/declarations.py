@@ -43,7 +43,7 @@ class Settings(pydantic.BaseModel):
     emb_size: Integer = setting(
         128,
         Group.COMMON,
-        "number of dimensions of a vector",
+        "number of dimensions of a vector (default: 128, or 256 or 512 for pairs)",
         shapes="training",
         aliases=("vector_size",),
         ge=1,
@@ -61,8 +61,8 @@ class Settings(pydantic.BaseModel):
     min_count: Integer = setting(
         5,
         Group.COMMON,
-        "drop the words that occur fewer times than this (default: 5, or 1 for graphs "
-        "and event logs)",
+        "drop the words that occur fewer times than this (default: 5, or 1 for graphs, "
+        "event logs and pairs)",
         shapes="training",
         ge=1,
     )
@@ -70,7 +70,7 @@ class Settings(pydantic.BaseModel):
         5,
         Group.COMMON,
         "number of epochs to train (default: 5, more for a small corpus or event log, "
-        "and 1 for a graph)",
+        "1 for a graph, and 2 to 12 for pairs)",
         details="See [small corpora](#small-corpora).",
         shapes="training",
         aliases=("epochs",),
@@ -80,7 +80,8 @@ class Settings(pydantic.BaseModel):
     tokenizer: TokenizerName = setting(
         "whitespace",
         Group.COMMON,
-        "how text is split: at whitespace, into lowercased words, or by jieba for Chinese",
+        "how text is split: at whitespace, into lowercased words, or by jieba for Chinese "
+        "(default: whitespace, or words for pairs)",
         details="See [tokenizers](corpora.md#tokenizers).",
         shapes="training",
     )
@@ -94,7 +95,8 @@ class Settings(pydantic.BaseModel):
     subwords: bool = setting(
         False,
         Group.COMMON,
-        "build each word's vector from its character n-grams too, as fastText does",
+        "build each word's vector from its character n-grams too, as fastText does "
+        "(default: off, but on for pairs)",
         details="See [subwords](models.md#subwords).",
         shapes="training",
         excludes=("teacher", "l2sp", "freeze"),
@@ -373,10 +375,44 @@ class Settings(pydantic.BaseModel):
         shapes="training",
     )
 
+    pairs: PathText | None = setting(
+        None,
+        Group.PAIRS,
+        "table of queries with their answers, or of texts with labels, to train vectors for search",
+        details="`-` is standard input. [Pairs](pairs.md) lists the defaults that change with it.",
+        shapes="choices",
+        excludes=(
+            *("train_data_dir", "edges", "events", "phrases", "model", "window_mode"),
+            *("optimizer", "teacher", "samples", "recommender"),
+        ),
+    )
+    query_field: Column | None = setting(
+        None,
+        Group.PAIRS,
+        "column of the pairs that holds the query (default: found by its name)",
+        shapes="choices",
+        needs=Need.of("pairs"),
+    )
+    answer_field: Column | None = setting(
+        None,
+        Group.PAIRS,
+        "column of the pairs that holds the answer (default: found by its name)",
+        shapes="choices",
+        needs=Need.of("pairs"),
+    )
+    label_field: Column | None = setting(
+        None,
+        Group.PAIRS,
+        "column that holds the label of the text in text_field; texts with one label belong "
+        "together (default: found by its name)",
+        shapes="choices",
+        needs=Need.of("pairs"),
+    )
+
     loss: LossName = setting(
         "negative_sampling",
         Group.OBJECTIVE,
-        "the loss function to train with",
+        "the loss function to train with (default: negative_sampling, or softmax for pairs)",
         details="See [Objectives](objectives.md).",
         shapes="training",
         metavar="{" + ",".join(LOSSES) + "}",
@@ -413,7 +449,7 @@ class Settings(pydantic.BaseModel):
     margin: Real = setting(
         0.5,
         Group.OBJECTIVE,
-        "margin of the hinge losses, as a difference of cosines",
+        "margin of the hinge losses, as a difference of cosines (default: 0.5, or 0.3 for pairs)",
         shapes="training",
         needs=Need("a hinge loss", lambda values: LOSSES[values["loss"]].is_ranking),
         gt=0,
@@ -441,7 +477,8 @@ class Settings(pydantic.BaseModel):
         "initial learning rate (default: 0.025 to 0.06 by the model, or 0.001 for Adam)",
         details="It is 0.05 for skip-gram, CBOW with subwords and hierarchical softmax, 0.06 "
         "for CBOW, 0.04 for skip-gram with subwords, and 0.025 for graphs and event "
-        "logs. The run warns of a rate that is over 50 times the usual one, or under a thousandth.",
+        "logs, and 0.13 for pairs. "
+        "The run warns of a rate that is over 50 times the usual one, or under a thousandth.",
         shapes="training",
         aliases=("alpha",),
         gt=0,
@@ -480,7 +517,7 @@ class Settings(pydantic.BaseModel):
     batch_size: Integer | None = setting(
         None,
         Group.RATE,
-        "size of a step: windows on the graph engine, or blocks of 16,384 tokens on "
+        "size of a step: windows or pairs on the graph engine, or blocks of 16,384 tokens on "
         "the fused engine (default: chosen from the corpus)",
         details="It changes neither how much text is trained, nor how often ranks of the "
         "fused engine merge. See [below](#the-size-of-a-step).",

@@ -25,6 +25,12 @@ class CorpusFacts(NamedTuple):
     adjacent_pairs: int = ENOUGH_PAIRS
 
 
+class PairFacts(NamedTuple):
+    rows: int = 1  # that are trained on
+    is_unspaced: bool = False  # as Chinese is, unless jieba has split it
+    has_long_words: bool = True  # of several characters
+
+
 @dataclass(frozen=True)
 class Facts:
     """The machine, the inputs and earlier decisions. None is a fact that is not known yet."""
@@ -41,5 +47,6 @@ class Facts:
     prepared_with: Mapping[str, Any] | None = None  # settings, if the input is prepared data
     vocabulary_size: int | None = None  # if the input says it before it is prepared
     mean_line_length: float | None = None  # likewise, in tokens
+    pairs: PairFacts = PairFacts()  # noqa: RUF009 - it is immutable
     corpus: CorpusFacts | None = None
     decided: Mapping[str, Choice] = field(default_factory=dict)  # by a resumed run, or by rank 0

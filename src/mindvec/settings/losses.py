@@ -24,6 +24,9 @@ LOSSES = {
     ),
 }
 
+PAIR_LOSSES = "softmax", "hinge", "global_hinge"
+"""These can take a batch's other answers as their negatives."""
+
 SOFTMAX_TERMS = ("softmax", "hierarchical_softmax", "distillation")
 """These are in nats, and are also reported in bits and as perplexity."""
 

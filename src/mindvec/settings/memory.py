@@ -22,7 +22,7 @@ _SPARE_ADDRESSES = 1 << 29
 
 
 def require_room(spec: RunSpec, words: int, subwords: int = 0, pre_trained_words: int = 0) -> None:
-    if spec.loss == "softmax" and words > MAX_SOFTMAX_WORDS:
+    if spec.loss == "softmax" and not spec.pairs and words > MAX_SOFTMAX_WORDS:
         raise InputError(
             f"loss softmax takes up to {MAX_SOFTMAX_WORDS:,} words, but the text has "
             f"{words:,}. Set max_vocab, or use negative_sampling"

@@ -58,11 +58,11 @@ def resolve(
     """
     choices = Choices(config, facts.decided, facts.ranks)
     _follow_earlier_subwords(choices, facts.pre_trained_ngrams)
-    _check_companions(config, choices, facts)
     _follow_inputs(choices, facts)
     if config.run_distribute and choices[kind.setting] == "-":
         raise InputError("several ranks cannot share standard input. Save the input in a file")
     kind.choose_defaults(choices, facts)
+    _check_companions(config, choices, facts)
     earlier = choices.earlier.get("recommender")  # it decided which events a resumed run trains on
     if earlier and earlier.value != choices["recommender"]:
         choices.require("recommender", *earlier)
@@ -119,7 +119,11 @@ def _check_companions(config: Config, choices: Choices, facts: Facts) -> None:
     if choices["min_ngram"] > choices["max_ngram"] and not may_inherit:
         raise InputError(ngram_conflict(choices["min_ngram"], choices["max_ngram"]))
     for name, own in SETTINGS.items():
-        if own.needs and not own.needs.is_met(choices) and choices[name] != default_of(name):
+        if (
+            own.needs
+            and not own.needs.is_met(choices)
+            and getattr(config, name) != default_of(name)
+        ):
             choices.warnings.append(f"{name} has no effect without {own.needs.name}")
 
 
@@ -130,7 +134,8 @@ def _follow_earlier_subwords(choices: Choices, lengths: range | None) -> None:
             if choices["pre_trained"] and name in choices.earlier:
                 choices.default(name, *choices.earlier[name])
         return
-    against = [name for name in ("l2sp", "freeze", "teacher") if choices[name]]
+    rivals = ("freeze",) if choices["pairs"] else ("l2sp", "freeze", "teacher")
+    against = [name for name in rivals if choices[name]]
     against += ["optimizer adam"] * (choices["optimizer"] == "adam")
     because = (
         f"subwords cannot be combined with {against[0]}" if against else "pre_trained has subwords"

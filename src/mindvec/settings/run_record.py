@@ -18,7 +18,7 @@ from mindvec.settings.declarations import Settings
 FILE_NAME = ".run.json"
 RECORD_VERSION = 1
 
-DATA_SETTINGS = "train_data_dir", "edges", "events", "keep_words", "eval_data_dir"
+DATA_SETTINGS = "train_data_dir", "edges", "events", "pairs", "keep_words", "eval_data_dir"
 VECTOR_SETTINGS = "pre_trained", "teacher"
 
 

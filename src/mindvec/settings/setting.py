@@ -19,6 +19,7 @@ class Group(Enum):
     SUBWORDS = "subwords"
     GRAPHS = "graphs"
     EVENTS = "event logs"
+    PAIRS = "pairs of texts"
     OBJECTIVE = "objective"
     RATE = "learning rate"
     PRE_TRAINED = "starting from other vectors"

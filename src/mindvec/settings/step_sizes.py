@@ -30,6 +30,8 @@ _STEPS_PER_ROUND, _FEWEST_BLOCKS_PER_ROUND = 32, 8
 
 
 def choose_step_sizes(choices: Choices, backend: Supports, corpus: CorpusFacts, ranks: int) -> None:
+    if "rounds_per_epoch" in choices:  # the kind of input has steps of its own
+        return
     given = choices["batch_size"] if "batch_size" in choices.given else None
     if not backend.blocks_per_step:
         samples = _samples_per_epoch(choices, corpus)

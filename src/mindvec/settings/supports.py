@@ -14,7 +14,9 @@ _SWITCHES = "subwords", "label_smoothing", "pre_trained", "l2sp", "freeze", "tea
 def features_of(settings: Values) -> list[str]:
     """Names what the settings ask of a back end, such as `model cbow` and `subwords`."""
     causal = ["window_mode causal"] if settings["window_mode"] == "causal" else []
-    return [f"{n} {settings[n]}" for n in _KINDS] + [n for n in _SWITCHES if settings[n]] + causal
+    kinds = [f"{name} {settings[name]}" for name in _KINDS]
+    pairs = ["pairs"] if settings["pairs"] else []  # first, since they choose their own loss
+    return pairs + kinds + [name for name in _SWITCHES if settings[name]] + causal
 
 
 class Device(NamedTuple):

@@ -21,6 +21,7 @@ from mindvec.distributed.ranks import Ranks
 from mindvec.errors import InputError
 from mindvec.evaluation.evaluate import evaluate, read_test_sets
 from mindvec.evaluation.lexicon import Lexicon
+from mindvec.evaluation.retrieval import Search
 from mindvec.inputs.base import Input
 from mindvec.inputs.kinds import KINDS
 from mindvec.inputs.text.sources import Corpus
@@ -49,6 +50,7 @@ from mindvec.training.process import one_run_at_a_time
 from mindvec.training.recording import hold_out_unseen, store_training_data, training_data_for
 from mindvec.training.refreshing import Refresh, begin_refresh
 from mindvec.training.resolving import resolve_run
+from mindvec.training.searching import held_out_search, report_search
 from mindvec.vectors.word_vectors import WordVectors
 
 if TYPE_CHECKING:  # these modules import MindSpore
@@ -73,7 +75,8 @@ def train(
 
     In place of a corpus, `edges` may be a graph: the path of an edge list, a NetworkX graph, a
     scipy sparse matrix, or an array, DataFrame or list of pairs. Or `events` may be an event log: a
-    path or a DataFrame.
+    path or a DataFrame. Or `pairs` may be texts that belong together: a path, a DataFrame, or a
+    list of tuples or dicts.
     """
     if corpus is not None:
         settings["train_data_dir"] = corpus
@@ -140,6 +143,7 @@ class _Trained(NamedTuple):
     checkpoint: Checkpoint
     vectors: WordVectors
     held_out: HeldOutEvents | None
+    search: Search | None  # among the held-out pairs
     refresh: Refresh
     kernel: str
     prepare_seconds: float
@@ -229,6 +233,8 @@ def _train(
         if spec.recommender
         else None
     )
+    pairs = source.held_out_pairs
+    search = ranks.on_first(partial(held_out_search, pairs, fingerprints)) if pairs else None
     to_train = held_out.rest if held_out else data
     blueprint, start = open_run(spec, to_train, job.ranks, inputs.earlier, resumed)
     ranks.on_first(partial(store_training_data, spec, fingerprints, source, refresh))
@@ -237,11 +243,11 @@ def _train(
         arrays[LONELY_WORDS] = lonely
     blueprint = replace(blueprint, input_arrays=arrays)
     sketch = fingerprints and sketched(fingerprints, len(blueprint.vocabulary))
-    inputs.source = source = fingerprints = None  # frees a graph's memory
+    inputs.source = source = fingerprints = pairs = None  # frees a graph's memory
     checkpoint, vectors, kernel = train_tables(spec, blueprint, start, job.ranks, inputs.score)
     vectors = checkpoint.vectors() if vectors is None else vectors
     vectors.sketch = partial(copy, sketch)
-    return _Trained(checkpoint, vectors, held_out, refresh, kernel, prepare_seconds)
+    return _Trained(checkpoint, vectors, held_out, search, refresh, kernel, prepare_seconds)
 
 
 def _write_results(spec: RunSpec, trained: _Trained, tokens_read: int) -> None:
@@ -251,8 +257,8 @@ def _write_results(spec: RunSpec, trained: _Trained, tokens_read: int) -> None:
     from mindvec.training.linking import build_link_model
     from mindvec.training.recommending import build_recommender
 
-    checkpoint, vectors, held_out, refresh, kernel, prepare_seconds = trained
-    metrics = {}
+    checkpoint, vectors, held_out, search, refresh, kernel, prepare_seconds = trained
+    metrics: dict[str, Any] = {"search": report_search(search, vectors)} if search else {}
     if held_out:
         events = counted_events(vectors, held_out, refresh.kept.carried, refresh.continuation)
         vectors.recommender, metrics["recommender"] = build_recommender(checkpoint, vectors, events)

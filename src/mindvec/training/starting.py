@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from mindvec.backends.blueprint import Blueprint
 from mindvec.data.plan import Place
 from mindvec.data.prepared import PreparedCorpus
+from mindvec.data.training_pairs import TrainingPairs
 from mindvec.distributed.ranks import Ranks
 from mindvec.errors import InputError
 from mindvec.io.checksum_files import write_checked_text
@@ -74,7 +75,7 @@ def _require_agreement(
 def own_blueprint(spec: RunSpec, corpus: PreparedCorpus, teacher: Earlier | None) -> Blueprint:
     """Returns the part of the blueprint that every rank works out for itself."""
     vocabulary = corpus.vocabulary
-    plain = Blueprint(corpus, vocabulary)
+    plain = Blueprint(corpus, vocabulary, pairs=TrainingPairs(corpus) if spec.pairs else None)
     if teacher:
         return replace(
             plain, teacher=teacher.as_teacher(vocabulary), teacher_identity=teacher.identity

@@ -15,6 +15,7 @@ from mindvec.data.plan import Place
 from mindvec.distributed.ranks import Ranks
 from mindvec.errors import DivergedError
 from mindvec.kernels.layout import Floats, Tally
+from mindvec.model.pair_weights import POOLING_WEIGHTS
 from mindvec.runs.checkpoints import HASHES, Checkpoint
 from mindvec.runs.divergence import diverged
 from mindvec.runs.history import History
@@ -59,6 +60,7 @@ class TrainingState:
         """Adds L2-SP's penalty at the end of this epoch to the history."""
         if self.spec.l2sp and (origin := self.blueprint.origin):
             inputs = self.backend.tables.read("input_table", slice(0, len(origin.start)))
+            inputs = self.snapshot().inputs if self.spec.subwords else inputs
             self.clock.history.penalties[str(self.clock.epoch + 1)] = origin.penalty(inputs)
 
     def diverged(self, sign: str) -> DivergedError:
@@ -81,6 +83,8 @@ class TrainingState:
             arrays[parameter.name] = values if copies is None else values.copy()
         if blueprint.hashes is not None:
             arrays[HASHES] = blueprint.hashes.astype("<u8").view(np.uint8)
+        if blueprint.pairs:
+            arrays[POOLING_WEIGHTS] = blueprint.pair_weights.pooling
         if origin:
             arrays |= origin.as_arrays()
         return Checkpoint(

@@ -35,7 +35,8 @@ def train_tables(
     spec: RunSpec, blueprint: Blueprint, start: Start, ranks: Ranks, score: Scorer
 ) -> tuple[Checkpoint, WordVectors | None, str]:
     """Returns the trained model, its vectors if they are ready, and a description of the kernel."""
-    opened = backend_module(spec.backend, "backend").Backend(spec, blueprint, ranks)
+    module = backend_module(spec.backend, "pair_backend" if spec.pairs else "backend")
+    opened = module.Backend(spec, blueprint, ranks)
     with closing(opened) as backend:
         state = TrainingState(spec, blueprint, backend, ranks, start.history, start.place)
         if start.place or start.origin:

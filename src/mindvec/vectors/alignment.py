@@ -51,6 +51,7 @@ def align(
         vectors.tokenizer,
         phrases=vectors.phrases,
         unseen=unseen,
+        pooling=vectors.pooling,
         counts=vectors.counts,
         sketch=vectors.sketch,
     )

@@ -69,6 +69,7 @@ def parts_of(vectors: WordVectors) -> list[str]:
         "phrases": vectors.phrases and vectors.phrases.pairs,
         "tokenizer": vectors.tokenizer != "whitespace",
         "recommender": vectors.recommender,
+        "pooling weights": vectors.pooling,
     }
     return [part for part in has if has[part]]
 

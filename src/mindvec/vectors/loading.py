@@ -28,7 +28,7 @@ from mindvec.text import phrases
 from mindvec.text.keys import has_spaces, without_spaces
 from mindvec.text.phrases import Phrases
 from mindvec.text.vocabulary import Vocabulary
-from mindvec.vectors import unseen_words
+from mindvec.vectors import pooling, unseen_words
 from mindvec.vectors.formats.base import formats
 from mindvec.vectors.formats.text import read_text_vectors
 from mindvec.vectors.unseen_words import UnseenWords
@@ -64,12 +64,16 @@ def load(
     unseen = _unseen_words(subwords) if config.subwords or subwords.exists() else None
     tokenizer = record.tokenizer if record else config.tokenizer
     ranking, vocabulary = recommender_of(folder), _read_vocabulary(folder / "vocab.tsv")
+    weights = file.with_name(pooling.FILE_NAME)
+    has_pooling = weights.exists() or (config.pairs and config.record.for_settings)
+    pooling_of = pooling.Pooling.read(weights) if has_pooling else None
     vectors = _read(file, limit, encoding_errors)
     if vocabulary and has_spaces(vocabulary.words):  # which vectors.txt cannot hold
         as_typed = dict(zip(without_spaces(vocabulary.words), vocabulary.words, strict=True))
         vectors = WordVectors(map(as_typed.get, vectors.words, vectors.words), vectors.table)
     vectors.tokenizer, vectors.phrases, vectors.unseen = tokenizer, joined, unseen
     vectors.counts = _counts_of(vectors.words, vocabulary) if vocabulary else None
+    vectors.pooling = pooling_of(vectors.words) if pooling_of else None
     fingerprints = file.with_name(storage.FILE_NAME).absolute()
     vectors.sketch = partial(_sketch_of, fingerprints, config.record.run_id, len(vectors))
     if ranking and not suits(ranking, vectors.words, vectors.dimensions, is_whole=limit is None):
@@ -97,7 +101,7 @@ def protect_run(folder: Path, config: Config | None, vector_file: Path) -> None:
 def companions_of(folder: Path, vector_file: Path) -> list[Path]:
     """Lists the files that a run may have besides its vectors and its checkpoints."""
     own = "config.yaml", "metrics.json", "vocab.tsv", phrases.FILE_NAME, run_record.FILE_NAME
-    beside = unseen_words.FILE_NAME, recommender.FILE_NAME, storage.FILE_NAME
+    beside = unseen_words.FILE_NAME, recommender.FILE_NAME, storage.FILE_NAME, pooling.FILE_NAME
     return [*map(folder.joinpath, own), *map(vector_file.with_name, beside)]
 
 

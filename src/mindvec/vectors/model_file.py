@@ -23,12 +23,13 @@ from mindvec.progress import notice
 from mindvec.recommend.storage import from_stored as recommender_from_stored
 from mindvec.search.scaled_rows import ScaledRows, Table, quantized, row_chunks, top_of
 from mindvec.text.phrases import Phrases
+from mindvec.vectors.pooling import Pooling
 from mindvec.vectors.unseen_words import UnseenWords
 
 if TYPE_CHECKING:
     from mindvec.vectors.word_vectors import WordVectors
 
-MODEL_VERSION = 2  # which differs from version 1 only in its recommender
+MODEL_VERSION = 2  # which differs from version 1 only in its recommender and its pooling
 DTYPES = "float32", "float16", "int8"
 
 # These are stored in the chosen dtype.
@@ -72,7 +73,7 @@ def write_model(
     # Earlier releases need these checksums to open the file.
     checksums = {name: crc32(array.data) for name, array in sorted(arrays.items())}
     make_folder(path.parent)
-    version = MODEL_VERSION if vectors.recommender else 1
+    version = MODEL_VERSION if vectors.recommender or vectors.pooling else 1
     write_tensors(path, "model", version, {"checksums": checksums}, arrays)
 
 
@@ -100,6 +101,9 @@ def read_model(path: Path, limit: int | None = None) -> dict[str, Any]:
             model["recommender"] = recommender_from_stored(
                 *_part("recommender", description, arrays)
             )
+        if "pooling" in description:
+            pooling = Pooling.from_stored(*_part("pooling", description, arrays))
+            model["pooling"] = pooling.of_rows(slice(limit))
         if "sketch" in description:
             model["sketch"] = partial(storage.from_stored, *_part("sketch", description, arrays))
         return model
@@ -126,6 +130,7 @@ def _stored(vectors: WordVectors) -> dict[str, Any]:
     parts = {
         "sketch": sketch and storage.to_stored(sketch),
         "subwords": vectors.unseen and vectors.unseen.to_stored(),
+        "pooling": vectors.pooling and vectors.pooling.to_stored(),
         "recommender": vectors.recommender and vectors.recommender.stored(),
     }
     for name, part in parts.items():
@@ -145,7 +150,7 @@ def _check_sizes(words: list[str], arrays: dict[str, Any]) -> None:
     rows, dimensions = arrays["vectors"].shape
     if not rows * dimensions:
         raise ValueError("it has no vectors")
-    for name in arrays.keys() & {"vectors", "counts"}:
+    for name in arrays.keys() & {"vectors", "counts", "pooling.weights"}:
         if len(arrays[name]) != len(words):
             raise ValueError(f"it has {len(words):,} words, but {len(arrays[name]):,} {name}")
     for name in arrays.keys() & _TABLES:

@@ -106,6 +106,7 @@ def with_keys(vectors: WordVectors, likes: Mapping[object, Keys]) -> WordVectors
         grown.counts = np.pad(vectors.counts, (0, len(keys)))
     if vectors.recommender:
         grown.recommender = vectors.recommender.with_likes(len(vectors), groups)
+    grown.pooling = vectors.pooling and vectors.pooling.with_likes(groups)
     return grown
 
 

@@ -162,7 +162,7 @@ def _hashed_rows(words: Sequence[str], size: int) -> Floats:
 
 
 def _sums(table: NDArray[Any], tokens: NumberedTexts, weights: Floats | None = None) -> Floats:
-    """Sums each text's rows, with any weight of each token. Texts of one length are summed as one array."""
+    """Sums each text's rows, times any weights. Texts of one length are summed as one array."""
     sums = np.zeros((len(tokens.lengths), table.shape[1]), np.float32)
     starts, order = tokens.starts, np.argsort(tokens.lengths)
     lengths, firsts = np.unique(tokens.lengths[order], return_index=True)

@@ -100,7 +100,10 @@ class TextEncoder(*_BASES):  # type: ignore[misc]
     def _means(self, vectors: WordVectors, texts: Iterable[Any]) -> Floats:
         weights, unknown = self.weights, self.unknown_weight
         if not self._pools(vectors):
-            weights, unknown = weights or "frequency", UNKNOWN_WEIGHT if unknown is None else unknown
+            weights, unknown = (
+                weights or "frequency",
+                UNKNOWN_WEIGHT if unknown is None else unknown,
+            )
         return text_vectors(
             vectors, texts, weights=weights, unknown_weight=unknown, tokenizer=self.tokenizer
         )

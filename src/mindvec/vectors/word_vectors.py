@@ -24,6 +24,7 @@ from mindvec.text.phrases import Phrases
 from mindvec.text.tokenizers import split_as_trained, tokens_as_trained
 from mindvec.vectors import model_file, recommending, sentences, spelling
 from mindvec.vectors.neighbour_index import NeighbourIndex
+from mindvec.vectors.pooling import Pooling
 from mindvec.vectors.spelling import UnknownWordError as UnknownWordError
 from mindvec.vectors.unseen_words import UnseenWords
 
@@ -43,10 +44,12 @@ class WordVectors:
 
     `tokenizer` and `phrases` split texts as in training. With `unseen`, a word that is not among
     `words` still has a vector, from its subwords. `recommender` ranks items or links.
+    `pooling` has the weights with which a model that was trained on pairs sums a text.
     `table` holds the rows as they were stored, which may be float16 or int8.
     `sketch` returns a sample of the training data's fingerprints, which `save` stores.
     """
 
+    pooling: Pooling | None = None
     _ranker: ItemRanker | LinkRanker | None = None
 
     def __init__(
@@ -58,13 +61,14 @@ class WordVectors:
         phrases: Phrases | None = None,
         unseen: UnseenWords | None = None,
         recommender: AnyRecommender | None = None,
+        pooling: Pooling | None = None,
         counts: ArrayLike | None = None,
         sketch: Callable[[], TrainingData | None] | None = None,
     ) -> None:
         self.words, self.tokenizer = _as_words(words), tokenizer
         self.phrases, self.unseen, self.recommender = phrases, unseen, recommender
         self.counts = None if counts is None else np.asarray(counts, np.int64)
-        self.matrix, self.sketch = matrix, sketch
+        self.matrix, self.sketch, self.pooling = matrix, sketch, pooling
         if len(self.table.shape) != 2 or len(self.table) != len(self.words):
             raise ValueError(f"{len(self.words)} words need as many rows, not {self.table.shape}")
 

@@ -45,5 +45,14 @@ def test_the_general_step_copies_no_table():
     assert list(filter(passes_over_a_table, a_step(loss="hinge", subwords=True))) == []
 
 
+def test_the_step_for_pairs_copies_no_table(tmp_path):
+    pairs = [(" ".join(line[:3]), " ".join(line[3:])) for line in topic_lines(150, 12, 0, 8, 13)]
+    mindvec.export(mindvec.WordVectors(["t0w0"], [[1.0] * 8]), start := tmp_path / "start.txt")
+    settings = {"pre_trained": start, "l2sp": 1, "subwords": True, "label_smoothing": 0.1}
+    with logged_launches() as launches:
+        assert len(mindvec.train(pairs=pairs, train_epoch=1, batch_size=7, **settings)) == WORDS
+    assert list(filter(passes_over_a_table, steps_of(launches)[0])) == []
+
+
 def test_the_log_shows_a_step_that_does_pass_over_its_tables():
     assert any(map(passes_over_a_table, a_step(optimizer="adam")))

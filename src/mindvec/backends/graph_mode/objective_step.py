@@ -12,7 +12,7 @@ from mindvec.backends.tallying import TallyingStep
 from mindvec.distributed.ranks import Ranks
 from mindvec.kernels.layout import Floats, WordSubwords
 from mindvec.model.losses import constant
-from mindvec.model.objectives import Distillation, Terms, loss_cell
+from mindvec.model.objectives import Distillation, Terms, loss_cell, weighted_loss
 from mindvec.model.skipgram import SkipGram
 from mindvec.settings.declarations import Settings
 from mindvec.settings.losses import LOSSES
@@ -117,8 +117,7 @@ class ObjectiveStep(TallyingStep):
             outputs = ops.concat((outputs, others))
             output_gradients = ops.concat((output_gradients, gradients[2]))
         _update(self.output_mover, outputs, output_gradients, rate, real)
-        tally = [loss, total(real), constant(0)] + [t[0] for t in terms] + [t[1] for t in terms]
-        return self.tallied(ops.concat([value.reshape(1) for value in tally]))
+        return self.tallied_terms(loss, total(real), terms)
 
     def objective(
         self,
@@ -129,17 +128,11 @@ class ObjectiveStep(TallyingStep):
         real: ms.Tensor,
         taught: tuple[ms.Tensor, ...],
     ) -> tuple[ms.Tensor, ms.Tensor, Terms]:
-        """Returns the value to differentiate, the loss and its terms.
-
-        The loss is the weighted means of the terms times the number of pairs, so that the learning
-        rate applies to each pair.
-        """
-        terms, total = self.loss(inputs, targets, real, others), ops.ReduceSum()
+        """Returns the value to differentiate, the loss and its terms."""
+        terms = self.loss(inputs, targets, real, others)
         if self.has_teacher:
             terms = terms + self.teaching.loss(student, *taught)
-        pairs, loss = total(real), constant(0)
-        for weight, (summed, count) in zip(self.weights, terms):  # noqa: B905 - for the compiler
-            loss = loss + summed * (constant(weight) * pairs / ops.maximum(count, 1.0))
+        loss = weighted_loss(terms, self.weights, ops.ReduceSum()(real))
         if not self.is_ranking:
             return loss, loss, terms
         # An update across a row lengthens it, and no cosine would shorten it again.

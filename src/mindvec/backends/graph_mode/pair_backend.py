@@ -21,7 +21,7 @@ from mindvec.settings.run_spec import RunSpec
 from mindvec.text.numbered_texts import Places
 
 
-class PairBackend(BaseBackend):
+class Backend(BaseBackend):
     """An epoch's pairs are dealt evenly into its rounds, their steps and the ranks."""
 
     def __init__(self, spec: RunSpec, blueprint: Blueprint, ranks: Ranks) -> None:

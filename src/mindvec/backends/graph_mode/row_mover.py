@@ -43,13 +43,25 @@ class RowMover(nn.Cell):
         pair_sums: ms.Tensor,
     ) -> ms.Tensor:
         """Returns the updates with L2-SP. Their sum matches reference.skipgram.regularise."""
-        gather = self.operators.gather
-        ids, rates, pairs = ids.reshape(-1), rates.reshape(-1), pairs.reshape(-1)
+        ids = ids.reshape(-1)
+        rows = self.operators.gather(self.table, ids)
+        kept, pull = self.anchoring(ids, rows, rates, pairs, pair_sums)
+        return kept * updates.reshape(rows.shape) - pull
+
+    def anchoring(
+        self,
+        ids: ms.Tensor,
+        rows: ms.Tensor,
+        rates: ms.Tensor,
+        pairs: ms.Tensor,
+        pair_sums: ms.Tensor,
+    ) -> tuple[ms.Tensor, ms.Tensor]:
+        """Returns the share of each update that L2-SP keeps, and what it takes from each row."""
+        gather, rates, pairs = self.operators.gather, rates.reshape(-1), pairs.reshape(-1)
         slack = gather(self.slack, ids)
         divisor = ops.maximum(slack + rates * pair_sums.reshape(-1), 1e-30)
-        distance = gather(self.table, ids) - gather(self.start, ids)
         kept, decay = (slack / divisor).reshape(-1, 1), (rates * pairs / divisor).reshape(-1, 1)
-        return kept * updates.reshape(distance.shape) - decay * distance
+        return kept, decay * (rows - gather(self.start, ids))
 
     def construct(self, ids: ms.Tensor, updates: ms.Tensor) -> ms.Tensor:
         rows = updates.reshape(-1, self.table.shape[1])

@@ -11,7 +11,7 @@ SUPPORTS = Supports(
     features=(
         *("model skipgram", "model cbow", "model joint", *(f"loss {name}" for name in LOSSES)),
         *("optimizer sgd", "optimizer adam", "subwords", "label_smoothing"),
-        *("pre_trained", "l2sp", "freeze", "teacher", "samples", "window_mode causal"),
+        *("pre_trained", "l2sp", "freeze", "teacher", "samples", "window_mode causal", "pairs"),
     ),
     repeats="on one thread",
 )

@@ -30,6 +30,7 @@ class Fingerprints(NamedTuple):
     degrees: Ids = np.zeros(0, np.int32)
     neighbours: Ids = np.zeros(0, np.int32)
     edges: Keys = np.zeros(0, np.uint64)  # a sketch has these in place of the graph
+    texts: Keys = np.zeros(0, np.uint64)  # of pairs, each once (text_keys.py)
     stride: int = 1  # tokens for each passage
     has_times: bool = False  # of the events
     sketch_size: int = 0  # if not 0, only so many keys of each kind are kept (sketches.py)

@@ -2,7 +2,7 @@
 
 It keeps the smallest keys of each kind. Keys are hashes, so those are a fair sample, and the same
 bound picks the matching sample of a test set. A sketch shows that a test set overlaps the training
-data, but not where.
+data, but not where. The texts of pairs are all kept, since most test sets repeat a few of them.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ def _sketch(run: Fingerprints, size: int) -> Fingerprints:
         edges = np.sort(np.partition(edges, size)[:size] if size < len(edges) else edges)
     lines, passages, events = (keys[:size].copy() for keys in (run.lines, run.passages, run.events))
     sketch = Fingerprints(run.words, lines, passages, events, edges=edges, sketch_size=size)
-    return sketch._replace(stride=run.stride, has_times=run.has_times)
+    return sketch._replace(texts=run.texts, stride=run.stride, has_times=run.has_times)
 
 
 def edge_keys(nodes: list[str], sources: Ids, targets: Ids) -> Keys:

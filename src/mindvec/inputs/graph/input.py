@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mindvec.data.prepared import PreparedCorpus, exclusive_writer, prepare_ids
+from mindvec.data.prepared import PreparedCorpus
 from mindvec.data.seen.fingerprints import Fingerprints
 from mindvec.errors import InputError
 from mindvec.inputs.base import Input, Preparation
@@ -20,6 +19,7 @@ from mindvec.inputs.graph.reading import read_graph
 from mindvec.inputs.graph.smoothing import edge_arrays
 from mindvec.inputs.graph.traps import without_traps
 from mindvec.inputs.graph.walks import Walks
+from mindvec.inputs.preparing import folder_of_stream, prepare_stream
 from mindvec.io.files import read_text
 from mindvec.io.tensor_file import Arrays
 from mindvec.progress import notice
@@ -97,7 +97,8 @@ class GraphInput(Input):
         assert spec.walks_per_node, "it is chosen once the graph's size is known"
         job.check_size(len(self.graph))
         self._describe()
-        data = self._written(_walks(self.graph, spec, spec.walks_per_node))
+        walks = _walks(self.graph, spec, spec.walks_per_node)
+        data = prepare_stream(walks, walks.fingerprint, self.folders.records)
         notice(
             f"Took {spec.walks_per_node:,} walks of up to {spec.walk_length:,} nodes from each node"
         )
@@ -121,7 +122,7 @@ class GraphInput(Input):
 
         If its prepared data is gone, the counts of visits in its vocabulary identify the walks.
         """
-        if self._folder_of(walks).exists():
+        if folder_of_stream(walks.fingerprint, self.folders.records).exists():
             return True
         stored = self.folders.vocabulary
         return stored.is_file() and read_text(stored).startswith(walks.vocabulary.tsv)
@@ -135,18 +136,6 @@ class GraphInput(Input):
         dead_ends = np.flatnonzero(graph.degrees == 0)
         if alone := np.count_nonzero(~np.isin(dead_ends, graph.neighbours)):
             notice(f"{alone:,} node(s) have no edge to another node, so their vectors are zeros")
-
-    def _folder_of(self, walks: Walks) -> Path:
-        return self.folders.records / f"blocks-{walks.fingerprint[:16]}"
-
-    def _written(self, walks: Walks) -> PreparedCorpus:
-        folder = self._folder_of(walks)
-        if not folder.exists():
-            with exclusive_writer(self.folders.records):
-                if not folder.exists():  # another process may have written it meanwhile
-                    return prepare_ids(walks, folder)
-        notice(f"Reusing the prepared data in {folder}")
-        return PreparedCorpus(folder)
 
 
 def _full_walks_per_node(nodes: int, length: int) -> int:

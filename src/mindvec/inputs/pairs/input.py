@@ -23,7 +23,7 @@ from mindvec.progress import notice
 from mindvec.settings.choices import Choices
 from mindvec.settings.declarations import Settings
 from mindvec.settings.facts import Facts, PairFacts
-from mindvec.settings.losses import PAIR_LOSSES
+from mindvec.settings.losses import LOSSES, PAIR_LOSSES
 from mindvec.text.numbered_texts import NumberedTexts
 from mindvec.text.unspaced import is_largely_unspaced
 from mindvec.text.word_choice import WordLimits
@@ -33,9 +33,13 @@ _DEFAULTS = {
     "min_count": 1,  # a rare word is the best evidence that two texts belong together
     "max_vocab": 200_000,
 }
-_DIMENSIONS, _RATE, _MOST_SUBWORDS = 256, 0.13, 200_000
+_FOR_WINDOWS = "window_size", "sample", "neg_sample_num", "ns_exponent"
+_DIMENSIONS, _RATE, _MARGIN, _MOST_SUBWORDS = 256, 0.13, 0.3, 200_000
 _BATCH, _SMALLEST_BATCH, _FEWEST_STEPS_PER_EPOCH = 256, 16, 8
 _STEPS_PER_ROUND, _STEPS_BETWEEN_MERGES = 32, 8
+
+# Few pairs leave most rows random. Twice the dimensions then match words more exactly.
+_FEW_PAIRS = 5000
 
 # The epochs fall as the fourth root of the number of pairs.
 _USUAL_PAIRS, _USUAL_EPOCHS, _FEWEST_EPOCHS, _MOST_EPOCHS = 20_000, 6, 2, 12
@@ -58,15 +62,20 @@ class PairInput(Input):
                 f"pairs cannot be trained with loss {choices['loss']}. Choose from "
                 f"{', '.join(PAIR_LOSSES)}"
             )
+        if LOSSES[choices["loss"]].is_ranking:
+            choices.default("margin", _MARGIN, because)
+        unused = [name for name in _FOR_WINDOWS if name in choices.given]
+        choices.warnings += [f"{name} has no effect on pairs" for name in unused]
         choices.propose("lr", _RATE, because)
         choices.require("center_vectors", False, "texts are pooled from the rows as trained")
-        if choices["pre_trained"]:
+        if facts.pre_trained_tokenizer:
             because = "pre_trained was trained with that tokenizer"
-        else:
-            choices.default("emb_size", _DIMENSIONS, because)
         choices.default("tokenizer", facts.pre_trained_tokenizer or KEY_TOKENIZER, because)
-        _choose_subwords(choices, facts.pairs or PairFacts())
-        _choose_steps(choices, (facts.pairs or PairFacts()).count, facts.ranks)
+        if not choices["pre_trained"]:
+            size = _DIMENSIONS * (2 if facts.pairs.rows < _FEW_PAIRS else 1)
+            choices.default("emb_size", size, f"there are {facts.pairs.rows:,} pairs")
+        _choose_subwords(choices, facts.pairs)
+        _choose_steps(choices, facts.pairs.rows, facts.ranks)
 
     def _open(self, spec: Settings, source: Any) -> None:
         pairs, table = read_pairs(source, spec, self.folders.folders)
@@ -105,9 +114,10 @@ class PairInput(Input):
         what = "pairs"
         if rest.has_labels:
             what = f"texts of {len(np.unique(stream.pairs.second)):,} labels"
+        held = len(self._held_out.queries)
         notice(
-            f"Training on {len(stream.pairs):,} {what}, with {len(stream.vocabulary):,} words. "
-            f"Held out {len(self._held_out.queries):,} to compare with BM25"
+            f"Training on {len(stream.pairs):,} {what}, with {len(stream.vocabulary):,} words"
+            + f". Held out {held:,} to compare with BM25" * bool(held)
         )
         return prepare_stream(stream, stream.fingerprint, self.folders.records)
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -93,7 +92,9 @@ def _take_columns(table: Table, query: Role, answer: Role, text: Role, label: Ro
         table.take(answer, columns[1])
         return False
     if not names_labels and table.find(label) is None:
-        remedy = f"{table.choose_with(query, answer)}. For labels, give {text.flag} and {label.flag}"
+        remedy = (
+            f"{table.choose_with(query, answer)}. For labels, give {text.flag} and {label.flag}"
+        )
         raise table.unclear("it is unclear which columns hold the pairs", remedy)
     if text.field:
         _take_both(table, text, label)
@@ -131,9 +132,11 @@ def _is_prose(cells: list[Any]) -> bool:
 
 
 def _text_of(table: Table, number: int, cell: Any, cleaner: RecordCleaner) -> str | None:
-    value = cell
-    with suppress(InputError if isinstance(cell, str) else ()):  # code may look like a broken list
+    try:
         value = value_of(table, number, cell)
+    except InputError:
+        if not isinstance(value := cell, str):  # a snippet of code may look like a broken list
+            raise
     if isinstance(value := cleaner.cleaned(value), list):
         if not all(isinstance(token, str) for token in value):
             raise table.error(number, "a text must be a string or a list of tokens")

@@ -40,8 +40,8 @@ def prepared_data_at(path: Path, given: Mapping[str, Any], results: Sequence[Pat
         )
     if not (recorded := {folder: own for folder in found if (own := settings_of(folder))}):
         raise InputError(
-            f"{found[0]} was prepared from a graph or an event log, or by mindvec 0.1, so it "
-            "cannot stand for its input. Name that input"
+            f"{found[0]} was prepared from a graph, an event log or pairs, or by mindvec 0.1, "
+            "so it cannot stand for its input. Name that input"
         )
     fitting = [folder for folder, own in recorded.items() if not _conflict(own, given)]
     if len(fitting) > 1:

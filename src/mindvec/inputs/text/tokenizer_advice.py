@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-_HAN = re.compile("[\u3400-\u9fff]")
-_OTHER_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff]")
+from mindvec.text.unspaced import HAN, OTHER_UNSPACED
+
 _PUNCTUATED = re.compile(r"""[("\u201c\u00ab\u00bf]\w.*|.*\w[.,;:!?)"\u201d\u00bb\u0964\u060c]+""")
 
 # Few Chinese words have over four characters, and few Thai or Japanese words over twelve.
@@ -17,9 +17,9 @@ _PUNCTUATED_SHARE = 0.05
 
 def tokenizer_advice(sample: str) -> str | None:
     tokens = sample.split()
-    if _is_mostly_in_long_tokens(tokens, _OTHER_UNSPACED, _LONGEST_OTHER_WORD):
+    if _is_mostly_in_long_tokens(tokens, OTHER_UNSPACED, _LONGEST_OTHER_WORD):
         return "The text is unsegmented. Put spaces between its words first"
-    if _is_mostly_in_long_tokens(tokens, _HAN, _LONGEST_HAN_WORD):
+    if _is_mostly_in_long_tokens(tokens, HAN, _LONGEST_HAN_WORD):
         return "The text is unsegmented. For Chinese, use --tokenizer jieba"
     punctuated = [token for token in tokens if len(token) < 100 and _PUNCTUATED.fullmatch(token)]
     if len(punctuated) > _PUNCTUATED_SHARE * len(tokens):

@@ -49,6 +49,11 @@ _USUAL_NAMES = {
     ),
     "word": (r"(w|word|item|term)[1-4a-d]|[a-d]",),
     "answer": ("target|answer|expected|solution|gold",),
+    "query": ("query|question|anchor|prompt", "(query|question)(text|body)|title|q"),
+    "document": (
+        "answer|positive|document|passage|response",
+        "(answer|document|passage)(text|body)|doc|pos|reply|completion|context|code|body|a",
+    ),
     "sentence": (r"(sent(ence)?|text|question)[12ab]",),
     "rating": (
         rf"{_SCORE}|simlex999",

@@ -58,8 +58,12 @@ def begin_from(earlier: Earlier, spec: RunSpec, blueprint: Blueprint) -> Beginni
         offset = _spare_direction(vectors[~is_new][:_ROWS_FOR_OFFSET]) * is_wanted
     origin = Origin(vectors, (~is_new).astype(np.uint8), offset)
 
-    inputs = origin.start
-    inputs[is_new] += origin.noise_of_new_words(spec.seed)
+    inputs, noise = origin.start, origin.noise_of_new_words(spec.seed)
+    if spec.pairs:  # a new word must match itself as strongly as any other
+        noise = noise * (origin.lengths[is_new] / np.linalg.norm(noise, axis=1))[:, None]
+        if pooling := earlier.vectors.pooling:
+            origin = replace(origin, pooling=pooling.weights[rows] * ~is_new)
+    inputs[is_new] += noise
     trained, ngrams = slice(len(words)), None
     if blueprint.hashes is not None and blueprint.subwords:
         carried = earlier.vectors.unseen.stored if earlier.vectors.unseen else None
@@ -67,11 +71,11 @@ def begin_from(earlier: Earlier, spec: RunSpec, blueprint: Blueprint) -> Beginni
         origin = _with_untrained_subwords(origin, carried, blueprint.hashes)
         ngrams = SubwordStart(blueprint.hashes, blueprint.subwords, carried, spec.emb_size)
         inputs[is_new] += ngrams.guess_vectors(vectors[trained], ~is_new[trained])
-    if earlier.output_table is None:
-        outputs = _fitted_outputs(inputs, origin, spec, blueprint)
-    else:
-        outputs = earlier.output_table[rows] * ~is_new[:, None]
-    tables = {"input_table": inputs, "output_table": outputs}
+    tables = {"input_table": inputs}
+    if earlier.output_table is not None:
+        tables["output_table"] = earlier.output_table[rows] * ~is_new[:, None]
+    elif not spec.pairs:
+        tables["output_table"] = _fitted_outputs(inputs, origin, spec, blueprint)
     if ngrams:
         inputs[trained], tables["subword_table"] = ngrams.tables(inputs[trained], offset)
     return Beginning(vocabulary, origin, tables)

@@ -93,7 +93,8 @@ def inherited_tokenizer(pre_trained: Earlier | None, folder: RunFolder, ranks: R
     """Returns the tokenizer of the pre-trained vectors, or on resuming that of the run folder."""
     name = None
     if pre_trained:
-        name = pre_trained.vectors.tokenizer
+        name, is_pooled = pre_trained.vectors.tokenizer, bool(pre_trained.vectors.pooling)
+        name = name if name != "whitespace" or is_pooled else None  # a plain file says nothing
     elif ranks.is_first and folder.config.exists():
         name = Config.from_yaml(folder.config).tokenizer
     told: str | None = ranks.from_first(name)
@@ -105,6 +106,8 @@ def _read_pre_trained(path: Path, spec: Settings) -> Earlier:
     if path.suffix != ".ckpt" and not (path.is_dir() and newest_checkpoint(path)):
         return _read_vector_file(path, spec)
     checkpoint = open_checkpoint(path)
+    if spec.pairs or checkpoint.config.pairs:  # with no output table, there is no offset to keep
+        return Earlier(path, checkpoint.vectors())
     center = spec.center_vectors and checkpoint.config.center_vectors
     is_alike = all(getattr(checkpoint.config, n) == getattr(spec, n) for n in _OUTPUT_SETTINGS)
     is_alike &= spec.model != "joint" and DEGREES not in checkpoint.arrays  # vectors are not inputs
@@ -168,4 +171,5 @@ def _without_broken_words(vectors: WordVectors, path: Path) -> WordVectors:
         vectors.tokenizer,
         phrases=vectors.phrases,
         unseen=vectors.unseen,
+        pooling=vectors.pooling and vectors.pooling.of_rows(kept),
     )

@@ -37,5 +37,5 @@ FORMAT = Format(
     read=_read,
     is_own=_is_model,
     rank=0,  # it may start with any byte
-    keeps=("subwords", "phrases", "tokenizer", "recommender"),
+    keeps=("subwords", "phrases", "tokenizer", "recommender", "pooling weights"),
 )
