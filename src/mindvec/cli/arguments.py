@@ -277,7 +277,7 @@ _COMMANDS_BY_TASK = {
                 "corpus.txt --config best --tokenizer words",
                 "--edges graph.csv",
                 "--events clicks.csv --time_field time",
-                "--pairs questions.csv --query_field question --answer_field answer",
+                "--pairs faq.csv --query_field question --answer_field answer",
             ),
         ),
         "launch": _Command(
