@@ -21,6 +21,7 @@ from mindvec.progress import close_rank_log, report_end, report_error
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command. Its exit status is 2 for a bad setting or input, and 1 for other failures."""
     atexit.register(gc.freeze)  # or Python would search all of MindSpore's objects for garbage
+    gc.set_threshold(10_000)  # imports make very many objects, and next to no garbage
     status = _run(argv)
     if status and os.environ.get("MS_ROLE") == "MS_WORKER":
         from mindvec.distributed.scheduler import leave_job

@@ -16,12 +16,14 @@ LONELY_WORDS = "lonely_words"  # the array of their ids in a checkpoint
 
 
 def lonely_words(corpus: PreparedCorpus) -> Ids:
-    is_lonely, last = np.ones(len(corpus.vocabulary), bool), np.int32(NO_WORD)
+    is_lonely = np.append(np.ones(len(corpus.vocabulary), bool), False)  # the last is NO_WORD's
+    last = np.int32(NO_WORD)
     for chunk in stream_of(corpus):
-        ids = np.append(last, chunk)
-        first, second, last = ids[:-1], ids[1:], ids[-1]
-        is_pair = (first != second) & (first != NO_WORD) & (second != NO_WORD)
-        is_lonely[first[is_pair]] = is_lonely[second[is_pair]] = False
+        ids, last = np.append(last, chunk), chunk[-1]
+        places = np.flatnonzero(is_lonely.take(ids, mode="wrap"))  # which soon become few
+        for side in np.maximum(places - 1, 0), np.minimum(places + 1, len(ids) - 1):
+            words, beside = ids[places], ids[side]
+            is_lonely[words[(beside != words) & (beside != NO_WORD)]] = False
         if not is_lonely.any():
             break
     return np.flatnonzero(is_lonely).astype(np.int32)

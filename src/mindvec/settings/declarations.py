@@ -309,7 +309,8 @@ class Settings(pydantic.BaseModel):
     neighbour_weight: Real = setting(
         1.0,
         Group.GRAPHS,
-        "weight with which the mean vector of a node's neighbours is added to its vector",
+        "weight of each neighbour, against 1 for the node itself, in the filter that smooths a "
+        "graph's vectors; 0 turns the filter off",
         shapes="training",
         needs=Need.of("edges"),
         ge=0,

@@ -233,7 +233,8 @@ def _train(
     blueprint, start = open_run(spec, to_train, job.ranks, inputs.earlier, resumed)
     ranks.on_first(partial(store_training_data, spec, fingerprints, source, refresh))
     arrays = source.checkpoint_arrays(spec, blueprint.vocabulary.words)
-    if len(lonely := lonely_words(to_train)):
+    lonely = ranks.on_first(partial(lonely_words, to_train))
+    if lonely is not None and len(lonely):
         arrays[LONELY_WORDS] = lonely
     blueprint = replace(blueprint, input_arrays=arrays)
     sketch = fingerprints and sketched(fingerprints, len(blueprint.vocabulary))
