@@ -1,6 +1,7 @@
 """`link_scores`, `recommend` and `with_keys` on a graph's model."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -70,6 +71,17 @@ def test_eval_scores_what_users_call(run, cli, write, monkeypatch):
     scores = mindvec.WordVectors.link_scores
     monkeypatch.setattr(mindvec.WordVectors, "link_scores", lambda *given: -scores(*given))
     assert json.loads(cli(*flags).out)["results"][0]["score"] == pytest.approx(1 - auc["score"])
+
+
+def test_commands_build_a_missing_link_model_from_the_checkpoint(run, cli, write):
+    old = shutil.copytree(run, "old")
+    for name in "recommender.safetensors", "training_data.safetensors":  # as in version 0.1
+        Path(old, name).unlink()
+    assert cli("recommend", old, "000_0").out == cli("recommend", run, "000_0").out
+    flags = "--heldout_edges", write(edge_list(HELD_OUT), "held.tsv"), "--json"
+    expected = cli("eval", run, *flags).out
+    assert cli("eval", old, *flags).out == expected
+    assert cli("eval", "--checkpoint_path", run, *flags).out == expected
 
 
 def test_a_new_node_joins_the_group_of_its_neighbours_also_in_a_model_file(run, tmp_path):

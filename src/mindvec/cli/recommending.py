@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
+from mindvec.cli.link_models import recover_link_model
 from mindvec.cli.opening import (
     DEFAULT_RUN,
     event_log_settings,
@@ -46,6 +47,7 @@ def recommend(arguments: Namespace) -> None:
         protect(files_named_by(Path(arguments.events)))
     candidates, exclude = map(_listed_items, (arguments.candidates, arguments.exclude))
     vectors = open_vectors(source, arguments)
+    recover_link_model(vectors, source or vars(arguments).get("checkpoint_path") or DEFAULT_RUN)
     if candidates is not None and not any(i in vectors or i.strip() in vectors for i in candidates):
         raise InputError(
             f"{arguments.candidates} lists no item of the model. Give one id on each line, such as "
