@@ -10,6 +10,7 @@ from test_recommending import shoppers
 from test_shortlists import dense
 
 import mindvec
+from mindvec.inputs.events.event_log import EventLog
 from mindvec.runs.training_data import kept_events_of, training_data_of
 
 FIXTURE = Path(__file__).parent / "fixtures" / "items" / "refreshed"
@@ -147,12 +148,61 @@ def test_a_model_file_passes_on_its_counts(runs, shop, first):
     assert hit_rate(refreshed) > 0.85 * hit_rate(whole)
 
 
+def test_a_partial_overlap_with_a_model_file_stops_also_on_a_later_night(runs, shop):
+    vectors = mindvec.load(shop)
+    vectors.with_keys({"cap": ["0001 cm"]}).save("model.mindvec")
+    train(write_log("night.csv", 9, 11, range(9)), "second", pre_trained="model.mindvec")
+    for earlier in "model.mindvec", "second":
+        with pytest.raises(mindvec.InputError, match=f"some of the events that {earlier} has"):
+            train(yesterday(7), "third", pre_trained=earlier)
+    with pytest.raises(mindvec.InputError, match="without times"):
+        train(yesterday(7), "third", pre_trained="model.mindvec", time_field="none")
+    grown = train(yesterday(0), "third", pre_trained="second", train_epoch=1)
+    assert_same_counts(grown, mindvec.load(runs / "whole"))
+    vectors.sketch = None  # as in a file of version 0.1
+    vectors.save("old.mindvec")
+    with pytest.raises(mindvec.InputError, match="does not show whether"):
+        train(yesterday(7), "fourth", pre_trained="old.mindvec")
+
+
+def rebuyers(share, first, end):
+    """A log without times, in which an event repeats the one before with that probability."""
+    random = np.random.default_rng(0)
+    changes = (random.random((300, 12)) > share).cumsum(axis=1)
+    items = np.take_along_axis(random.integers(60, size=(300, 13)), changes, axis=1)
+    rows = [f"u{user},i{item}\n" for user, own in enumerate(items) for item in own[first:end]]
+    Path(name := f"{first}-{end}.csv").write_text("user,item\n" + "".join(rows))
+    return name
+
+
+def test_repeats_without_times_are_new_events(cli):
+    before = train(rebuyers(0.85, 0, 10), "shop", train_epoch=1).recommender
+    with pytest.raises(mindvec.InputError, match="repeat items so often"):
+        train(rebuyers(0.85, 7, 12), "shop", pre_trained="shop")
+    after = train(rebuyers(0.85, 10, 12), "shop", pre_trained="shop", train_epoch=1).recommender
+    assert after.counts.events.sum() == 3600 and after.for_history != before.for_history
+    metrics = json.loads(Path("shop/metrics.json").read_text())
+    assert metrics["recommender"]["for_history"]["hit_rate"]["blend"]["score"] > 0.75
+
+
+@pytest.mark.parametrize("first", [10, 7, 0], ids=["new events", "overlap", "grown log"])
+def test_the_order_tells_repeats_from_copies(cli, first):
+    earlier, log = (
+        EventLog(rebuyers(0.2, *part), mindvec.Config()).as_arrays
+        for part in [(0, 10), (first, 12)]
+    )
+    assert earlier.continued_by(log)[1].sum() == pytest.approx(600, abs=4)
+
+
 def test_sessions_as_text_are_counted_once(cli):
     how = {"config": "items", "min_count": 1, "train_epoch": 1, "emb_size": 8}
     lines = shoppers(200)
     expected = mindvec.train(lines, **how)
     mindvec.train(lines[:120], output_dir="first", **how)
     assert_same_counts(mindvec.train(lines[60:], pre_trained="first", **how), expected)
+    mindvec.load("first").save("model.mindvec")
+    with pytest.raises(mindvec.InputError, match="some of the sessions"):
+        mindvec.train(lines[60:], pre_trained="model.mindvec", **how)
 
 
 def test_a_stored_refresh_opens_and_goes_on(cli, write):

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from mindvec.data.prepared import PreparedCorpus
+from mindvec.data.seen.event_keys import TIME_BITS
+from mindvec.data.seen.fingerprints import Fingerprints
 from mindvec.distributed.ranks import Ranks
 from mindvec.errors import InputError
 from mindvec.inputs.base import Input
@@ -16,7 +18,6 @@ from mindvec.inputs.events.event_log import EventLog
 from mindvec.inputs.events.histories import Histories
 from mindvec.inputs.events.input import EventInput
 from mindvec.progress import notice
-from mindvec.recommend.item_counts import ItemCounts
 from mindvec.recommend.recommender import Recommender
 from mindvec.recommend.storage import suits
 from mindvec.runs.kept_events import Carried, KeptEvents
@@ -24,8 +25,8 @@ from mindvec.runs.run_folder import RunFolder
 from mindvec.runs.training_data import kept_events_of, run_of
 from mindvec.settings.run_ids import run_settings
 from mindvec.settings.run_spec import RunSpec
-from mindvec.text.keys import underscored
 from mindvec.training.finetune.pre_trained import Earlier
+from mindvec.training.overlaps import counts_to_continue, recounted, require_all_counted, surplus
 from mindvec.vectors.loading import recommender_of
 
 
@@ -34,6 +35,24 @@ class Refresh(NamedTuple):
 
     kept: KeptEvents = KeptEvents()
     continuation: Continuation | None = None
+
+    def has_searched(self, run: Fingerprints) -> bool:
+        """Tells whether the continued histories held all events of a run, where times are lacking.
+
+        They have the events' order, and so tell a repeat from a copy better than fingerprints do.
+        """
+        histories, is_new, _ = self.kept
+        if not histories or is_new is None or histories.has_times or not len(run.events):
+            return False
+        held = histories.keys().keys[~is_new]
+        return bool(np.isin(run.events & ~TIME_BITS, held & ~TIME_BITS).all())
+
+    def require_known_overlap(
+        self, corpus: PreparedCorpus, runs: list[Fingerprints], is_exact: bool
+    ) -> None:
+        """`is_exact` is false if a sketch among the earlier `runs` shows an overlap."""
+        if self.kept.carried and not self.continuation and not (runs and is_exact):
+            require_all_counted(corpus.vocabulary, self.kept.carried, bool(runs))
 
 
 def begin_refresh(
@@ -56,6 +75,8 @@ def begin_refresh(
 def _refresh(spec: RunSpec, source: Input, pre_trained: Earlier | None) -> Refresh:
     if pre_trained:
         earlier, carried = _taken_over(pre_trained)
+        if carried and isinstance(source, EventInput):
+            carried = counts_to_continue(pre_trained.path, carried, earlier, source.log.as_arrays)
     else:
         folder = RunFolder(spec)
         run_id = run.record.run_id if (run := run_settings(folder.root)) else None
@@ -98,26 +119,16 @@ def _taken_over(pre_trained: Earlier) -> tuple[Histories | None, Carried | None]
     ):
         notice(f"{path} has no recommender, so the counts of items begin with this data")
         return None, None
+    carried = Carried(vectors.words, recommender)
     if kept.histories:
-        return kept.histories, Carried(vectors.words, recommender)
+        return kept.histories, carried
     if run and run.events and Path(run.events).exists():  # an earlier release stored no histories
         try:
             histories = EventLog(run.events, run, results=[folder] if folder else []).as_arrays
         except InputError:
             histories = None
-        if histories and (recounted := _recounted(histories, Carried(vectors.words, recommender))):
-            return histories, recounted
+        if histories and not surplus(histories, carried).any():  # the log is unchanged
+            return histories, recounted(histories, carried)
     if not run or run.events:
         notice(f"{path} holds no users' histories, so they begin with this data")
-    return None, Carried(vectors.words, recommender)
-
-
-def _recounted(histories: Histories, carried: Carried) -> Carried | None:
-    """Counts the histories anew, if they have just the events that the recommender counted."""
-    row_of = {underscored(item): row for row, item in enumerate(carried.items)}
-    rows = np.array([row_of.get(underscored(item), -1) for item in histories.items], np.int32)
-    ids, items = rows[histories.events], len(carried.items)
-    if (np.bincount(ids[ids >= 0], minlength=items) != carried.recommender.counts.events).any():
-        return None
-    counts = ItemCounts.empty(items).plus_sessions(histories.stream_of(ids))
-    return carried._replace(recommender=replace(carried.recommender, counts=counts))
+    return None, carried

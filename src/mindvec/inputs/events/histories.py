@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mindvec.data.seen.event_keys import TIME_CODES, EventKeys, event_keys, seen_events
+from mindvec.data.seen.event_keys import TIME_CODES, EventKeys, event_keys
 from mindvec.data.seen.hashing import Mask, hashes_of
+from mindvec.inputs.events.copies import copies_in
 from mindvec.io.json_arrays import as_json, from_json
 from mindvec.io.tensor_file import Arrays
 from mindvec.kernels.layout import NO_WORD, Ids
@@ -82,11 +83,11 @@ class Histories(NamedTuple):
         These histories have only such users. An event that they hold already is not added again.
         A new event takes its place by its time, or without times comes last.
         """
-        is_added = ~seen_events(log.keys(), np.sort(self.keys().keys), self.has_times)
         items = {item: number for number, item in enumerate(self.items)}
         numbers = np.array([items.setdefault(item, len(items)) for item in log.items], np.int32)
         users = {user: number for number, user in enumerate(log.users)}
         owners = np.array(list(map(users.__getitem__, self.users)), np.int64)
+        is_added = ~copies_in(log.keys(), self.keys(), owners)
 
         added = np.arange(len(users)).repeat(np.diff(log.starts))[is_added]
         times = log.times[is_added]
