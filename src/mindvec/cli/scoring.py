@@ -115,7 +115,7 @@ def _scores(arguments: Namespace) -> list[list[Result]]:
         groups += score(compared)
     if arguments.heldout_edges:
         runs = [checkpoint.config] if checkpoint else filter(None, map(settings_of_run, paths))
-        groups += _links(arguments, compared, list(runs), trained)
+        groups += _links(arguments, compared, sources, list(runs), trained)
     if len(paths) > 1:
         groups = [[r | {"vectors": str(p)} for r, p in zip(g, paths, strict=True)] for g in groups]
     return groups
@@ -234,10 +234,12 @@ def _cross_entropy(checkpoint: Checkpoint, text: HeldOut) -> list[list[Result]]:
 def _links(
     arguments: Namespace,
     compared: list[WordVectors],
+    sources: list[Path],
     runs: list[Config],
     trained: list[Fingerprints],
 ) -> list[list[Result]]:
     """Scores link prediction. The training graph is that of --edges, or else the stored one."""
+    from mindvec.cli.link_models import recover_link_model
     from mindvec.evaluation.leaks import require_new_edges
     from mindvec.evaluation.links import link_results
     from mindvec.inputs.graph.fingerprints import graph_of
@@ -276,6 +278,8 @@ def _links(
     require_new_edges(heldout, training, trained, str(arguments.heldout_edges))
     if not training:
         notice("Without the training graph (--edges), the AUC has no baseline")
+    for vectors, source in zip(compared, sources, strict=True):
+        recover_link_model(vectors, source, training)
     path, k = arguments.heldout_edges, arguments.recall_at
     return link_results(compared, heldout, training, seen, path, k)
 

@@ -249,7 +249,7 @@ def _write_results(spec: RunSpec, trained: _Trained, tokens_read: int) -> None:
     """Builds any recommender or link model, and writes the vectors and the metrics."""
     from mindvec.runs.results import write_results
     from mindvec.training.counted_events import counted_events
-    from mindvec.training.linking import build_link_model
+    from mindvec.training.link_models import build_link_model
     from mindvec.training.recommending import build_recommender
 
     checkpoint, vectors, held_out, refresh, kernel, prepare_seconds = trained

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import filterfalse
 from pathlib import Path
 
 import numpy as np
@@ -74,6 +75,7 @@ def hold_out_unseen(
     is_seen, is_exact = None, True
     if found := ranks.on_first(lambda: _seen_earlier(source, corpus, runs, refresh)):
         is_seen, is_exact = found
+    ranks.on_first(lambda: refresh.require_known_overlap(corpus, runs, is_exact))
     known = set(refresh.kept.carried.items if refresh.kept.carried else ())
     earlier = None
     if ranks.from_first(is_seen is not None):
@@ -81,12 +83,12 @@ def hold_out_unseen(
         has_vector = np.fromiter(map(known.__contains__, corpus.vocabulary.words), bool)
         masks = places < 0 if is_seen is None else is_seen[places], has_vector
         earlier = Pretraining(*(ranks.array_from_first(mask) > 0 for mask in masks))
-    held_out, are_unseen = hold_out_events(corpus, earlier), is_complete
+    held_out, are_unseen = hold_out_events(corpus, earlier), is_complete and is_exact
     if ranks.from_first(resumed_identity) not in (None, held_out.rest.identity):
         # A run that version 0.1 stored goes on without the events that it held out.
         held_out = hold_out_events(corpus, as_in_0_1=True)
         are_unseen &= earlier is None
-    is_seen = is_seen if is_exact and is_complete else None
+    is_seen = is_seen if is_exact else None
     return held_out._replace(are_unseen=are_unseen, is_seen=is_seen)
 
 
@@ -105,7 +107,7 @@ def _seen_earlier(
         is_seen[is_token] = ~continuation.is_new[continuation.is_trained(corpus.vocabulary.words)]
     is_old = is_seen.copy()
     events = source.event_keys(corpus) if any(len(run.events) for run in runs) else None
-    for run in runs:
+    for run in filterfalse(refresh.has_searched, runs):
         if run.sketch_size:
             new_events = events and events.among(~is_old[is_token])
             if overlaps(run, hashes, ids[~is_old], new_events):
