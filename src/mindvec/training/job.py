@@ -239,7 +239,8 @@ def _train(
     blueprint, start = open_run(spec, to_train, job.ranks, inputs.earlier, resumed)
     ranks.on_first(partial(store_training_data, spec, fingerprints, source, refresh))
     arrays = source.checkpoint_arrays(spec, blueprint.vocabulary.words)
-    if len(lonely := lonely_words(to_train)):
+    lonely = ranks.on_first(partial(lonely_words, to_train))
+    if lonely is not None and len(lonely):
         arrays[LONELY_WORDS] = lonely
     blueprint = replace(blueprint, input_arrays=arrays)
     sketch = fingerprints and sketched(fingerprints, len(blueprint.vocabulary))
@@ -254,7 +255,7 @@ def _write_results(spec: RunSpec, trained: _Trained, tokens_read: int) -> None:
     """Builds any recommender or link model, and writes the vectors and the metrics."""
     from mindvec.runs.results import write_results
     from mindvec.training.counted_events import counted_events
-    from mindvec.training.linking import build_link_model
+    from mindvec.training.link_models import build_link_model
     from mindvec.training.recommending import build_recommender
 
     checkpoint, vectors, held_out, search, refresh, kernel, prepare_seconds = trained
