@@ -43,7 +43,9 @@ def test_help_has_examples_that_parse_and_fits_80_columns(capsys, command):
 def test_the_help_of_train_lists_each_setting_once(capsys):
     text = printed(capsys, "train", "-h")
     assert sorted(re.findall(r"^  --(\w+)", text, re.M)) == sorted([*Config.model_fields, "config"])
-    assert all(part in text for part in ("--emb_size N", "(default: skipgram)", "{skipgram,cbow,joint}"))
+    assert all(
+        part in text for part in ("--emb_size N", "(default: skipgram)", "{skipgram,cbow,joint}")
+    )
 
 
 def test_the_bare_command_lists_the_commands_and_the_version_is_the_package_s(capsys):

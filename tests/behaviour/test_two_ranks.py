@@ -66,7 +66,8 @@ def test_global_hinge_passes_no_gradient_through_the_other_rank(two_ranks, rank)
 def test_a_query_meets_the_answers_of_both_ranks_under_the_global_hinge(two_ranks):
     first, last = json.loads((two_ranks[0] / "gathering/metrics.json").read_text())["epochs"]
     for name in ("local_centers", "local_negatives"):
-        assert first["term_details"][name]["count"] == len(PAIRS) * (2 * 25 - 1)
+        negatives = first["term_details"][name]["count"] / len(PAIRS)
+        assert 48.5 < negatives <= 2 * 25 - 1  # a few pairs share a text
     assert last["loss"] < first["loss"]
 
 

@@ -12,6 +12,8 @@ from planted import translated_pairs
 import mindvec
 from mindvec import InputError, TextEncoder
 from mindvec.runs.run_folder import open_checkpoint
+from mindvec.settings.facts import Facts
+from mindvec.training.resolving import resolve_run
 
 TRAINING = translated_pairs(1500)
 TEST = translated_pairs(100, seed=1)
@@ -173,6 +175,27 @@ def test_frozen_word_vectors_teach_new_words_whatever_their_lengths(tmp_path):
 def test_what_cannot_be_trained_is_refused(settings, message):
     with pytest.raises(InputError, match=message):
         mindvec.train(**{"pairs": TEST} | settings)
+
+
+@pytest.mark.parametrize(
+    ("given", "ngrams", "lengths"),
+    [
+        ({}, None, (4, 4)),
+        ({"min_ngram": 5}, None, (5, 5)),
+        ({"subwords": True}, range(3, 7), (3, 6)),
+    ],
+)
+def test_a_rank_or_a_resumed_run_that_does_not_read_pre_trained_chooses_alike(
+    given, ngrams, lengths
+):
+    config = mindvec.Config(pairs="pairs.csv", pre_trained="words", **given)
+    first = resolve_run(config, Facts(pre_trained_size=50, pre_trained_ngrams=ngrams))
+    assert (first.subwords, (first.min_ngram, first.max_ngram), first.warnings) == (
+        True,
+        lengths,
+        (),
+    )
+    assert resolve_run(config, Facts(decided=first.choices)).settings() == first.settings()
 
 
 def test_the_example_indexes_and_searches(run, python, checkout, write):

@@ -85,7 +85,7 @@ def _were_lines(pairs: TextPairs, run: Fingerprints) -> Mask:
         keys, rows = LineHasher(hashes, run.stride).lines(ids[np.append(is_kept, True)[ids]])
         has_both = (tokens.sums(is_kept.astype(np.int64)).reshape(-1, 2) > 0).all(axis=1)
         is_seen[rows] |= (count_in(run.lines, keys) > 0) & has_both[rows]
-    return is_seen | bool(run.sketch_size and is_seen.any())
+    return np.asarray(is_seen | bool(run.sketch_size and is_seen.any()))
 
 
 def require_new_edges(

@@ -28,6 +28,7 @@ from mindvec.text.numbered_texts import NumberedTexts
 from mindvec.text.unspaced import is_largely_unspaced
 from mindvec.text.word_choice import WordLimits
 
+_BECAUSE = "the input is pairs of texts"
 _DEFAULTS = {
     "loss": "softmax",
     "min_count": 1,  # a rare word is the best evidence that two texts belong together
@@ -54,7 +55,7 @@ class PairInput(Input):
 
     @classmethod
     def choose_defaults(cls, choices: Choices, facts: Facts) -> None:
-        because = "the input is pairs of texts"
+        because = _BECAUSE
         for name, value in _DEFAULTS.items():
             choices.default(name, value, because)
         if choices["loss"] not in PAIR_LOSSES:
@@ -140,21 +141,23 @@ class PairInput(Input):
 
 def _choose_subwords(choices: Choices, facts: PairFacts) -> None:
     """N-grams of one length do as well as those of several, in a fraction of the time."""
-    if "subwords" in choices.reasons:  # pre_trained has decided
-        return
+    is_wanted, because = True, "subwords match the forms of a word with each other"
     if choices["l2sp"] or choices["freeze"]:
-        choices.default("subwords", False, "each pre-trained word is to stay near its vector")
+        is_wanted, because = False, "each pre-trained word is to stay near its vector"
     elif not (facts.has_long_words or facts.is_unspaced):
-        choices.default("subwords", False, "the words are single characters")
-    else:
-        choices.default("subwords", True, "subwords match the forms of a word with each other")
+        is_wanted, because = False, "the words are single characters"
+    inherited = set(choices.reasons)  # from pre_trained
+    if "subwords" not in inherited:
+        choices.default("subwords", is_wanted, because)
     if not choices["subwords"]:
         return
-    shortest, longest = (1, 2) if facts.is_unspaced else (4, 4)
-    because = "the script has no spaces" if facts.is_unspaced else "the input is pairs of texts"
-    choices.default("min_ngram", min(shortest, choices.given.get("max_ngram", shortest)), because)
-    choices.default("max_ngram", max(longest, choices["min_ngram"]), because)
-    choices.default("max_subwords", _MOST_SUBWORDS, "the input is pairs of texts")
+    choices.default("max_subwords", _MOST_SUBWORDS, _BECAUSE)
+    if inherited.isdisjoint(["min_ngram", "max_ngram"]):
+        shortest, longest = (1, 2) if facts.is_unspaced else (4, 4)
+        because = "the script has no spaces" if facts.is_unspaced else _BECAUSE
+        shortest = min(shortest, choices.given.get("max_ngram", shortest))
+        choices.default("min_ngram", shortest, because)
+        choices.default("max_ngram", max(longest, choices["min_ngram"]), because)
 
 
 def _choose_steps(choices: Choices, pairs: int, ranks: int) -> None:
