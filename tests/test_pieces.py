@@ -1,6 +1,7 @@
 """Preparing in pieces: on several cores and ranks, after a failure, and without the text."""
 
 import collections
+import fcntl
 import gzip
 import json
 import os
@@ -16,11 +17,12 @@ from planted import topic_lines
 from test_ranks import on_ranks
 
 import mindvec
-from mindvec import InputError, MindvecError, progress
+from mindvec import Config, InputError, MindvecError, progress
 from mindvec.data import block_files
 from mindvec.data.prepared import PreparedCorpus
 from mindvec.data.seen.fingerprints import stream_of
-from mindvec.inputs import segments, totals
+from mindvec.inputs import segments, totals, workers
+from mindvec.inputs.base import Preparation
 from mindvec.inputs.crew import Crew
 from mindvec.inputs.preparing import prepare
 from mindvec.inputs.text import file_piece, file_source
@@ -28,7 +30,10 @@ from mindvec.inputs.text.sources import open_source
 from mindvec.inputs.workers import run_tasks
 from mindvec.io import files
 from mindvec.io.writing import publishing
+from mindvec.settings.facts import Facts
 from mindvec.text.word_choice import WordLimits
+from mindvec.training.preparing import open_input
+from mindvec.training.resolving import resolve_run
 
 SMALL = "--emb_size=8", "--train_epoch=2", "--threads=1"
 
@@ -143,6 +148,38 @@ def test_ranks_read_each_shard_once_and_then_never_again(small_pieces, texts, tm
     assert {type(name) for name in read} == {type(tmp_path)}  # only hashed
 
 
+def test_one_rank_finds_the_phrases_even_where_locks_do_not_reach(
+    write, tmp_path, read, monkeypatch
+):
+    monkeypatch.setattr(fcntl, "flock", lambda *_: None)  # as on Lustre with `localflock`
+    text, limits = write("new york a b\nb a\n" * 99), WordLimits(phrase_threshold=0.5)
+    found = on_ranks(
+        2, lambda ranks: prepare(open_source(text), 5, tmp_path / "r", limits, crew=Crew(1, ranks))
+    )
+    assert ["new_york" in own.vocabulary.words for own in found] == [True, True]
+    assert read.count(str(text)) == 1
+
+
+def test_ranks_may_differ_in_having_the_text_its_prepared_data_or_neither(write, tmp_path):
+    def prepared(paths, ranks):
+        folder = tmp_path / f"rank{ranks.rank}"
+        config = Config(train_data_dir=paths[ranks.rank], output_dir=folder, resume=True)
+        spec = resolve_run(config, Facts())
+        return open_input(spec, None, Facts()).prepare(Preparation(spec, crew=Crew(1, ranks)))
+
+    text = write("a b c\n" * 9)
+    (data,) = on_ranks(1, partial(prepared, [text]))
+    found = on_ranks(2, partial(prepared, [data.folder, text]), timeout=3)
+    assert [own.identity for own in found] == [data.identity] * 2
+    errors = on_ranks(2, partial(prepared, [text, tmp_path / "gone.txt"]), timeout=3)
+    assert all("gone.txt does not exist" in error for error in errors)
+
+
+def test_keep_words_do_not_hide_that_no_word_is_frequent(write, tmp_path):
+    with pytest.raises(InputError, match="reaches min_count 5"):
+        prepare(open_source(write("a b c")), 5, tmp_path / "r", WordLimits(None, ("absent",)))
+
+
 def test_a_failed_preparation_continues_from_its_whole_pieces(small_pieces, texts, tmp_path, read):
     def prepared(name):
         return prepare(open_source(f"{tmp_path}/text/*.gz"), 5, tmp_path / name, crew=Crew(1))
@@ -191,7 +228,9 @@ def process_id(failure, advance):
     ("failure", "error"),
     [(None, None), (partial(int, "x"), ValueError), (partial(os._exit, 9), MindvecError)],
 )
-def test_a_process_gives_its_progress_and_its_result_or_failure(failure, error):
+def test_a_process_gives_its_progress_and_its_result_or_failure(failure, error, monkeypatch):
+    banner = "print('Welcome to this cluster', flush=True)"  # as from a site's sitecustomize.py
+    monkeypatch.setattr(workers, "_PROGRAM", f"{banner}; {workers._PROGRAM}")
     has_begun, tasks = threading.Event(), [partial(process_id, failure)]
     run = partial(run_tasks, tasks, lambda n: has_begun.set(), 1, 1, meanwhile=has_begun.wait)
     if error:
@@ -222,6 +261,8 @@ def test_prepared_data_trains_and_resumes_without_its_text(cli, write):
         assert "Resuming from" in result.err, result.err
         assert Path(folder, "vectors.txt").read_bytes() == expected
 
+    cli("prepare", f"--train_data_dir={write('a b ' * 9, 'other.txt')}", "--output_dir=spaces")
+    shutil.copytree("data", "unsaved", ignore=shutil.ignore_patterns("*.ckpt"))
     write("new text", "a/more.txt")
     shutil.copytree("data/records", "a/records", dirs_exist_ok=True)
     for arguments, message in [
@@ -229,6 +270,11 @@ def test_prepared_data_trains_and_resumes_without_its_text(cli, write):
         (["own"], "holds 2 prepared corpora"),
         (["a"], "but also other files such as a/more.txt"),
         ([text, "--resume"], "corpus.txt does not exist"),
+        (
+            [text, "--resume", "--output_dir=unsaved"],
+            "with tokenizer words, but tokenizer is white",
+        ),
+        (["spaces", "--pre_trained=b"], "but pre_trained was trained with words"),
     ]:
         result = cli("train", *arguments)
         assert (result.status, message in result.err) == (2, True), result.err

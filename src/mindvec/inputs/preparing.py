@@ -44,9 +44,14 @@ def prepare(
     """
     limits, crew = limits or WordLimits(), crew or Crew()
     shelf = _Shelf(source, f"{min_count}{limits.key}", records, stored_as, crew)
-    if crew.peers.size > 1 and (limits.has_phrases or not shelf.is_shared()):
+    if crew.peers.size > 1:
         arguments = source, min_count, records, limits, check_size, stored_as
-        return crew.peers.together(partial(prepare, *arguments, crew.alone(), settings))
+        prepare_alone = partial(prepare, *arguments, crew.alone(), settings)
+        if not shelf.is_shared():
+            return crew.peers.together(prepare_alone)
+        if limits.has_phrases:  # the folder's lock may not reach other machines
+            name = crew.from_first(lambda: prepare_alone().folder.name)
+            return open_prepared(records / name, crew, check_size)
 
     def write() -> PreparedCorpus | Path:
         stamp = crew.peers.together(source.stamp)

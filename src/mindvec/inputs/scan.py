@@ -66,10 +66,10 @@ class ScannedText:
         return renumbered_ids(self.segments, self.final_ids)
 
     def _choose(self, min_count: int, limits: WordLimits) -> None:
-        counts = self._counter.counts()
+        counts = np.append(self._counter.counts(), 0)  # the last is NO_WORD's
         chosen = choose_words(self._counter, counts, min_count, limits)
         self.vocabulary = Vocabulary(self._counter.spellings(chosen), counts[chosen])
-        self._final_ids = np.full(len(counts) + 1, NO_WORD, np.int32)  # the last is for NO_WORD
+        self._final_ids = np.full(len(counts), NO_WORD, np.int32)
         self._final_ids[chosen] = np.arange(len(chosen))
 
     def _with_phrases(

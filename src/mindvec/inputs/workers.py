@@ -27,6 +27,7 @@ Task = Callable[[Advance], T]
 """A task tells its argument how much more of its work is done."""
 
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve()"
+_READY = b"mindvec: ready\n"  # a site's start-up code may print lines before this one
 
 
 class _AbandonedError(Exception):
@@ -106,7 +107,7 @@ class _Process:
         )
 
     def is_ready(self) -> bool:
-        return bool(self._child.stdout.read(1))
+        return any(line.endswith(_READY) for line in self._child.stdout)
 
     def run(self, task: Task[T], advance: Advance) -> Any:
         try:
@@ -151,7 +152,7 @@ def serve() -> None:
 
     importlib.import_module(sys.argv[1])
     _started(listen)
-    answer(b"\n")
+    answer(_READY)
     while True:
         task = tasks.get()
         try:

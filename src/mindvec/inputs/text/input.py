@@ -23,6 +23,7 @@ from mindvec.inputs.text.prepared_text import (
     RECORDED_SETTINGS,
     follow_prepared_data,
     prepared_data_at,
+    require_prepared_as,
 )
 from mindvec.inputs.text.small_corpora import LARGE_CORPUS, choose_by_size
 from mindvec.inputs.text.sources import open_source
@@ -72,6 +73,9 @@ class TextInput(Input):
 
     def prepare(self, job: Preparation) -> PreparedCorpus:
         spec, crew, source = job.spec, job.crew or Crew(job.spec.threads), self._data
+        if len(set(crew.from_all(lambda: type(source).__name__))) > 1:
+            # Only some machines have the text, so the ranks cannot take the same steps.
+            return crew.peers.together(partial(self.prepare, job._replace(crew=crew.alone())))
         if isinstance(source, NoFilesError):
             data = self._of_resumed_run(job, crew, source)
         elif isinstance(source, Path):
@@ -98,6 +102,7 @@ class TextInput(Input):
         if not (name := crew.from_first(lambda: (found := job.data_of_run()) and found.name)):
             raise no_text
         folder = self.folders.records / name
+        crew.peers.together(partial(require_prepared_as, job.spec, folder))
         notice(f"{job.spec.train_data_dir} is gone, so the run takes its prepared data in {folder}")
         return open_prepared(folder, crew, job.check_size)
 

@@ -10,6 +10,7 @@ from mindvec.data.prepared import is_prepared, prepared_in, settings_of
 from mindvec.errors import InputError
 from mindvec.io.file_search import files_besides_results
 from mindvec.settings.choices import Choices
+from mindvec.settings.declarations import Settings
 
 RECORDED_SETTINGS = (
     "tokenizer",
@@ -41,7 +42,7 @@ def prepared_data_at(path: Path, given: Mapping[str, Any], results: Sequence[Pat
     if not (recorded := {folder: own for folder in found if (own := settings_of(folder))}):
         raise InputError(
             f"{found[0]} was prepared from a graph or an event log, or by mindvec 0.1, so it "
-            "cannot stand for its input. Name that input"
+            "cannot stand for its input. Name that input, or prepare the text in a new folder"
         )
     fitting = [folder for folder, own in recorded.items() if not _conflict(own, given)]
     if len(fitting) > 1:
@@ -56,9 +57,24 @@ def prepared_data_at(path: Path, given: Mapping[str, Any], results: Sequence[Pat
 
 
 def follow_prepared_data(choices: Choices, recorded: Mapping[str, Any]) -> None:
+    if "tokenizer" in choices.reasons and choices["tokenizer"] != recorded["tokenizer"]:
+        raise InputError(
+            f"the data was prepared with tokenizer {recorded['tokenizer']}, but pre_trained was "
+            f"trained with {choices['tokenizer']}. Name the text, or give --tokenizer "
+            f"{recorded['tokenizer']}"
+        )
     for name in RECORDED_SETTINGS:
         if name not in choices.given and choices[name] != recorded[name]:
             choices.require(name, recorded[name], "the data was prepared with this value")
+
+
+def require_prepared_as(spec: Settings, folder: Path) -> None:
+    """Refuses a resumed run's other settings, even if the run has no checkpoint to compare with."""
+    # Runs share data although they name keep_words by other paths, or leave a threshold unused.
+    names = "tokenizer", "min_count", "max_vocab", "phrases"
+    now, recorded = {name: getattr(spec, name) for name in names}, settings_of(folder)
+    if recorded and (conflict := _conflict(recorded, now)):
+        raise InputError(f"{spec.train_data_dir} is gone, and {folder} {conflict}")
 
 
 def _conflict(recorded: Mapping[str, Any], given: Mapping[str, Any]) -> str | None:
