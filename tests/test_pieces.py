@@ -6,6 +6,8 @@ import gzip
 import json
 import os
 import shutil
+import signal
+import sys
 import threading
 import time
 from functools import partial
@@ -27,7 +29,7 @@ from mindvec.inputs.crew import Crew
 from mindvec.inputs.preparing import prepare
 from mindvec.inputs.text import file_piece, file_source
 from mindvec.inputs.text.sources import open_source
-from mindvec.inputs.workers import run_tasks
+from mindvec.inputs.workers import import_whole, run_tasks
 from mindvec.io import files
 from mindvec.io.writing import publishing
 from mindvec.settings.facts import Facts
@@ -238,6 +240,16 @@ def test_a_process_gives_its_progress_and_its_result_or_failure(failure, error, 
             run()
     else:
         assert run() != [os.getpid()]
+
+
+def test_ctrl_c_waits_for_the_end_of_an_import(write, monkeypatch, request):
+    module = write("import signal; signal.raise_signal(signal.SIGINT)", "site/interrupted.py")
+    monkeypatch.syspath_prepend(module.parent)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(partial(signal.signal, signal.SIGINT, before))
+    with pytest.raises(KeyboardInterrupt):
+        import_whole("interrupted")
+    assert sys.modules.pop("interrupted", None)
 
 
 def test_prepared_data_trains_and_resumes_without_its_text(cli, write):

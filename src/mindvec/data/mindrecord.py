@@ -104,7 +104,8 @@ class RowReader:
 
     def _damaged(self) -> InputError:
         return InputError(
-            f"{self._path} is damaged. Delete its folder, and the next run prepares the data again"
+            f"{self._path} is damaged. If you still have its input, delete its folder, and the "
+            "next run on the input prepares the data again"
         )
 
 

@@ -6,7 +6,6 @@ The stages are in counting.py, totals.py and storing.py. A crew divides the work
 from __future__ import annotations
 
 import hashlib
-import importlib
 import secrets
 import shutil
 from collections.abc import Callable, Iterator, Sequence
@@ -22,7 +21,7 @@ from mindvec.inputs.crew import Crew
 from mindvec.inputs.scan import ScannedText
 from mindvec.inputs.source import Divisible, Piece, Source
 from mindvec.inputs.storing import MINDRECORD_MODULE, store
-from mindvec.inputs.workers import Advance, run_tasks
+from mindvec.inputs.workers import Advance, import_whole, run_tasks
 from mindvec.progress import Progress, notice
 from mindvec.text.word_choice import WordLimits
 
@@ -55,7 +54,7 @@ def prepare(
 
     def write() -> PreparedCorpus | Path:
         stamp = crew.peers.together(source.stamp)
-        meanwhile = partial(importlib.import_module, MINDRECORD_MODULE)
+        meanwhile = partial(import_whole, MINDRECORD_MODULE)
         text = ScannedText(source, min_count, shelf.work, limits, crew, meanwhile)
         crew.peers.together(partial(check_size, len(text.vocabulary)))
         if any(crew.from_all(lambda: source.stamp() != stamp)):

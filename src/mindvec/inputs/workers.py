@@ -12,6 +12,7 @@ import importlib
 import os
 import pickle
 import queue
+import signal
 import subprocess
 import sys
 import threading
@@ -85,6 +86,18 @@ def run_tasks(
         if failures:
             raise failures[0]
     return [results[at] for at in range(len(tasks))]
+
+
+def import_whole(module: str) -> None:
+    """Lets Ctrl-C wait for the import's end, since half of MindSpore makes Python abort at exit."""
+    handler, interrupts = signal.getsignal(signal.SIGINT), []
+    with contextlib.ExitStack() as stack:
+        if callable(handler) and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, lambda number, frame: interrupts.append(number))
+            stack.callback(signal.signal, signal.SIGINT, handler)
+        importlib.import_module(module)
+    if interrupts:
+        signal.raise_signal(signal.SIGINT)
 
 
 def _started(function: Callable[..., None], *arguments: Any) -> threading.Thread:
