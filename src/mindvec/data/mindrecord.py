@@ -104,7 +104,7 @@ class RowReader:
 
     def _damaged(self) -> InputError:
         return InputError(
-            f"{self._path} is damaged. If you still have its input, delete its folder, and the "
+            f"{self._path} is damaged. Delete its folder if you still have its input, and the "
             "next run on the input prepares the data again"
         )
 

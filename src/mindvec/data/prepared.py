@@ -170,8 +170,8 @@ def reading_manifest(
         yield manifest
     except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
         raise InputError(
-            f"cannot use the prepared data in {folder} ({error}). If you still have its input, "
-            "delete that folder, and the next run on the input prepares the data again"
+            f"cannot use the prepared data in {folder} ({error}). Delete that folder if you "
+            "still have its input, and the next run on the input prepares the data again"
         ) from None
 
 
