@@ -48,7 +48,9 @@ def load(
     if limit is not None and limit < 1:
         raise InputError(f"limit must be at least 1, not {limit}")
     if path.suffix == ".ckpt":
-        raise InputError(f"{path} is a checkpoint. `mindvec export` makes a vector file of it")
+        raise InputError(
+            f"{path} is a checkpoint. If a run wrote it, `mindvec export` makes a vector file of it"
+        )
     file, folder = vector_file_of(path), run_folder_of(path)
     config = _settings_of(folder) if folder else None
     if folder:

@@ -123,7 +123,9 @@ def _recommended(
         raise ValueError("topn must be at least 0")
     finder = _RowFinder(vectors)
     allowed = None if candidates is None else finder.rows(candidates)
-    wishes = Wishes(exclude_seen, allowed, _RowFinder(vectors).rows(exclude))
+    wishes = Wishes(
+        exclude_seen, allowed, _RowFinder(vectors).rows(() if exclude is None else exclude)
+    )
     for rows, scores in _ranker(vectors).rank(map(finder.rows, histories), topn, method, wishes):
         finder.warn_once(stacklevel)
         yield list(zip(map(vectors.words.__getitem__, rows.tolist()), scores.tolist(), strict=True))
