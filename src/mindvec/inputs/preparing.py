@@ -6,7 +6,6 @@ The stages are in counting.py, totals.py and storing.py. A crew divides the work
 from __future__ import annotations
 
 import hashlib
-import importlib
 import secrets
 import shutil
 from collections.abc import Callable, Iterator, Sequence
@@ -29,7 +28,7 @@ from mindvec.inputs.crew import Crew
 from mindvec.inputs.scan import ScannedText
 from mindvec.inputs.source import Divisible, Piece, Source
 from mindvec.inputs.storing import MINDRECORD_MODULE, store
-from mindvec.inputs.workers import Advance, run_tasks
+from mindvec.inputs.workers import Advance, import_whole, run_tasks
 from mindvec.progress import Progress, notice
 from mindvec.text.word_choice import WordLimits
 
@@ -51,13 +50,18 @@ def prepare(
     """
     limits, crew = limits or WordLimits(), crew or Crew()
     shelf = _Shelf(source, f"{min_count}{limits.key}", records, stored_as, crew)
-    if crew.peers.size > 1 and (limits.has_phrases or not shelf.is_shared()):
+    if crew.peers.size > 1:
         arguments = source, min_count, records, limits, check_size, stored_as
-        return crew.peers.together(partial(prepare, *arguments, crew.alone(), settings))
+        prepare_alone = partial(prepare, *arguments, crew.alone(), settings)
+        if not shelf.is_shared():
+            return crew.peers.together(prepare_alone)
+        if limits.has_phrases:  # the folder's lock may not reach other machines
+            name = crew.from_first(lambda: prepare_alone().folder.name)
+            return open_prepared(records / name, crew, check_size)
 
     def write() -> PreparedCorpus | Path:
         stamp = crew.peers.together(source.stamp)
-        meanwhile = partial(importlib.import_module, MINDRECORD_MODULE)
+        meanwhile = partial(import_whole, MINDRECORD_MODULE)
         text = ScannedText(source, min_count, shelf.work, limits, crew, meanwhile)
         crew.peers.together(partial(check_size, len(text.vocabulary)))
         if any(crew.from_all(lambda: source.stamp() != stamp)):

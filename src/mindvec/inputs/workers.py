@@ -12,6 +12,7 @@ import importlib
 import os
 import pickle
 import queue
+import signal
 import subprocess
 import sys
 import threading
@@ -27,6 +28,7 @@ Task = Callable[[Advance], T]
 """A task tells its argument how much more of its work is done."""
 
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve()"
+_READY = b"mindvec: ready\n"  # a site's start-up code may print lines before this one
 
 
 class _AbandonedError(Exception):
@@ -86,6 +88,18 @@ def run_tasks(
     return [results[at] for at in range(len(tasks))]
 
 
+def import_whole(module: str) -> None:
+    """Lets Ctrl-C wait for the import's end, since half of MindSpore makes Python abort at exit."""
+    handler, interrupts = signal.getsignal(signal.SIGINT), []
+    with contextlib.ExitStack() as stack:
+        if callable(handler) and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, lambda number, frame: interrupts.append(number))
+            stack.callback(signal.signal, signal.SIGINT, handler)
+        importlib.import_module(module)
+    if interrupts:
+        signal.raise_signal(signal.SIGINT)
+
+
 def _started(function: Callable[..., None], *arguments: Any) -> threading.Thread:
     in_context = contextvars.copy_context().run  # which says where notices go
     thread = threading.Thread(target=in_context, args=(function, *arguments), daemon=True)
@@ -106,7 +120,7 @@ class _Process:
         )
 
     def is_ready(self) -> bool:
-        return bool(self._child.stdout.read(1))
+        return any(line.endswith(_READY) for line in self._child.stdout)
 
     def run(self, task: Task[T], advance: Advance) -> Any:
         try:
@@ -151,7 +165,7 @@ def serve() -> None:
 
     importlib.import_module(sys.argv[1])
     _started(listen)
-    answer(b"\n")
+    answer(_READY)
     while True:
         task = tasks.get()
         try:
