@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from mindvec.vectors.text_encoder import TextEncoder
     from mindvec.vectors.word_vectors import WordVectors
 
-__version__ = "0.1.0"  # of both wheels
+__version__ = "0.2.0"  # of both wheels
 
 __all__ = [
     "Config",
