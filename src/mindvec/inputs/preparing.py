@@ -6,7 +6,6 @@ The stages are in counting.py, totals.py and storing.py. A crew divides the work
 from __future__ import annotations
 
 import hashlib
-import importlib
 import secrets
 import shutil
 from collections.abc import Callable, Iterator, Sequence
@@ -15,14 +14,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mindvec.data.prepared import PreparedCorpus, exclusive_writer, prepared_in, settings_of
+from mindvec.data.block_files import IdStream
+from mindvec.data.prepared import (
+    PreparedCorpus,
+    exclusive_writer,
+    prepare_ids,
+    prepared_in,
+    settings_of,
+)
 from mindvec.errors import WriteError, is_out_of_room
 from mindvec.inputs.counting import joint_fingerprint, pieces_of
 from mindvec.inputs.crew import Crew
 from mindvec.inputs.scan import ScannedText
 from mindvec.inputs.source import Divisible, Piece, Source
 from mindvec.inputs.storing import MINDRECORD_MODULE, store
-from mindvec.inputs.workers import Advance, run_tasks
+from mindvec.inputs.workers import Advance, import_whole, run_tasks
 from mindvec.progress import Progress, notice
 from mindvec.text.word_choice import WordLimits
 
@@ -44,13 +50,18 @@ def prepare(
     """
     limits, crew = limits or WordLimits(), crew or Crew()
     shelf = _Shelf(source, f"{min_count}{limits.key}", records, stored_as, crew)
-    if crew.peers.size > 1 and (limits.has_phrases or not shelf.is_shared()):
+    if crew.peers.size > 1:
         arguments = source, min_count, records, limits, check_size, stored_as
-        return crew.peers.together(partial(prepare, *arguments, crew.alone(), settings))
+        prepare_alone = partial(prepare, *arguments, crew.alone(), settings)
+        if not shelf.is_shared():
+            return crew.peers.together(prepare_alone)
+        if limits.has_phrases:  # the folder's lock may not reach other machines
+            name = crew.from_first(lambda: prepare_alone().folder.name)
+            return open_prepared(records / name, crew, check_size)
 
     def write() -> PreparedCorpus | Path:
         stamp = crew.peers.together(source.stamp)
-        meanwhile = partial(importlib.import_module, MINDRECORD_MODULE)
+        meanwhile = partial(import_whole, MINDRECORD_MODULE)
         text = ScannedText(source, min_count, shelf.work, limits, crew, meanwhile)
         crew.peers.together(partial(check_size, len(text.vocabulary)))
         if any(crew.from_all(lambda: source.stamp() != stamp)):
@@ -72,6 +83,21 @@ def prepare(
             folder = found
     notice(f"Reusing the prepared data in {folder}")
     return open_prepared(folder, crew, check_size)
+
+
+def prepare_stream(stream: IdStream, fingerprint: str, records: Path) -> PreparedCorpus:
+    """Writes an input that has numbered its own words, unless it is in `records` already."""
+    folder = folder_of_stream(fingerprint, records)
+    if not folder.exists():
+        with exclusive_writer(records):
+            if not folder.exists():  # another process may have written it meanwhile
+                return prepare_ids(stream, folder)
+    notice(f"Reusing the prepared data in {folder}")
+    return PreparedCorpus(folder)
+
+
+def folder_of_stream(fingerprint: str, records: Path) -> Path:
+    return records / f"blocks-{fingerprint[:16]}"
 
 
 def open_prepared(folder: Path, crew: Crew, check_size: Callable[[int], object]) -> PreparedCorpus:

@@ -23,11 +23,16 @@ def build_link_model(spec: RunSpec, trained: Checkpoint, vectors: WordVectors) -
     """The model has the edges of this run, and those of the runs that it builds on."""
     data = read_training_data(RunFolder(spec).training_data, spec.run_id)
     assert data, "the run stored it before training, and then freed the graph"
+    return link_model_of(data.runs, trained, vectors)
+
+
+def link_model_of(runs: list[Fingerprints], trained: Checkpoint, vectors: WordVectors) -> LinkModel:
+    is_directed = trained.config.directed
     # An earlier graph may have been directed, so its edges are also taken in reverse.
-    ways = [(run, False) for run in data.runs if len(run.nodes)]
-    ways += [(run, True) for run, _ in ways[1:] if not spec.directed]
+    ways = [(run, False) for run in runs if len(run.nodes)]
+    ways += [(run, True) for run, _ in ways[1:] if not is_directed]
     keys = np.concatenate([_edge_keys(run, vectors, is_turned) for run, is_turned in ways])
-    edges = Edges.of(keys, len(vectors), spec.directed)
+    edges = Edges.of(keys, len(vectors), is_directed)
 
     tables = [trained.inputs, trained.arrays["output_table"]]
     tables = tables if has_output_rows(trained) else [unit_rows(vectors.matrix)] * 2
