@@ -52,7 +52,7 @@ def write_docstrings():
             del paragraphs[0]
         if len(paragraphs) > 1:
             summaries.append((paragraphs[0], package))
-            pairs.append((paragraphs[0], f"{name}: {' '.join(paragraphs[1:])[:600]}"))
+            pairs.append((paragraphs[0], f"{name}: {' '.join(paragraphs[1:])[:250]}"))
         see_also = re.search(r"See Also\s+-+\s+(.*?)(\n\s*\n|$)", docstring, re.DOTALL)
         listed = re.findall(r"\w+", re.sub(" : .*", "", see_also[1])) if see_also else []
         edges += [(name, other) for other in listed if other in functions and other != name]
