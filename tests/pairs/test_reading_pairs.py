@@ -49,10 +49,21 @@ def test_other_formats_and_python_objects_give_the_same_rows(write):
     assert rows_in(split, query_field="1") == ROWS
 
 
+def test_numbered_ids_are_not_taken_for_the_texts():
+    names = "id", "qid1", "qid2", "question1", "question2"
+    cells = [(at, 10 + at, 20 + at, *row) for at, row in enumerate(ROWS)]
+    assert rows_in(pd.DataFrame(cells, columns=names)) == ROWS
+
+
 def test_labels_may_be_numbers_or_lists():
     labels = [7, "7.0", [7, 8], None]
     rows = rows_in([{"text": f"text {at}", "label": own} for at, own in enumerate(labels)])
     assert rows == [("text 0", 0), ("text 1", 0), ("text 2", 0), ("text 2", 2)]
+
+
+def test_corrected_labels_are_numbered_alike_in_every_process():
+    rows = rows_in([{"text": f"text {at}", "label": f"{9 - at}.0"} for at in range(9)])
+    assert [label for _, label in rows] == list(range(9))
 
 
 def test_what_is_left_out_is_counted(write):
@@ -70,6 +81,9 @@ def test_what_is_left_out_is_counted(write):
     ("content", "settings", "message"),
     [
         ("query,answer,label\na b,c d,0\ne f,g h,1\n", {}, "'label' may say that some pairs"),
+        ("query,doc,relevant\na b,c d,0\ne f,g h,1\ni j,k l,1\n", {}, "'relevant' may say"),
+        ("gold_label,sentence1,sentence2\nneutral,a b,c d\n", {}, "'gold_label' may say"),
+        ("query,text,label\na b,c d,0\ne f,g h,1\n", {}, "which columns hold the pairs"),
         ("how do I pay,money\nwhere is it,place\n", {}, "--text_field and --label_field"),
         (f"query,answer\n{BODY}", {"query_field": "1", "label_field": "2"}, "not some of each"),
         (f"query,answer\n{BODY}", {"query_field": "title"}, "no column 'title'"),
@@ -97,3 +111,10 @@ def test_no_held_out_query_is_trained_on_in_any_spelling_or_role(seed, distinct,
     assert len(rest) >= 760
     assert set(queries.first // 2).isdisjoint(rest.texts_of_rows.ravel() // 2)
     assert set(queries.second) == set(documents.second)
+
+
+def test_held_out_texts_search_each_label_in_its_share():
+    texts, numbers = [f"text {n}" for n in range(2000)], np.arange(2000, dtype=np.int32)
+    pairs = TextPairs(texts, numbers, np.maximum(numbers % 10 - 7, 0), True)
+    documents = hold_out_pairs(pairs, text_keys(NumberedTexts.split(texts, "words"))).documents
+    assert np.bincount(documents.second) == pytest.approx([48, 6, 6], abs=1)

@@ -13,7 +13,7 @@ from mindvec.data.seen.hashing import Keys, Mask, count_in
 from mindvec.kernels.layout import Ids
 
 _ROWS_PER_HELD_OUT, _FEWEST_HELD_OUT, _MOST_HELD_OUT = 20, 20, 1000
-_ROWS_SEARCHED_PER_LABEL = 20
+_ROWS_SEARCHED_PER_LABEL = 20  # on average
 
 FEWEST_ROWS_TO_HOLD_OUT = _ROWS_PER_HELD_OUT * _FEWEST_HELD_OUT
 
@@ -71,8 +71,11 @@ def hold_out_pairs(pairs: TextPairs, keys: Keys) -> HeldOutPairs:
     rest, queries = pairs.rows(~is_chosen.any(axis=0)), pairs.rows(is_chosen[0])
     if not pairs.has_labels:
         return HeldOutPairs(rest, queries, queries)
-    # With many labels, few held-out texts would share one. So they search the other texts.
+    # With many labels, few held-out texts would share one. So they search the other texts. Each
+    # label keeps its share of those, or a model would beat BM25 by knowing the commonest label.
     asked = rest.rows(np.isin(rest.second, queries.second))
     asked = asked.rows(np.lexsort((keys[asked.first], asked.second)))
     earlier = np.arange(len(asked)) - asked.second.searchsorted(asked.second)
-    return HeldOutPairs(rest, queries, asked.rows(earlier < _ROWS_SEARCHED_PER_LABEL))
+    sizes = np.bincount(asked.second)
+    share = _ROWS_SEARCHED_PER_LABEL * np.count_nonzero(sizes) / max(len(asked), 1)
+    return HeldOutPairs(rest, queries, asked.rows(earlier < share * sizes[asked.second]))

@@ -14,17 +14,19 @@ import numpy as np
 from mindvec.data.text_pairs import TextPairs
 from mindvec.errors import InputError
 from mindvec.inputs.text.record_values import RecordCleaner
-from mindvec.inputs.text.text_column import take_text, value_of
+from mindvec.inputs.text.text_column import may_hold_texts, take_text, value_of
 from mindvec.io.tables.cells import present
 from mindvec.io.tables.ids import corrections_of
 from mindvec.io.tables.listed import ListedPart
 from mindvec.io.tables.part import Reading, Shape
-from mindvec.io.tables.roles import NONE, Role, numbered_pair, usual_columns
+from mindvec.io.tables.roles import NONE, Role, numbered_pair, plain_name, usual_columns
 from mindvec.io.tables.table import Table, read_table
 from mindvec.io.tables.typed import is_frame
 from mindvec.settings.declarations import Settings
 
 PAIR_FIELDS = "query_field", "answer_field", "text_field", "label_field"
+
+_GRADES = frozenset(["-1", *"012345", "true", "false", "yes", "no"])
 
 
 def read_pairs(
@@ -80,28 +82,29 @@ def _take_columns(table: Table, query: Role, answer: Role, text: Role, label: Ro
         return False
     columns = [] if names_labels else _columns_of_pairs(table, query, answer)
     if columns:
-        others = [table.names[at] for at in table.free_columns if at not in columns]
-        if rated := usual_columns("rating", others):
+        others = [at for at in table.free_columns if at not in columns]
+        if rated := [table.names[at] for at in others if _may_rate_pairs(table, at)]:
             first, second = map(table.field_of, columns)
             raise table.unclear(
-                f"the column {others[rated[0]]!r} may say that some pairs do not belong together",
+                f"the column {rated[0]!r} may say that some pairs do not belong together",
                 f"If all do, give {query.flag} {first} {answer.flag} {second}. If not, remove the "
                 "others first",
             )
         table.take(query, columns[0])
         table.take(answer, columns[1])
         return False
+    remedy = f"{table.choose_with(query, answer)}. For labels, give {text.flag} and {label.flag}"
+    unclear = table.unclear("it is unclear which columns hold the pairs", remedy)
     if not names_labels and table.find(label) is None:
-        remedy = (
-            f"{table.choose_with(query, answer)}. For labels, give {text.flag} and {label.flag}"
-        )
-        raise table.unclear("it is unclear which columns hold the pairs", remedy)
+        raise unclear
     if text.field:
         _take_both(table, text, label)
     else:
         table.require(label)
         take_text(table, text)
         table.taken.reverse()
+    if not names_labels and table.find(query) is not None:  # the label may rate a query's text
+        raise unclear
     return True
 
 
@@ -122,7 +125,22 @@ def _columns_of_pairs(table: Table, query: Role, answer: Role) -> list[int]:
         free = table.free_columns
         return free if len(free) == 2 and all(_is_prose(table.sample(at)) for at in free) else []
     found = [table.find(query), table.find(answer)]
-    return numbered_pair(table.names) if None in found else [at for at in found if at is not None]
+    if None not in found:
+        return [at for at in found if at is not None]
+    # Columns of ids, such as `qid1` and `qid2`, may come before those of the texts.
+    return numbered_pair(
+        [name if may_hold_texts(table.sample(at)) else "" for at, name in enumerate(table.names)]
+    )
+
+
+def _may_rate_pairs(table: Table, column: int) -> bool:
+    """Whether the column is named like a score or a label, or repeats grades such as 0 and 1."""
+    name = table.names[column]
+    if usual_columns("rating", [name]) or plain_name(name).endswith("label"):
+        return True
+    cells = [cell for cell in table.sample(column) if not table.is_missing(cell)]
+    grades = {str(cell).lower().removesuffix(".0") for cell in cells}
+    return grades <= _GRADES and len(grades) < len(cells)
 
 
 def _is_prose(cells: list[Any]) -> bool:
@@ -157,9 +175,11 @@ def _labels_of(table: Table, number: int, cell: Any) -> list[str]:
 
 def _with_corrected_labels(table: Table, rows: Any, labels: dict[str, int]) -> Any:
     """Joins labels such as `7` and `7.0`, and drops those that stand for none."""
+    corrections, firsts = corrections_of(table, "label", list(labels)), dict[str, int]()
     numbers = np.arange(len(labels))
-    for label, meant in corrections_of(table, "label", list(labels)).items():
-        numbers[labels[label]] = -1 if meant is None else labels[meant]
+    for label, number in labels.items():  # in the table's order, which every process shares
+        meant = corrections.get(label, label)
+        numbers[number] = -1 if meant is None else firsts.setdefault(meant, number)
     rows[:, 1] = numbers[rows[:, 1]]
     table.left_out["row(s) with no label"] += np.count_nonzero(rows[:, 1] < 0)
     return rows[rows[:, 1] >= 0]

@@ -19,7 +19,7 @@ AS_PLAIN_TEXT = "To read it as plain text, give --text_field none"
 def take_text(table: Table, role: Role, other_remedy: str = "") -> None:
     """Takes the column that a flag or a usual name gives, or else the only one that has texts."""
     column, free = table.find(role), table.free_columns
-    texts = [at for at in free if _may_hold_texts(table.sample(at))] if free[1:] else free
+    texts = [at for at in free if may_hold_texts(table.sample(at))] if free[1:] else free
     if column is None:
         is_clear = len(texts) == 1 and bool(table.first.names or not free[1:])
     else:  # a column named `comment` or `tokens` may be only a note beside the text
@@ -35,7 +35,7 @@ def _length(table: Table, column: int) -> int:
     return sum(len(str(cell).split()) for cell in table.sample(column))
 
 
-def _may_hold_texts(cells: list[Any]) -> bool:
+def may_hold_texts(cells: list[Any]) -> bool:
     """Texts have spaces or many words, unlike numbers, dates and ids such as `u17`."""
     values = present(cells)
     are_times_or_ids = all(kind_of(value) != "word" and value.count(" ") < 2 for value in values)
