@@ -1,5 +1,6 @@
 """BM25 and the scores of a search, against their definitions."""
 
+import itertools
 import math
 
 import numpy as np
@@ -8,9 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import ndcg_score
 
+from mindvec import WordVectors
 from mindvec.data.text_pairs import TextPairs
 from mindvec.evaluation.bm25 import Bm25
 from mindvec.evaluation.retrieval import Search
+from mindvec.training.searching import report_search
+from mindvec.vectors.pooling import Pooling
 
 TEXTS = st.lists(st.lists(st.sampled_from("abcde"), max_size=6), min_size=1, max_size=6)
 
@@ -57,9 +61,24 @@ def test_mrr_and_ndcg_with_several_relevant_documents(has_labels):
     assert (found[0].covered, found[0].total) == (len(expected), len(wanted))
 
 
-def test_equal_scores_gain_nothing_from_a_sorted_file():
-    numbers = np.arange(200, dtype=np.int32)
-    answers = 200 + np.maximum(numbers - 150, 0)  # most queries have the first answer
-    pairs = TextPairs(list(map(str, range(250))), numbers, answers, False)
-    mrr, _ = Search(pairs, pairs).of_encodings(np.zeros((200, 2)), np.zeros((50, 2)))
-    assert mrr.score < 0.3
+@given(st.lists(st.booleans(), min_size=5, max_size=5), st.integers(1, 4))
+def test_equal_scores_count_as_the_mean_over_their_orders(is_near, relevant):
+    answers = np.arange(5, dtype=np.int32)
+    documents = TextPairs(list("abcdeq"), np.full(5, 5, np.int32), answers, False)
+    search = Search(documents.rows(answers < relevant), documents)
+    scores = np.array([is_near["abcde".index(text)] for text in search.documents], int)
+    mrr, ndcg = search.of_encodings(np.eye(2)[1:], np.eye(2)[scores])
+    orders = (sorted(own, key=lambda at: -is_near[at]) for own in itertools.permutations(answers))
+    ranks = np.array([1 + np.argmax(np.array(order) < relevant) for order in orders])
+    expected = np.mean(1 / ranks), ndcg_score([answers < relevant], [np.array(is_near, int)])
+    assert (mrr.score, ndcg.score) == pytest.approx(expected)
+
+
+def test_knowing_only_the_commonest_answer_is_no_victory(capsys):
+    numbers, texts = np.arange(200, dtype=np.int32), [f"w{n}" for n in range(250)]
+    pairs = TextPairs(texts, numbers, 200 + np.maximum(numbers - 150, 0), False)
+    rows = np.eye(2)[(np.arange(250) > 200).astype(int)]  # each query is like the first answer
+    vectors = WordVectors(texts, rows, pooling=Pooling(np.ones(250, np.float32), 1))
+    _, ndcg = report_search(Search(pairs, pairs), vectors)
+    assert ndcg["score"] > 0.75 > 0.1 > ndcg["baselines"]["BM25"]["score"]
+    assert "only by knowing the commonest" in capsys.readouterr().err

@@ -68,7 +68,8 @@ def test_every_whole_form_of_the_model_pools_alike(run, cli, tmp_path):
         found = TextEncoder(tmp_path / f"{dtype}.mindvec").fit_transform(texts)
         np.testing.assert_allclose(found, expected, atol=tolerance)
     assert "the pooling weights" in cli("export", run, "--output", "plain.bin").err
-    assert "only the input table" in cli("export", run, "--table", "sum").err
+    for flags in ("--table", "sum"), ("--center_vectors", "true"):
+        assert "only the input table" in cli("export", run, *flags).err
     assert len(mindvec.load(tmp_path / "int8.mindvec", limit=5).pooling.weights) == 5
     grown = mindvec.load(run).with_keys({"new": TEST[0][0].split()[:1]})
     np.testing.assert_allclose(*grown.text_vectors(["new", TEST[0][0].split()[0]]), atol=1e-5)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from mindvec.data.seen.hashing import Mask
 from mindvec.data.text_pairs import TextPairs
 from mindvec.evaluation.bm25 import Bm25
 from mindvec.evaluation.result import Score
@@ -43,9 +44,8 @@ class Search:
         )
         is_answered = wanted @ had.sum(axis=0) > wanted.multiply(had).sum(axis=1)
         self.total = len(np.unique(queries.first))
-        # Equal scores keep this random order, so that a sorted file gives nothing away.
         self._queries = generator.permutation(np.flatnonzero(is_answered))[:_MOST_QUERIES]
-        self._documents = generator.permutation(np.unique(held))
+        self._documents = np.unique(held)
         self._wanted, self._had = wanted[self._queries], had[self._documents].T.tocsr()
         self.queries = [texts[at] for at in self._queries]
         self.documents = [texts[at] for at in self._documents]
@@ -69,6 +69,11 @@ class Search:
         queries, documents = unit_rows(queries), unit_rows(documents)
         return self._measured(lambda some: queries[some] @ documents.T)
 
+    def of_popularity(self) -> list[Score]:
+        """Returns the MRR and the NDCG of one ranking for all queries, the most wanted first."""
+        wanted = (self._wanted.sum(axis=0) @ self._had).astype(np.float32)
+        return self._measured(lambda some: np.tile(wanted, (len(self.queries[some]), 1)))
+
     def _encoded(self, vectors: WordVectors) -> tuple[Floats, Floats]:
         if vectors.pooling:  # as TextEncoder would, which takes a second to import
             return vectors.text_vectors(self.queries), vectors.text_vectors(self.documents)
@@ -87,7 +92,7 @@ class Search:
     def _of_each_query(
         self, scores_of: Callable[[slice], NDArray[Any]]
     ) -> Iterator[tuple[float, float]]:
-        at_once, top = max(_SCORES_AT_ONCE // len(self.documents), 1), min(TOP, len(self.documents))
+        at_once = max(_SCORES_AT_ONCE // len(self.documents), 1)
         for first in range(0, len(self.queries), at_once):
             some = slice(first, first + at_once)
             marks = (self._wanted[some] @ self._had).toarray() > 0
@@ -96,14 +101,26 @@ class Search:
             ):
                 is_itself = self._documents == query
                 scores[is_itself], is_relevant[is_itself] = -np.inf, False
-                best = np.where(is_relevant, scores, -np.inf).argmax()
-                above = np.count_nonzero(scores > scores[best]) + np.sum(
-                    scores[:best] == scores[best]
-                )
-                leading = np.flatnonzero(scores >= np.partition(scores, -top)[-top])
-                leading = leading[np.argsort(-scores[leading], kind="stable")[:top]]
-                ideal = _DISCOUNTS[: np.count_nonzero(is_relevant)].sum()
-                yield 1 / (1 + above), is_relevant[leading] @ _DISCOUNTS[:top] / ideal
+                yield _reciprocal_rank(scores, is_relevant), _ndcg(scores, is_relevant)
+
+
+def _reciprocal_rank(scores: NDArray[Any], is_relevant: Mask) -> float:
+    """Returns the mean over all orders of equal scores, so that no one order can be lucky."""
+    best = scores[is_relevant].max()
+    tied = is_relevant[scores == best]
+    relevant = np.count_nonzero(tied)
+    hits = relevant / np.arange(len(tied), relevant - 1, -1)  # at each rank, if none came earlier
+    chances = hits * np.append(1, np.cumprod(1 - hits[:-1]))
+    return float(np.sum(chances / (np.count_nonzero(scores > best) + 1 + np.arange(len(hits)))))
+
+
+def _ndcg(scores: NDArray[Any], is_relevant: Mask) -> float:
+    """Documents with equal scores share their gain evenly (McSherry and Najork, 2008)."""
+    top = min(TOP, len(scores))
+    leading = scores >= np.partition(scores, -top)[-top]
+    _, ties, sizes = np.unique(-scores[leading], return_inverse=True, return_counts=True)
+    gains = (np.bincount(ties, is_relevant[leading]) / sizes).repeat(sizes)[:top]
+    return float(gains @ _DISCOUNTS[:top] / _DISCOUNTS[: np.count_nonzero(is_relevant)].sum())
 
 
 def _marks(rows: Ids, columns: Ids, shape: tuple[int, int]) -> Any:

@@ -110,9 +110,9 @@ class Checkpoint:
         """
         center = self.config.center_vectors if center is None else center
         origin, unseen = Origin.from_arrays(self.arrays), None
+        if self.config.pairs and (center or table != "input"):
+            raise InputError("a run on pairs has only the input table, and pools it uncentered")
         if table != "input":
-            if self.config.pairs:
-                raise InputError("a run on pairs has only the input table")
             if LOSSES[self.config.loss].has_tree:
                 raise InputError(
                     f"table {table} needs an output row for each word, but with loss "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import asdict
 from typing import Any
 
 from mindvec.data.seen.fingerprints import TrainingData
@@ -34,6 +35,9 @@ def report_search(search: Search, vectors: WordVectors) -> list[dict[str, Any]]:
     baseline, advice = ndcg["baselines"][BASELINE], ""
     if _is_clearly_above(ndcg, baseline):
         verdict = "The model beats BM25"
+        if not _is_clearly_above(ndcg, blind := asdict(search.of_popularity()[1])):
+            verdict = "Warning: the model may lead BM25 only by knowing the commonest answers"
+            advice = f". A ranking that ignores the query has an NDCG of {blind['score']:.3f}"
     elif _is_clearly_above(baseline, ndcg):
         verdict = "Warning: BM25 beats the model"
         advice = ". More pairs help, and so does a larger emb_size where exact words decide"
