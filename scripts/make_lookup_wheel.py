@@ -1,6 +1,6 @@
 """Makes the wheel mindvec-lookup from the full wheel, and writes it into the same folder.
 
-    PYTHONPATH=src python scripts/make_lookup_wheel.py dist/mindvec-0.1.0-py3-none-linux_x86_64.whl
+    PYTHONPATH=src python scripts/make_lookup_wheel.py dist/mindvec-0.2.0-py3-none-linux_x86_64.whl
 
 Both wheels have the same Python files, so either may be installed over the other.
 """

@@ -25,7 +25,8 @@ def train(arguments: Namespace) -> None:
     if config.run_distribute and os.environ.get("MS_ROLE") != "MS_SCHED":
         _keep_log(RunFolder(config).logs)
     run(config)
-    if not config.run_distribute or rank_and_size()[0] == 0:
+    is_launched = "MINDVEC_REPORTS" in os.environ  # `launch` prints the path itself
+    if not config.run_distribute or (rank_and_size()[0] == 0 and not is_launched):
         print(shown(RunFolder(config).vectors))
 
 

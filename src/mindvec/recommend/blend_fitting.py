@@ -28,6 +28,7 @@ _SHARES_OF_PENALTY = np.where(np.isin(SCORES, SEEN_SCORES), 0.05, 1)
 # fit sees only the best candidates of the first.
 _TOP = 40
 _MOST_STEPS, _SMALLEST_GAIN = 30, 0.01
+_FEWEST_REPEATS = 3
 
 Weights = NDArray[np.float64]
 
@@ -75,10 +76,15 @@ def places_of_targets(lists: Places, targets: Ids) -> Ids:
 
 
 def fit_blend(trials: Trials, start: Blend = START, penalty: float = PENALTY) -> Blend:
-    """The newest item may be recommended again if it ever came again, or if `start` says so."""
+    """The newest item may be recommended again if it often came again, or if `start` says so."""
     lists = trials.lists
     is_target = lists.items == trials.targets[:, None]
-    may_repeat = start.may_repeat or bool((is_target & lists.is_newest).any())
+    is_repeat = (is_target & lists.is_newest).any(axis=1)
+    may_repeat = start.may_repeat or len(set(trials.events[is_repeat])) >= _FEWEST_REPEATS
+    if not may_repeat:
+        lists, is_target = lists.of(~is_repeat), is_target[~is_repeat]
+    elif not start.may_repeat:  # then `start` was fitted without that item, and says little of it
+        penalty = min(penalty, PENALTY)
     is_open = (lists.items != NO_WORD) & (may_repeat | ~lists.is_newest)
     weights = _fitted(lists.scores, is_open, is_target, start.array.astype(float), penalty)
 

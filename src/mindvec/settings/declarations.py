@@ -1,4 +1,4 @@
-"""Every setting, declared once. Run scripts/update_settings_page.py after changing one."""
+"""Every setting, declared once. Run scripts/update_reference.py after changing one."""
 
 from __future__ import annotations
 

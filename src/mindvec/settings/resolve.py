@@ -26,7 +26,7 @@ from mindvec.settings.supports import Supports
 USUAL_LR = {"sgd": 0.05, "adam": 1e-3}
 """Each optimizer's default learning rate for plain skip-gram."""
 
-# A precaution: on eight ranks, shared negatives lower SimLex-999 slightly (docs/benchmarks.md).
+# A precaution: on eight ranks, shared negatives lower SimLex-999 slightly.
 _MOST_RANKS_SHARING = 4
 
 # On a directed ring of 300 nodes, bands found only half of the nearest nodes. On 600, all.

@@ -31,9 +31,9 @@ def tokenizer_named(name: str) -> Tokenizer:
 
 
 def split_as_trained(name: str, text: str, vocabulary: Container[str]) -> str:
-    """Tokenizes a text for lookup in a vocabulary, which an earlier version may have made.
+    """Tokenizes a text for lookup in a stored vocabulary.
 
-    Earlier versions left a combining dot in the lower case of the Turkish dotted capital I.
+    Some stored vocabularies have a combining dot in the lower case of the Turkish dotted capital I.
     """
     tokenize = tokenizer_named(name)
     if name != "words" or not ("\u0130" in text or "\u0307" in text):

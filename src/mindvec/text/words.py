@@ -34,7 +34,7 @@ DOTTED_I = "i\u0307"
 
 class WordSplitter:
     def __init__(self, keeps_dot: bool = False) -> None:
-        """`keeps_dot` spells words as the vocabularies of earlier versions do, with DOTTED_I."""
+        """`keeps_dot` spells words with DOTTED_I, as some stored vocabularies do."""
         self._keeps_dot = keeps_dot
         self._table = np.zeros(0x110000, np.uint32)  # untouched pages take no memory
         self._known: set[str] = set()

@@ -122,7 +122,7 @@ def _taken_over(pre_trained: Earlier) -> tuple[Histories | None, Carried | None]
     carried = Carried(vectors.words, recommender)
     if kept.histories:
         return kept.histories, carried
-    if run and run.events and Path(run.events).exists():  # an earlier release stored no histories
+    if run and run.events and Path(run.events).exists():  # a run of version 0.1 has no histories
         try:
             histories = EventLog(run.events, run, results=[folder] if folder else []).as_arrays
         except InputError:

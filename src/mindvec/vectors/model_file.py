@@ -70,7 +70,7 @@ def write_model(
             rounded = quantized(arrays[name], dtype)
             arrays[name], arrays[f"{name}.scales"] = rounded.values, rounded.scales
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    # Earlier releases need these checksums to open the file.
+    # Version 1 of the format requires a checksum of each whole array.
     checksums = {name: crc32(array.data) for name, array in sorted(arrays.items())}
     make_folder(path.parent)
     version = MODEL_VERSION if vectors.recommender or vectors.pooling else 1

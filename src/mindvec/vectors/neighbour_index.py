@@ -40,7 +40,10 @@ _MOST_CANDIDATES = 256
 
 @dataclass(eq=False)
 class NeighbourIndex:
-    """Give it to `most_similar` or `neighbours` as `indexer`. It holds no copy of the vectors."""
+    """An approximate index, for the `indexer` of `most_similar` or `neighbours`.
+
+    It holds no copy of the vectors.
+    """
 
     table: Table = field(repr=False)
     fingerprint: list[int]  # the shape and checksum of the table that was indexed
@@ -75,6 +78,7 @@ class NeighbourIndex:
         return index
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the index as one file, without the vectors."""
         path, content = user_path(path), _faiss().serialize_index(self.lists)
         description = {name: getattr(self, name) for name in ("probes", "candidates", "recall")}
         description |= {"vectors": self.fingerprint, "checksum": zlib.crc32(content)}

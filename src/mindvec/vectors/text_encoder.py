@@ -51,18 +51,21 @@ class TextEncoder(*_BASES):  # type: ignore[misc]
         self.whiten, self.tokenizer = whiten, tokenizer
 
     def fit(self, X: Iterable[Any], y: object = None) -> TextEncoder:
+        """Opens the word vectors, and learns any whitening from the texts `X`."""
         self._fit(X)
         return self
 
     def fit_transform(self, X: Iterable[Any], y: object = None) -> Floats:
-        """Reads the texts only once, so they may come from a generator."""
+        """Fits and transforms in one pass over the texts, so they may come from a generator."""
         return self._whitened(self._fit(X))
 
     def transform(self, X: Iterable[Any]) -> Floats:
+        """Returns a float32 matrix with a row for each text or token list."""
         self._require_fitted()
         return self._whitened(self._means(self.vectors_, X))
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
+        """Returns a name for each column of the result, as scikit-learn asks."""
         self._require_fitted()
         return np.array([f"textencoder{column}" for column in range(self.n_features_out_)], object)
 

@@ -87,6 +87,7 @@ class WordVectors:
 
     @property
     def dimensions(self) -> int:
+        """The number of values in each vector."""
         return int(self.table.shape[1])
 
     def __getstate__(self) -> dict[str, Any]:
@@ -139,6 +140,7 @@ class WordVectors:
         return self.phrases.join(tokens) if self.phrases else list(tokens)
 
     def close_spellings(self, word: str, count: int = 5) -> list[str]:
+        """Returns known words with a similar spelling."""
         return spelling.close_spellings(word, self.words, self._rows, count)
 
     def similarity(self, first: Query, second: Query) -> float:

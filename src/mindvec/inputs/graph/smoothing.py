@@ -60,7 +60,7 @@ def smoothed(
     average. So a node that no edge leaves keeps its vector.
     """
     matrix, degrees = np.ascontiguousarray(matrix), arrays[DEGREES][:, None]
-    if _FILTER not in arrays:  # an earlier release added `weight` times the neighbours' mean
+    if _FILTER not in arrays:  # such a checkpoint adds `weight` times the neighbours' mean
         result = np.empty(matrix.shape, np.float32)
         for rows, means in _means_of_neighbours(matrix, arrays):
             result[rows] = (

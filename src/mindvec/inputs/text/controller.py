@@ -83,6 +83,7 @@ class DataController:
         return dict(enumerate(self._corpus.vocabulary.words))
 
     def get_vocabs_size(self) -> int:
+        """Returns the number of words in the vocabulary."""
         return len(self._corpus.vocabulary)
 
     def get_mindrecord_dataset(self, col_list: Sequence[str] = COLUMNS) -> GeneratorDataset:
