@@ -3,9 +3,12 @@
 import contextlib
 import copy
 import io
+import sys
 import tempfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import ClassVar
 
 import numpy as np
@@ -20,6 +23,9 @@ from mindvec.model.table_layout import TableLayout, random_rows, table_layouts
 from mindvec.text.subwords import choose_subwords
 from mindvec.training.schedule import PolynomialDecay
 from mindvec.vectors.word_vectors import WordVectors
+
+# A machine with only numpy lacks zlib-ng, and zlib gives the same checksums.
+sys.modules.setdefault("zlib_ng", SimpleNamespace(zlib_ng=zlib))
 
 
 class BareRun:

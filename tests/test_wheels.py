@@ -140,7 +140,7 @@ def test_the_lookup_package_loads_a_whole_run_and_every_vector_file(lookup, run,
 import sys, mindvec
 from mindvec.vectors.formats.base import formats
 vectors = mindvec.load(sys.argv[1])
-for format in formats().keys() - {"mindir", "projector"}:
+for format in formats().keys() - {"ckpt", "mindir", "projector"}:
     mindvec.export(vectors, name := formats()[format].file_name, format)
     assert abs(mindvec.load(name)["t0w1"] - vectors["t0w1"]).max() < 1e-5, format
 print(vectors.text_vectors(["NEW York!"]).tolist(), vectors["t0w1s"].tolist())
@@ -170,6 +170,7 @@ print(mindvec.TextEncoder(sys.argv[1]).fit({texts}).transform({texts}).tolist())
         ("check", "MindSpore"),
         ("export RUN --table output", "MindSpore"),
         ("export RUN --output new/model.mindir", "MindSpore"),
+        ("export RUN --format ckpt", "MindSpore"),
         ("eval --vectors RUN --probe labels.csv", "MindSpore"),
         ("report RUN --output new/report.html", "scikit-learn"),
         ("recommend RUN --all_users --events log.csv --output new/all.csv", "duckdb"),
