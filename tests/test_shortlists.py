@@ -133,3 +133,12 @@ def test_fitting_finds_planted_weights():
     fitted = fit_blend(Trials.of([Shortlists(items, scores, items >= 0, items < 0)], targets))
     np.testing.assert_allclose(fitted.array, planted, atol=0.07)
     assert not fitted.may_repeat
+
+
+@pytest.mark.parametrize(("repeats", "may_repeat"), [(1, False), (20, True)])
+def test_the_newest_item_is_offered_again_only_after_several_repeats(repeats, may_repeat):
+    scores = np.random.default_rng(0).normal(size=(100, 12, len(SCORES))).astype(np.float32)
+    items, targets = np.tile(np.arange(12), (100, 1)), np.int32(np.arange(100) >= repeats)
+    fitted = fit_blend(Trials.of([Shortlists(items, scores, items >= 0, items == 0)], targets))
+    assert fitted.may_repeat == may_repeat
+    assert np.isfinite(fitted.array).all()

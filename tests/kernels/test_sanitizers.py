@@ -43,4 +43,4 @@ def test_training(sanitized, name):
     assert tally.loss == pytest.approx(expected_tally.loss, rel=2e-3 if is_fixed_point else 1e-4)
     tolerance = (0.03 if "long repeats" in name else 0.02) if is_fixed_point else 1e-4
     np.testing.assert_allclose(tables, expected, 0, tolerance, equal_nan=False)
-    assert np.sqrt(np.mean((tables - expected) ** 2)) < 0.003
+    assert np.sqrt(np.mean((tables - expected) ** 2)) < (0.0003 if "bands" in name else 0.003)
