@@ -159,7 +159,7 @@ def test_a_partial_overlap_with_a_model_file_stops_also_on_a_later_night(runs, s
         train(yesterday(7), "third", pre_trained="model.mindvec", time_field="none")
     grown = train(yesterday(0), "third", pre_trained="second", train_epoch=1)
     assert_same_counts(grown, mindvec.load(runs / "whole"))
-    vectors.sketch = None  # as in a file of version 0.1
+    vectors.read_sketch = None  # as in a file of version 0.1
     vectors.save("old.mindvec")
     with pytest.raises(mindvec.InputError, match="does not show whether"):
         train(yesterday(7), "fourth", pre_trained="old.mindvec")

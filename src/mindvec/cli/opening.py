@@ -122,7 +122,7 @@ def matches_files(pattern: str) -> bool:
 def first_rows(vectors: WordVectors, limit: int | None) -> WordVectors:
     words, matrix = vectors.words[:limit], vectors.matrix[:limit]
     parts = {
-        name: getattr(vectors, name) for name in ("phrases", "unseen", "recommender", "sketch")
+        name: getattr(vectors, name) for name in ("phrases", "unseen", "recommender", "read_sketch")
     }
     counts = None if vectors.counts is None else vectors.counts[:limit]
     pooling = vectors.pooling and vectors.pooling.of_rows(slice(limit))

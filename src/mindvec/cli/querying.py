@@ -73,8 +73,9 @@ def _answers(questions: list[Question], vectors: WordVectors, topn: int) -> str:
             raise InputError(str(error)) from None
         listed = ", ".join(f"{word} {cosine:.2f}" for word, cosine in found)
         if topn and not found:
-            listed = "no neighbours, as no other word has a trained vector to compare with"
-            if not all(vectors[word].any() for word in question.positive if word in vectors):
+            if all(vectors[word].any() for word in question.positive if word in vectors):
+                listed = "no neighbours, as no other word has a trained vector to compare with"
+            else:
                 listed = "no neighbours, as its vector is zeros"
         lines.append(shown(f"{question.text}: {listed}"))
     return "\n".join(lines)

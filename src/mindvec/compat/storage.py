@@ -16,12 +16,13 @@ from numpy.typing import NDArray
 from mindvec.compat.sentences import FileName
 from mindvec.errors import InputError
 from mindvec.io.files import user_path
+from mindvec.io.json_arrays import as_json, from_json
 from mindvec.io.tensor_file import Arrays, is_tensor_file, reading_tensors
 from mindvec.kernels.layout import Floats
 from mindvec.vectors.exporting import parts_of
 from mindvec.vectors.fasttext_buckets import BucketRows
 from mindvec.vectors.loading import load, vector_file_of
-from mindvec.vectors.model_file import MODEL_VERSION, as_json, from_json, write_model
+from mindvec.vectors.model_file import MODEL_VERSION, write_model
 from mindvec.vectors.unseen_words import UnseenWords
 from mindvec.vectors.word_vectors import WordVectors
 

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from mindvec.distributed.ranks import Ranks
 from mindvec.kernels.layout import Floats
 from mindvec.kernels.library import check, library
+from mindvec.kernels.structures import address
 
 StoredRows = NDArray[Any]
 """Rows in a table's own number format, float32 or int16. They may lie apart in memory."""
@@ -86,7 +87,7 @@ def _described(*arrays: StoredRows) -> list[Any]:
 
 
 def _address(array: Floats) -> c_void_p:
-    return c_void_p(array.ctypes.data)
+    return c_void_p(address(array, np.float32))
 
 
 def _largest_digit(digits: int, ranks: int) -> float:

@@ -38,7 +38,7 @@ def without_training_data(
     for run in runs:
         if run.sketch_size:
             if overlaps(run, hashes, text.ids, events):
-                raise overlap_of_unknown_size(text.name)
+                raise _overlap_of_unknown_size(text.name)
             continue
         known = None
         if events and len(run.events):
@@ -100,10 +100,10 @@ def require_new_edges(
         edge_keys(training.nodes, training.sources, training.neighbours) if training else keys[:0]
     )
     if not np.isin(found, known).all():
-        raise overlap_of_unknown_size(name)
+        raise _overlap_of_unknown_size(name)
 
 
-def overlap_of_unknown_size(name: str) -> InputError:
+def _overlap_of_unknown_size(name: str) -> InputError:
     return InputError(
         f"it seems that the vectors were trained on all or a part of {name}, which would raise "
         "their scores. A model file cannot tell which part. Give the run folder, or only new data"

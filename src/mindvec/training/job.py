@@ -186,8 +186,9 @@ def _resolve_with_all_facts(
     from mindvec.runs.resuming import newest_undamaged  # imports MindSpore
 
     config, draft, ranks = job.config, job.draft, job.ranks
-    sizes = resolve_run(config, inputs.facts), len(data.vocabulary)  # MindSpore has taken memory
-    ranks.together(lambda: require_room(*sizes, pre_trained_words=inputs.pre_trained_words))
+    check_size = partial(require_room, resolve_run(config, inputs.facts), len(data.vocabulary))
+    # The size is checked once more, because importing MindSpore has taken memory.
+    ranks.together(partial(check_size, pre_trained_words=inputs.pre_trained_words))
     facts = ranks.together(lambda: with_corpus(with_devices(inputs.facts, config), draft, data))
     resumed = ranks.on_first(
         lambda: newest_undamaged(job.folder.checkpoints_to_resume() if draft.resume else [])
@@ -247,7 +248,7 @@ def _train(
     inputs.source = source = fingerprints = pairs = None  # frees a graph's memory
     checkpoint, vectors, kernel = train_tables(spec, blueprint, start, job.ranks, inputs.score)
     vectors = checkpoint.vectors() if vectors is None else vectors
-    vectors.sketch = partial(copy, sketch)
+    vectors.read_sketch = partial(copy, sketch)  # unlike a lambda, this can be pickled
     return _Trained(checkpoint, vectors, held_out, search, refresh, kernel, prepare_seconds)
 
 

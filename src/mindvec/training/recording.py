@@ -54,7 +54,7 @@ def training_data_for(
 def store_training_data(
     spec: RunSpec, data: TrainingData | None, source: Input, refresh: Refresh
 ) -> None:
-    """A log that continues no histories begins them."""
+    """Stores the fingerprints. For a log, the users' histories go into the same file."""
     assert data is not None
     kept = refresh.kept
     if spec.recommender and isinstance(source, EventInput) and not kept.histories:

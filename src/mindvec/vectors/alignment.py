@@ -53,6 +53,6 @@ def align(
         unseen=unseen,
         pooling=vectors.pooling,
         counts=vectors.counts,
-        sketch=vectors.sketch,
+        read_sketch=vectors.read_sketch,
     )
     return Alignment(rotated, moved)

@@ -77,7 +77,7 @@ def load(
     vectors.counts = _counts_of(vectors.words, vocabulary) if vocabulary else None
     vectors.pooling = pooling_of(vectors.words) if pooling_of else None
     fingerprints = file.with_name(storage.FILE_NAME).absolute()
-    vectors.sketch = partial(_sketch_of, fingerprints, config.record.run_id, len(vectors))
+    vectors.read_sketch = partial(_sketch_of, fingerprints, config.record.run_id, len(vectors))
     if ranking and not suits(ranking, vectors.words, vectors.dimensions, is_whole=limit is None):
         stored = file.with_name(recommender.FILE_NAME)
         notice(f"Warning: ignoring {stored}, because {file} has been changed since training")

@@ -15,8 +15,7 @@ from mindvec.errors import InputError
 from mindvec.io import compression
 from mindvec.io.crc import crc32
 from mindvec.io.files import user_path
-from mindvec.io.json_arrays import as_json as as_json
-from mindvec.io.json_arrays import from_json as from_json
+from mindvec.io.json_arrays import as_json, from_json
 from mindvec.io.tensor_file import Arrays, is_tensor_file, reading_tensors, write_tensors
 from mindvec.io.writing import make_folder
 from mindvec.progress import notice
@@ -105,7 +104,8 @@ def read_model(path: Path, limit: int | None = None) -> dict[str, Any]:
             pooling = Pooling.from_stored(*_part("pooling", description, arrays))
             model["pooling"] = pooling.of_rows(slice(limit))
         if "sketch" in description:
-            model["sketch"] = partial(storage.from_stored, *_part("sketch", description, arrays))
+            stored_sketch = _part("sketch", description, arrays)
+            model["read_sketch"] = partial(storage.from_stored, *stored_sketch)
         return model
 
 
@@ -114,8 +114,13 @@ def sketch_in(path: Path) -> TrainingData | None:
     if not path.is_file():
         return None
     with path.open("rb") as file:
-        sketch = read_model(path).get("sketch") if is_tensor_file(file.read(16)) else None
-    return sketch() if sketch else None
+        if not is_tensor_file(file.read(16)):
+            return None
+    with reading_tensors(path, "model", MODEL_VERSION, checks_lazily=True) as (_, arrays):
+        description = from_json(arrays["description"])
+        if "sketch" not in description:
+            return None
+        return storage.from_stored(*_part("sketch", description, arrays))
 
 
 def _stored(vectors: WordVectors) -> dict[str, Any]:
@@ -126,7 +131,7 @@ def _stored(vectors: WordVectors) -> dict[str, Any]:
         arrays["counts"] = np.asarray(vectors.counts, np.int64)
     if phrases := vectors.phrases:
         description["phrases"] = phrases.pairs, phrases.scores, phrases.counts
-    sketch = vectors.sketch and vectors.sketch()
+    sketch = vectors.read_sketch and vectors.read_sketch()
     parts = {
         "sketch": sketch and storage.to_stored(sketch),
         "subwords": vectors.unseen and vectors.unseen.to_stored(),

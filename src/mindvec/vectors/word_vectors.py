@@ -46,7 +46,7 @@ class WordVectors:
     `words` still has a vector, from its subwords. `recommender` ranks items or links.
     `pooling` has the weights with which a model that was trained on pairs sums a text.
     `table` holds the rows as they were stored, which may be float16 or int8.
-    `sketch` returns a sample of the training data's fingerprints, which `save` stores.
+    `read_sketch` returns a sample of the training data's fingerprints, which `save` stores.
     """
 
     pooling: Pooling | None = None
@@ -63,12 +63,12 @@ class WordVectors:
         recommender: AnyRecommender | None = None,
         pooling: Pooling | None = None,
         counts: ArrayLike | None = None,
-        sketch: Callable[[], TrainingData | None] | None = None,
+        read_sketch: Callable[[], TrainingData | None] | None = None,
     ) -> None:
         self.words, self.tokenizer = _as_words(words), tokenizer
         self.phrases, self.unseen, self.recommender = phrases, unseen, recommender
         self.counts = None if counts is None else np.asarray(counts, np.int64)
-        self.matrix, self.sketch, self.pooling = matrix, sketch, pooling
+        self.matrix, self.read_sketch, self.pooling = matrix, read_sketch, pooling
         if len(self.table.shape) != 2 or len(self.table) != len(self.words):
             raise ValueError(f"{len(self.words)} words need as many rows, not {self.table.shape}")
 

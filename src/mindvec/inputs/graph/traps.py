@@ -20,7 +20,8 @@ from mindvec.progress import notice
 _TRIAL_WALKS, _TRIAL_LENGTH = 2000, 80
 _POWERS = 0.75 ** np.arange(1, 25)
 
-# Walks are free if they reach these values of `_spread`, or half of those that equal weights give.
+# Walks are not trapped if they reach both these values of `_spread`, or at least half of the values
+# that the graph has with equal weights.
 _ENOUGH_SPREAD = 10, 16
 
 
@@ -42,7 +43,10 @@ def without_traps(graph: Graph) -> Graph:
 
 
 def _spread(graph: Graph) -> NDArray[np.float64]:
-    """Returns the mean number of distinct nodes in a walk, and their effective number in all."""
+    """Returns the mean number of distinct nodes in a walk, and the effective number of nodes.
+
+    The effective number is 1 / sum(p^2), where p is a node's share of all the walks' visits.
+    """
     walks = np.sort(next(Walks(graph, _TRIAL_LENGTH, 1).chunks())[:_TRIAL_WALKS])
     distinct = np.count_nonzero(np.diff(walks), axis=1)  # each walk holds NO_WORD too
     visits = np.bincount(walks[walks != NO_WORD]).astype(float)
